@@ -1,0 +1,8 @@
+"""Each module here is a section: a list of `TABLES`, whose cases each measure one row."""
+
+from benchmarks.sections import accuracy, build, cast, defaults, latency, render, scaling, wide
+
+SECTIONS = {
+    module.__name__.rpartition(".")[2]: module.TABLES
+    for module in (render, accuracy, cast, build, latency, scaling, defaults, wide)
+}
