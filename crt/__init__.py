@@ -1,0 +1,40 @@
+"""A fast CPU ray tracer: NumPy arrays in, pictures out.
+
+crt.render(crt.Spheres(xyz, color=rgb)).save("cloud.png")
+"""
+
+try:
+    from crt.values.classes import Hit, Ray, Sphere, Vec3
+except ModuleNotFoundError as error:
+    if error.name != "crt.values.classes":
+        raise
+    raise ImportError(
+        "this is crt's source tree, and its extensions are not built. Run `pip install -e .` "
+        "here, or, if crt is already installed, start Python from another folder."
+    ) from None
+
+from crt.rendering.frames import render_frames
+from crt.rendering.image import Image
+from crt.rendering.render import render
+from crt.scene.camera import Camera
+from crt.scene.color import colormap, linear
+from crt.scene.compound import Arrows, Group, Instances, Wireframe
+from crt.scene.ground import Floor, Plane
+from crt.scene.hits import Hits
+from crt.scene.lights import DirectionalLight, PointLight, SpotLight
+from crt.scene.materials import Diffuse, Emissive, Glass, Material, Metal, Phong, Plastic
+from crt.scene.mesh import Box, Mesh, Quad, Triangle
+from crt.scene.scene import Scene
+from crt.scene.shape import Shape
+from crt.scene.shapes import Cylinders, Spheres
+from crt.scene.skies import EnvironmentMap, Gradient, Studio
+from crt.scene.textures import Checker, ImageTexture
+
+__version__ = "0.1.0"
+__all__ = [
+    "Arrows", "Box", "Camera", "Checker", "Cylinders", "Diffuse", "DirectionalLight", "Emissive",
+    "EnvironmentMap", "Floor", "Glass", "Gradient", "Group", "Hit", "Hits", "Image", "ImageTexture",
+    "Instances", "Material", "Mesh", "Metal", "Phong", "Plane", "Plastic", "PointLight", "Quad",
+    "Ray", "Scene", "Shape", "Sphere", "Spheres", "SpotLight", "Studio", "Triangle", "Vec3",
+    "Wireframe", "colormap", "linear", "render", "render_frames",
+]  # fmt: skip

@@ -1,0 +1,193 @@
+# Ray queries for Python: arrays of rays, a camera's pixel centres, and the details of their hits.
+from libc.stdint cimport int32_t, uint8_t
+
+from crt.kernel.elements cimport box_middle, box_radius, to_tree
+from crt.kernel.hits cimport (
+    FAR, NOTE_SIZE, Details, Findings, Queries, cast_queries, cast_tile, describe,
+)
+from crt.kernel.leaves cimport put_vector
+from crt.kernel.lens cimport Lens, Window, tile_count
+from crt.kernel.maths cimport blocks
+from crt.kernel.model cimport Tree
+from crt.kernel.pictures cimport Compass
+from crt.kernel.trace cimport carve, new_tracer, tracer_bytes
+from crt.kernel.tracer cimport Tracer
+from crt.kernel.wave cimport WAVE, Wave
+from crt.values.classes cimport Vec3
+from crt.values.lanes cimport LANES
+from crt.values.vector cimport Vector, along, dot, scale, subtract
+
+cdef enum:
+    DESCRIBED_AT_ONCE = 8192
+
+
+cdef struct Cast:
+    const Tree* tree
+    char** scratch  # for each thread: a Wave, then room for a tracer
+    Py_ssize_t count
+    Queries queries
+    Lens lens
+    Window window
+    Findings findings
+    float* depths
+    bint unusable
+    Details details
+    Compass compass
+
+
+cdef Lens lens_of(object view, const Tree* tree) except *:
+    """Carry a `crt.scene.view.View` into a tree's space, advancing it if it is far away."""
+    cdef Lens lens
+    cdef Vector[5] origins, directions
+    cdef Vector forward = vector_of_python(view.forward)
+    cdef int i
+    for i in range(5):
+        origins[i] = scale(vector_of_python(view.origins[i]), tree.scale)
+        directions[i] = vector_of_python(view.directions[i])
+    origins[0] = to_tree(tree, vector_of_python(view.origins[0]))
+    cdef double radius = box_radius(tree)
+    cdef double advance = dot(subtract(box_middle(tree), origins[0]), forward) - 2 * radius
+    lens.advance = advance if tree.kinds and advance > FAR * radius else 0
+    for i in range(5):
+        put_vector(lens.origin[i], 1, along(origins[i], directions[i], advance * (lens.advance > 0)))
+        put_vector(lens.direction[i], 1, directions[i])
+    lens.thin = dot(origins[3], origins[3]) > 0
+    lens.width = view.width
+    lens.height = view.height
+    return lens
+
+
+cdef Vector vector_of_python(object v) except *:
+    return (<Vec3?>v).value
+
+
+cdef Window window_of(tuple region) except *:
+    left, top, right, bottom = region
+    return Window(left, top, right - left, bottom - top)
+
+
+cdef Tracer* start_cast(const Cast* job, int thread, Wave** wave) noexcept nogil:
+    cdef char* room = job.scratch[thread]
+    wave[0] = <Wave*>carve(&room, sizeof(Wave))
+    return new_tracer(job.tree, &room)
+
+
+cdef void query_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
+    cdef Cast* job = <Cast*>context
+    cdef Wave* wave
+    cdef Tracer* tracer = start_cast(job, thread, &wave)
+    cdef Py_ssize_t first = index * WAVE
+    if not cast_queries(
+        tracer, wave, &job.queries, &job.findings, first, min(job.count - first, <Py_ssize_t>WAVE)
+    ):
+        job.unusable = True
+
+
+cdef void tile_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
+    cdef const Cast* job = <Cast*>context
+    cdef Wave* wave
+    cdef Tracer* tracer = start_cast(job, thread, &wave)
+    cast_tile(tracer, wave, &job.lens, &job.window, &job.findings, job.depths, index)
+
+
+cdef void run_cast(Task task, Cast* job, Py_ssize_t tasks, int threads) except *:
+    threads = min(threads, tasks)
+    scratch = Scratch(threads, sizeof(Wave) + 64 + tracer_bytes(job.tree))
+    job.scratch = scratch.starts
+    try:
+        run_parallel(task, job, tasks, threads)
+    finally:
+        scratch.release()
+
+
+def cast_rays(
+    Geometry geometry, Py_ssize_t count, origins, directions, t_min, t_max, bint guarded,
+    bint any_hit, int threads,
+):
+    """Whether each ray is blocked, or else its distance and its note. None for an unusable ray.
+
+    The arrays have `count` rows, or one.
+    """
+    cdef Cast job
+    job.tree = &geometry.tree
+    job.count = count
+    job.unusable = False
+    job.queries = Queries(
+        numbers_of(origins), numbers_of(directions), numbers_of(t_min), numbers_of(t_max), guarded
+    )
+    if any_hit:
+        result = np.empty(count, bool)
+        job.findings = Findings(NULL, NULL, <uint8_t*>address(result))
+    else:
+        result = np.empty(count, np.float32), np.empty((count, NOTE_SIZE), np.float32)
+        job.findings = Findings(<float*>address(result[0]), <float*>address(result[1]), NULL)
+    run_cast(query_task, &job, blocks(count, WAVE), threads)
+    return None if job.unusable else result
+
+
+def cast_view(Geometry geometry, view, tuple region, bint depth, bint t, bint notes, int threads):
+    """The depths, distances and notes of a region's pixel centres; None for those not wanted."""
+    cdef Cast job
+    job.tree = &geometry.tree
+    job.lens = lens_of(view, job.tree)
+    job.window = window_of(region)
+    shape = job.window.height, job.window.width
+    result = (
+        np.empty(shape, np.float32) if depth else None,
+        np.empty(shape, np.float32) if t or notes else None,
+        np.empty((*shape, NOTE_SIZE), np.float32) if notes else None,
+    )
+    job.depths = <float*>address(result[0])
+    job.findings = Findings(<float*>address(result[1]), <float*>address(result[2]), NULL)
+    run_cast(tile_task, &job, tile_count(&job.window), threads)
+    return result
+
+
+cdef void describe_task(void* context, Py_ssize_t index, int _thread) noexcept nogil:
+    cdef const Cast* job = <Cast*>context
+    cdef Py_ssize_t first = index * DESCRIBED_AT_ONCE
+    cdef Py_ssize_t end = min(first + DESCRIBED_AT_ONCE, job.count)
+    while first < end:
+        describe(
+            job.tree, &job.compass, &job.findings, &job.details, first,
+            min(end - first, <Py_ssize_t>LANES),
+        )
+        first += LANES
+
+
+DETAILS = {
+    "object_id": (np.int32, ()),
+    "instance_id": (np.int32, ()),
+    "primitive_id": (np.int32, ()),
+    "source": (np.int32, (3,)),
+    "point": (np.float64, (3,)),
+    "normal": (np.float32, (3,)),
+    "front_face": (np.bool_, ()),
+    "uv": (np.float32, (2,)),
+    "albedo": (np.float32, (3,)),
+}
+
+
+def describe_hits(Geometry geometry, compass, t, notes, names, int threads):
+    """The named `DETAILS` of the hits that a cast noted, each in the shape of `t`."""
+    cdef Cast job
+    job.tree = &geometry.tree
+    job.count = t.size
+    job.findings = Findings(<float*>address(t), <float*>address(notes), NULL)
+    copy_floats(<float*>&job.compass, compass)
+    cdef dict arrays = {
+        name: np.empty(t.shape + DETAILS[name][1], DETAILS[name][0]) for name in names
+    }
+    job.details = Details(
+        <int32_t*>address(arrays.get("object_id")),
+        <int32_t*>address(arrays.get("instance_id")),
+        <int32_t*>address(arrays.get("primitive_id")),
+        <int32_t*>address(arrays.get("source")),
+        <double*>address(arrays.get("point")),
+        <float*>address(arrays.get("normal")),
+        <uint8_t*>address(arrays.get("front_face")),
+        <float*>address(arrays.get("uv")),
+        <float*>address(arrays.get("albedo")),
+    )
+    run_parallel(describe_task, &job, blocks(job.count, DESCRIBED_AT_ONCE), threads)
+    return arrays

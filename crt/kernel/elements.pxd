@@ -1,0 +1,165 @@
+"""Reads a part's elements from the user's arrays, in float64 and in world space."""
+from libc.stdint cimport uint32_t
+
+from crt.kernel.maths cimport INF
+from crt.kernel.model cimport CONE, GROUND, INSTANCE, SPHERE, TRIANGLE, Numbers, Part, Tree
+from crt.values.vector cimport (
+    Vector, add, along, cross, dot, length, negate, scale, subtract, vector,
+)
+
+
+cdef inline double number(const Numbers* numbers, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
+    if numbers.wide:
+        return (<const double*>numbers.data)[row * numbers.step + column]
+    return (<const float*>numbers.data)[row * numbers.step + column]
+
+
+cdef inline Vector point_at(const Numbers* numbers, Py_ssize_t row, int column) noexcept nogil:
+    return vector(
+        number(numbers, row, column),
+        number(numbers, row, column + 1),
+        number(numbers, row, column + 2),
+    )
+
+
+cdef inline Vector corner_of(const Part* part, Py_ssize_t row, int corner) noexcept nogil:
+    return point_at(&part.points, part.faces[3 * row + corner], 0)
+
+
+cdef inline Vector to_tree(const Tree* tree, Vector point) noexcept nogil:
+    return scale(subtract(point, center_of(tree)), tree.scale)
+
+
+cdef inline Vector center_of(const Tree* tree) noexcept nogil:
+    return vector(tree.center[0], tree.center[1], tree.center[2])
+
+
+cdef inline Vector lower(Vector a, Vector b) noexcept nogil:
+    return vector(min(a.x, b.x), min(a.y, b.y), min(a.z, b.z))
+
+
+cdef inline Vector higher(Vector a, Vector b) noexcept nogil:
+    return vector(max(a.x, b.x), max(a.y, b.y), max(a.z, b.z))
+
+
+cdef inline Vector widen(Vector v, double by) noexcept nogil:
+    return vector(v.x + by, v.y + by, v.z + by)
+
+
+cdef inline Vector widened_floats(const float* v) noexcept nogil:
+    return vector(<double>v[0], <double>v[1], <double>v[2])
+
+
+cdef inline Vector box_middle(const Tree* tree) noexcept nogil:
+    return scale(add(widened_floats(tree.low), widened_floats(tree.high)), 0.5)
+
+
+cdef inline double box_radius(const Tree* tree) noexcept nogil:
+    return length(subtract(widened_floats(tree.high), box_middle(tree)))
+
+
+cdef inline double box_support(const Tree* tree, Vector toward) noexcept nogil:
+    """The most of `toward . p` over a tree's box, in the space of the tree's own arrays."""
+    return dot(toward, center_of(tree)) + (
+        max(toward.x * tree.low[0], toward.x * tree.high[0])
+        + max(toward.y * tree.low[1], toward.y * tree.high[1])
+        + max(toward.z * tree.low[2], toward.z * tree.high[2])
+    ) / tree.scale
+
+
+cdef inline void element_box(
+    const Part* part, Py_ssize_t row, Vector* low, Vector* high
+) noexcept nogil:
+    cdef Vector a, b, c
+    cdef double radius, end_radius
+    cdef double[3] least, most
+    cdef int axis
+    if part.kind == TRIANGLE:
+        a = corner_of(part, row, 0)
+        b = corner_of(part, row, 1)
+        c = corner_of(part, row, 2)
+        low[0] = lower(lower(a, b), c)
+        high[0] = higher(higher(a, b), c)
+    elif part.kind == SPHERE:
+        a = point_at(&part.points, row, 0)
+        radius = number(&part.radii, row, 0)
+        low[0] = widen(a, -radius)
+        high[0] = widen(a, radius)
+    elif part.kind == GROUND:
+        low[0] = high[0] = point_at(&part.points, row, 0)
+    elif part.kind == INSTANCE:
+        for axis in range(3):
+            a = point_at(&part.points, row, 4 * axis)
+            least[axis] = most[axis] = number(&part.points, row, 4 * axis + 3)
+            least[axis] -= box_support(part.prototype, negate(a))
+            most[axis] += box_support(part.prototype, a)
+        low[0] = vector(least[0], least[1], least[2])
+        high[0] = vector(most[0], most[1], most[2])
+    else:
+        a = point_at(&part.points, row, 0)
+        b = point_at(&part.ends, row, 0)
+        radius = number(&part.radii, row, 0)
+        end_radius = number(&part.end_radii, row, 0)
+        low[0] = lower(widen(a, -radius), widen(b, -end_radius))
+        high[0] = higher(widen(a, radius), widen(b, end_radius))
+
+
+cdef inline double element_support(
+    const Part* part, Py_ssize_t row, Vector toward, double size, bint exact
+) noexcept nogil:
+    """The most of `toward . p` over an element; `size` is the length of `toward`.
+
+    Unless `exact`, an instance answers with its prototype's box.
+    """
+    cdef Vector a, b
+    cdef double span
+    if part.kind == GROUND:
+        return -INF
+    if part.kind == SPHERE:
+        return dot(toward, point_at(&part.points, row, 0)) + size * number(&part.radii, row, 0)
+    if part.kind == TRIANGLE:
+        return max(
+            dot(toward, corner_of(part, row, 0)),
+            dot(toward, corner_of(part, row, 1)),
+            dot(toward, corner_of(part, row, 2)),
+        )
+    if part.kind == INSTANCE:
+        a = scale(point_at(&part.points, row, 0), toward.x)
+        a = along(a, point_at(&part.points, row, 4), toward.y)
+        a = along(a, point_at(&part.points, row, 8), toward.z)
+        b = vector(
+            number(&part.points, row, 3),
+            number(&part.points, row, 7),
+            number(&part.points, row, 11),
+        )
+        span = tree_support(part.prototype, a) if exact else box_support(part.prototype, a)
+        return dot(toward, b) + span
+    a = point_at(&part.points, row, 0)
+    b = point_at(&part.ends, row, 0)
+    span = length(subtract(b, a))
+    if part.kind == CONE and span > 0:
+        size = length(cross(toward, scale(subtract(b, a), 1 / span)))
+    return max(
+        dot(toward, a) + size * number(&part.radii, row, 0),
+        dot(toward, b) + size * number(&part.end_radii, row, 0),
+    )
+
+
+cdef inline double tree_support(const Tree* tree, Vector toward) noexcept nogil:
+    cdef double most = -INF, size = length(toward)
+    cdef int index
+    cdef Py_ssize_t row
+    for index in range(tree.part_count):
+        for row in range(tree.parts[index].count):
+            most = max(most, element_support(tree.parts + index, row, toward, size, False))
+    return most
+
+
+cdef inline const Part* part_of(const Tree* tree, uint32_t element) noexcept nogil:
+    """The part that owns an id."""
+    cdef int low = 0, count = tree.part_count, half
+    while count > 1:
+        half = count // 2
+        low += half * (tree.parts[low + half].first <= element)
+        count -= half
+    return tree.parts + low

@@ -1,0 +1,139 @@
+"""Renders one wave of a pass: from a run of pixels to their running means."""
+from libc.math cimport sqrtf
+from libc.string cimport memset
+from libc.stdint cimport uint32_t, uint8_t
+
+from crt.kernel.integrators cimport follow_paths
+from crt.kernel.lens cimport TILE_PIXELS, Lens, Window, list_pixels, shoot
+from crt.kernel.maths cimport blocks, grey
+from crt.kernel.paths cimport FLOOR_BACKDROP, FLOOR_LIT, FLOOR_UNSHADOWED, Worker
+from crt.kernel.pictures cimport blend
+from crt.kernel.sampling cimport SEED_STEP, Pair, Sampler, mix_bits, next_pair, on_circle
+from crt.kernel.wave cimport (
+    DENSITY, DEPTH, INDEX, SAMPLE, SEED, WAVE, WAVE_ROOM, WEIGHT, Wave, put, put_vectors,
+)
+from crt.values.lanes cimport (
+    LANES, LANE_BITS, Quad, Uints, as_floats, as_uints, lane_numbers, load, load_quad, ordering,
+    permute, quad_minimum, reverse_bits, splat, splat_quad, splat_uint, sqrt, store_quad, to_uints,
+)
+
+
+cdef struct Pass:
+    # Adds 2**doublings samples to every active pixel, after `taken` earlier ones.
+    Window window
+    float* means  # a quad for each pixel: premultiplied light, and the backdrop's share
+    float* errors  # if given: each pixel's estimated squared error, as displayed
+    const uint8_t* active
+    int taken, doublings
+    uint32_t seed
+    bint centered  # no jitter within the pixel
+
+
+cdef inline int pixels_per_wave(const Pass* job) noexcept nogil:
+    return min(<int>TILE_PIXELS, WAVE >> job.doublings)
+
+
+cdef inline void start_paths(Worker* worker, const Pass* job) noexcept nogil:
+    """Fill the wave with camera rays, each pixel's samples together."""
+    cdef const Lens* lens = &worker.stage.lens
+    cdef Wave* wave = &worker.wave
+    cdef uint32_t spread_code = 0
+    cdef int lane, block, at, pixel
+    for lane in range(LANES):
+        spread_code |= lane >> job.doublings << lane * LANE_BITS
+    cdef Uints spread = ordering(spread_code), key = mix_bits(splat_uint(job.seed) + SEED_STEP), ray
+    cdef Sampler sampler
+    cdef Pair jitter = Pair(splat(0.5), splat(0.5)), random, disc
+    wave.count = worker.pixels.count << job.doublings
+    for block in range(blocks(wave.count, LANES)):
+        at = block * LANES
+        pixel = at >> job.doublings
+        ray = to_uints(lane_numbers() + at)
+        sampler.seed = mix_bits(
+            as_uints(permute(load(<float*>worker.pixels.name + pixel), spread)) ^ key
+        ) + key
+        sampler.index = reverse_bits((ray & <uint32_t>((1 << job.doublings) - 1)) + <uint32_t>job.taken)
+        if not job.centered:
+            jitter = next_pair(&sampler)
+        if lens.thin:
+            random = next_pair(&sampler)
+            disc = on_circle(random.v)
+            disc = Pair(disc.u * sqrt(random.u), disc.v * sqrt(random.u))
+        shoot(
+            wave, at, lens,
+            permute(load(worker.pixels.x + pixel), spread) + jitter.u,
+            permute(load(worker.pixels.y + pixel), spread) + jitter.v,
+            &disc if lens.thin else NULL,
+        )
+        put_vectors(wave, WEIGHT, at, grey(splat(1)))
+        put(wave, SAMPLE, at, as_floats(ray << 2))
+        put(wave, SEED, at, as_floats(sampler.seed))
+        put(wave, INDEX, at, as_floats(sampler.index))
+        put(wave, DENSITY, at, splat(0))
+        put(wave, DEPTH, at, splat(0))
+
+
+cdef inline Quad fold(float* quads, int count) noexcept nogil:
+    """Sum a power of two of quads in place, by halves, so that equal samples round nothing."""
+    cdef int i
+    while count > 1:
+        count //= 2
+        for i in range(count):
+            store_quad(quads + 4 * i, load_quad(quads + 4 * i) + load_quad(quads + 4 * (i + count)))
+    return load_quad(quads)
+
+
+cdef inline float fold_brightness(float* quads, int count) noexcept nogil:
+    fold(quads, count)
+    return quads[0] + quads[1] + quads[2]
+
+
+cdef inline float shown_difference(const float* a, const float* b) noexcept nogil:
+    """The mean squared difference of two pixels over white, in about their displayed values."""
+    cdef float difference, squares = 0
+    cdef int i
+    for i in range(3):
+        difference = sqrtf(min(a[i] + a[3], <float>1)) - sqrtf(min(b[i] + b[3], <float>1))
+        squares += difference * difference
+    return squares / 3
+
+
+cdef inline void average_samples(Worker* worker, const Pass* job) noexcept nogil:
+    cdef int pixel, count = 1 << job.doublings
+    cdef float share = <float>count / (job.taken + count), unshadowed, lit
+    cdef float[4] newest
+    cdef float* film
+    cdef float* mean
+    cdef Quad light
+    for pixel in range(worker.pixels.count):
+        film = worker.film + 4 * count * pixel
+        mean = job.means + 4 * <size_t>worker.pixels.place[pixel]
+        light = fold(film, count)
+        if worker.stage.has_floor:
+            lit = fold_brightness(film + FLOOR_LIT, count)
+            unshadowed = fold_brightness(film + FLOOR_UNSHADOWED, count)
+            light = light + fold(film + FLOOR_BACKDROP, count) * (
+                lit / unshadowed if lit < unshadowed else <float>1
+            )
+        light = quad_minimum(light * (<float>1 / count), splat_quad(1e37))
+        if job.taken:
+            if job.errors != NULL:
+                store_quad(newest, light)
+                job.errors[worker.pixels.place[pixel]] = (
+                    shown_difference(newest, mean) * share * (1 - share)
+                )
+            light = blend(load_quad(mean), light, share)
+        store_quad(mean, light)
+
+
+cdef inline void render_wave(Worker* worker, const Pass* job, Py_ssize_t index) noexcept nogil:
+    cdef int size = pixels_per_wave(job), waves_per_tile = TILE_PIXELS // size, layer
+    list_pixels(
+        &worker.pixels, &worker.stage.lens, &job.window, job.active,
+        index // waves_per_tile, index % waves_per_tile * size, size,
+    )
+    start_paths(worker, job)
+    for layer in range(4 if worker.stage.has_floor else 1):
+        memset(worker.film + 4 * WAVE_ROOM * layer, 0, 4 * worker.wave.count * sizeof(float))
+    follow_paths(worker)
+    average_samples(worker, job)

@@ -1,0 +1,273 @@
+"""Casts the user's rays, or a camera's, and describes what they hit."""
+from libc.math cimport NAN, fabs
+from libc.stdint cimport int32_t, uint32_t, uint8_t
+
+from crt.kernel.elements cimport box_middle, box_radius, center_of, number
+from crt.kernel.lens cimport TILE_PIXELS, Lens, Pixels, Window, list_pixels, shoot
+from crt.kernel.maths cimport INF, ROUNDING, blocks, choose, columns, grey, masked, reach, xyz
+from crt.kernel.model cimport TRIANGLE, Numbers, Part, Tree
+from crt.kernel.paint cimport Paint, find_paint, put_lanes
+from crt.kernel.pictures cimport Compass
+from crt.kernel.surface cimport (
+    Contacts, Surface, barycentric, find_contacts, find_surface, lanes_of,
+)
+from crt.kernel.trace cimport trace
+from crt.kernel.tracer cimport Tracer
+from crt.kernel.wave cimport (
+    DIRECTION, INDEX, INNER, ORIGIN, SEED, SKIN, SLOT, T, T_MIN, Wave, found, get, get_vectors, put,
+)
+from crt.values.lanes cimport (
+    LANES, Floats, Mask, bits, follow_quads, load, mul_add, select, splat, store, store_quads,
+)
+from crt.values.vector cimport Vector, Vectors, along, dot, length, scale, subtract, vector
+
+cdef enum:
+    # A note is what describing a hit needs: the point and slot, the direction and inner slot.
+    NOTE_SIZE = 8
+    FAR = 8  # an origin this many radii of the tree away is advanced to it
+    STAGED = 64  # rays converted at once
+    ADVANCE = SEED  # spare fields of a wave, which turn a distance back into the user's units
+    UNIT = INDEX
+
+
+cdef struct Queries:
+    Numbers origins, directions, t_min, t_max
+    bint guarded
+
+
+cdef struct Findings:
+    # Any of these may be NULL.
+    float* t
+    float* notes
+    uint8_t* blocked
+
+
+cdef struct Details:
+    # Any of these may be NULL.
+    int32_t* object_id
+    int32_t* instance_id
+    int32_t* primitive_id
+    int32_t* source  # the piece, the piece within its prototype, and the row in that
+    double* point
+    float* normal
+    uint8_t* front_face
+    float* uv
+    float* albedo
+
+
+cdef inline void stage_numbers(
+    double* rows, const Numbers* numbers, int width, Py_ssize_t first, int count
+) noexcept nogil:
+    cdef int i, column
+    for column in range(width):
+        for i in range(count):
+            rows[column * STAGED + i] = number(numbers, first + i, column)
+
+
+cdef inline bint stage_queries(
+    Wave* wave, int at, const Tree* tree, const Queries* queries, Py_ssize_t first, int count
+) noexcept nogil:
+    """Bring rays into the tree's space in float64. False if one is not a usable ray.
+
+    The loop has no branches, so that compilers vectorise it.
+    """
+    cdef double[8][STAGED] given
+    stage_numbers(given[0], &queries.origins, 3, first, count)
+    stage_numbers(given[3], &queries.directions, 3, first, count)
+    stage_numbers(given[6], &queries.t_min, 1, first, count)
+    stage_numbers(given[7], &queries.t_max, 1, first, count)
+    cdef Vector middle = box_middle(tree), center = center_of(tree), origin, direction
+    cdef double radius = box_radius(tree), factor = tree.scale
+    cdef double far = FAR * radius if tree.kinds else INF
+    cdef double size, rate, front, advance, t_min, unusable = 0
+    cdef double[STAGED] checks
+    cdef int i
+    for i in range(count):
+        origin = scale(subtract(vector(given[0][i], given[1][i], given[2][i]), center), factor)
+        direction = vector(given[3][i], given[4][i], given[5][i])
+        size = length(direction)
+        rate = 1 / size
+        direction = scale(direction, rate)
+        t_min = given[6][i] * size * factor
+        front = dot(subtract(middle, origin), direction) - 2 * radius
+        advance = max(front, t_min)
+        advance = front if front > far else min(advance, 0.0)
+        checks[i] = 0 * (dot(origin, origin) + size + rate)
+        origin = along(origin, direction, advance)
+        wave.fields[ORIGIN][at + i] = origin.x
+        wave.fields[ORIGIN + 1][at + i] = origin.y
+        wave.fields[ORIGIN + 2][at + i] = origin.z
+        wave.fields[DIRECTION][at + i] = direction.x
+        wave.fields[DIRECTION + 1][at + i] = direction.y
+        wave.fields[DIRECTION + 2][at + i] = direction.z
+        # A hit's own float32 distance, given back as the least, must not find it again.
+        wave.fields[T_MIN][at + i] = t_min + min(fabs(t_min), 1e30) * (ROUNDING / 4) - advance
+        wave.fields[T][at + i] = given[7][i] * size * factor - advance
+        wave.fields[ADVANCE][at + i] = advance * rate / factor
+        wave.fields[UNIT][at + i] = rate / factor
+    for i in range(count):
+        unusable += checks[i]
+    return unusable == 0
+
+
+cdef inline void report(
+    const Wave* wave, const Findings* findings, const uint32_t* places, Py_ssize_t first
+) noexcept nogil:
+    """Write out a traced wave: ray i goes to `places[i]` if given, and else to `first + i`."""
+    cdef float[LANES] distances
+    cdef float[NOTE_SIZE * LANES] notes
+    cdef Vectors direction
+    cdef Floats t
+    cdef uint32_t hit
+    cdef Py_ssize_t place
+    cdef int block, at, lane, i
+    for block in range(blocks(wave.count, LANES)):
+        at = block * LANES
+        hit = bits(found(wave, at))
+        t = get(wave, T, at)
+        store(distances, select(
+            found(wave, at), mul_add(t, get(wave, UNIT, at), get(wave, ADVANCE, at)), splat(INF)
+        ))
+        if findings.notes != NULL and hit:
+            direction = get_vectors(wave, DIRECTION, at)
+            store_quads(notes, NOTE_SIZE, columns(
+                along(get_vectors(wave, ORIGIN, at), direction, t), get(wave, SLOT, at)
+            ))
+            store_quads(notes + 4, NOTE_SIZE, columns(direction, get(wave, INNER, at)))
+        for lane in range(min(<int>LANES, wave.count - at)):
+            place = first + at + lane if places == NULL else places[at + lane]
+            if findings.blocked != NULL:
+                findings.blocked[place] = hit >> lane & 1
+                continue
+            findings.t[place] = distances[lane]
+            if findings.notes != NULL and hit:
+                for i in range(NOTE_SIZE // LANES):
+                    store(
+                        findings.notes + place * NOTE_SIZE + i * LANES,
+                        load(notes + lane * NOTE_SIZE + i * LANES),
+                    )
+
+
+cdef inline bint cast_queries(
+    Tracer* tracer, Wave* wave, const Queries* queries, const Findings* findings,
+    Py_ssize_t first, int count,
+) noexcept nogil:
+    cdef int block, at
+    for block in range(blocks(count, STAGED)):
+        at = block * STAGED
+        if not stage_queries(wave, at, tracer.tree, queries, first + at, min(<int>STAGED, count - at)):
+            return False
+    for block in range(blocks(count, LANES) if queries.guarded else 0):
+        put(wave, SKIN, block * LANES, reach(get_vectors(wave, ORIGIN, block * LANES)) * ROUNDING)
+    wave.count = count
+    trace(tracer, wave, findings.blocked != NULL, queries.guarded)
+    report(wave, findings, NULL, first)
+    return True
+
+
+cdef inline void cast_tile(
+    Tracer* tracer, Wave* wave, const Lens* lens, const Window* window, const Findings* findings,
+    float* depths, Py_ssize_t tile,
+) noexcept nogil:
+    """Cast the rays through a tile's pixel centres."""
+    cdef Pixels pixels
+    cdef Floats unit = splat(1 / tracer.tree.scale), stretch
+    cdef Findings depth_only = Findings(depths, NULL, NULL)
+    cdef int block, at
+    list_pixels(&pixels, lens, window, NULL, tile, 0, TILE_PIXELS)
+    wave.count = pixels.count
+    for block in range(blocks(wave.count, LANES)):
+        at = block * LANES
+        stretch = shoot(wave, at, lens, load(pixels.x + at) + 0.5, load(pixels.y + at) + 0.5, NULL)
+        put(wave, UNIT, at, unit / stretch)
+        put(wave, ADVANCE, at, unit * lens.advance)
+    trace(tracer, wave, False, False)
+    if depths != NULL:
+        report(wave, &depth_only, pixels.place, 0)
+    if findings.t != NULL:
+        for block in range(blocks(wave.count, LANES)):
+            put(wave, UNIT, block * LANES, unit)
+            put(wave, ADVANCE, block * LANES, -get(wave, T_MIN, block * LANES) * unit)
+        report(wave, findings, pixels.place, 0)
+
+
+cdef inline void put_ids(
+    const Tree* tree, const Details* details, Py_ssize_t place,
+    const Contacts* contacts, int lane, bint hit,
+) noexcept nogil:
+    cdef const Part* part = contacts.part[lane]
+    cdef const Part* owner = contacts.owner[lane]
+    cdef int32_t element = contacts.element[lane], missed = <int>hit - 1
+    if details.object_id != NULL:
+        details.object_id[place] = missed | owner.object_id + owner.object_step * element
+    if details.instance_id != NULL:
+        details.instance_id[place] = missed | contacts.instance[lane] // owner.repeat
+    if details.primitive_id != NULL:
+        details.primitive_id[place] = missed | (
+            part.first_primitive + owner.first_primitive * (owner != part)
+            + (element // part.repeat if part.repeat > 1 else element) * (1 - part.object_step)
+        )
+    if details.source != NULL:
+        details.source[3 * place] = missed | owner - tree.parts
+        details.source[3 * place + 1] = 0 if owner == part else part - owner.prototype.parts
+        details.source[3 * place + 2] = element
+
+
+cdef inline void put_rows(float* to, int width, int count, Mask hit, Vectors v) noexcept nogil:
+    cdef float[3 * LANES] rows
+    cdef int lane, i
+    put_lanes(rows, masked(hit, v))
+    for lane in range(count):
+        for i in range(width):
+            to[lane * width + i] = rows[i * LANES + lane]
+
+
+cdef inline void describe(
+    const Tree* tree, const Compass* compass, const Findings* findings, const Details* details,
+    Py_ssize_t first, int count,
+) noexcept nogil:
+    """Fill in the details of up to LANES rays."""
+    cdef const float* notes[LANES]
+    cdef uint32_t[LANES] slots, inners
+    cdef float[LANES] flags
+    cdef float[3 * LANES] points
+    cdef float[NOTE_SIZE] stand_in = [0, 0, 0, 0, 0, 0, 1, 0]  # slot 0 is the empty leaf's
+    cdef int lane, axis
+    for lane in range(LANES):
+        flags[lane] = lane < count and findings.t[first + lane] < INF
+        notes[lane] = findings.notes + (first + lane) * NOTE_SIZE if flags[lane] else stand_in
+        slots[lane] = (<const uint32_t*>notes[lane])[3]
+        inners[lane] = (<const uint32_t*>notes[lane])[7]
+    cdef Contacts contacts
+    find_contacts(&contacts, tree, slots, inners)
+    for lane in range(count):
+        put_ids(tree, details, first + lane, &contacts, lane, flags[lane] != 0)
+    if not (details.point or details.normal or details.front_face or details.uv or details.albedo):
+        return
+
+    cdef Mask hit = load(flags) > 0
+    cdef Surface surface
+    cdef Paint paint
+    cdef Vectors weights
+    find_surface(&surface, &contacts, xyz(follow_quads(notes, 0)), xyz(follow_quads(notes, 4)))
+    if details.point != NULL:
+        put_lanes(points, choose(hit, surface.point, grey(splat(NAN))))
+        for lane in range(count):
+            for axis in range(3):
+                details.point[3 * (first + lane) + axis] = (
+                    points[axis * LANES + lane] / tree.scale + tree.center[axis]
+                )
+    if details.normal != NULL:
+        put_rows(details.normal + 3 * first, 3, count, hit, surface.normal)
+    if details.front_face != NULL:
+        for lane in range(count):
+            details.front_face[first + lane] = bits(hit & surface.front) >> lane & 1
+    if details.uv != NULL:
+        weights = barycentric(&contacts, &surface)
+        put_rows(
+            details.uv + 2 * first, 2, count, hit & lanes_of(&contacts, TRIANGLE),
+            vector(weights.y, weights.z, weights.x),
+        )
+    if details.albedo != NULL:
+        find_paint(&paint, &contacts, &surface, compass)
+        put_rows(details.albedo + 3 * first, 3, count, hit, paint.color)

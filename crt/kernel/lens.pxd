@@ -1,0 +1,95 @@
+"""Camera rays, and the order in which pixels are taken."""
+from libc.stdint cimport uint32_t, uint8_t
+
+from crt.kernel.maths cimport INF, blocks, splat_vector
+from crt.kernel.sampling cimport Pair
+from crt.kernel.wave cimport DIRECTION, ORIGIN, T, T_MIN, Wave, put, put_vectors
+from crt.values.lanes cimport LANES, Floats, splat, store
+from crt.values.vector cimport Vectors, along, length, scale
+
+cdef enum:
+    TILE = 32  # pixels on a side. Tiles are anchored to the whole image, whatever the region.
+    TILE_PIXELS = TILE * TILE
+    NOISE_BLOCK = 8  # pixels on a side that stop sampling together
+
+
+cdef struct Lens:
+    # Origins and directions are affine in the place on the film (x and y, in pixels from its
+    # middle) and on the lens (u and v, in the unit disc): the rows are 1, x, y, u and v.
+    # Directions have unit depth, and origins lie `advance` in front of the camera.
+    float origin[5][3]
+    float direction[5][3]
+    float advance
+    bint thin
+    int width, height
+
+
+cdef struct Window:
+    # The pixels wanted. `left` and `top` are multiples of TILE.
+    int left, top, width, height
+
+
+cdef struct Pixels:
+    # Up to a tile's pixels, in Morton order so that neighbours stay together.
+    float x[TILE_PIXELS + LANES]
+    float y[TILE_PIXELS + LANES]
+    uint32_t name[TILE_PIXELS + LANES]  # the index in the whole image
+    uint32_t place[TILE_PIXELS]  # the index in the window
+    int count
+
+
+cdef inline Py_ssize_t tile_count(const Window* window) noexcept nogil:
+    return blocks(window.width, TILE) * blocks(window.height, TILE)
+
+
+cdef inline int even_bits(int code) noexcept nogil:
+    code = (code & 0x111) | (code >> 1 & 0x22)
+    return (code & 3) | (code >> 2 & 12) | (code >> 4 & 16)
+
+
+cdef inline void list_pixels(
+    Pixels* pixels, const Lens* lens, const Window* window, const uint8_t* active,
+    Py_ssize_t tile, int first, int count,
+) noexcept nogil:
+    """List a run of a tile's pixels. `active`, if given, flags the blocks to keep."""
+    cdef int across = blocks(window.width, TILE), code, x, y, kept = 0
+    cdef int left = tile % across * TILE, top = tile // across * TILE
+    for code in range(first, first + count):
+        x = left + even_bits(code)
+        y = top + even_bits(code >> 1)
+        if x >= window.width or y >= window.height:
+            continue
+        if active != NULL and not active[
+            y // NOISE_BLOCK * blocks(window.width, NOISE_BLOCK) + x // NOISE_BLOCK
+        ]:
+            continue
+        pixels.x[kept] = window.left + x - lens.width * <float>0.5
+        pixels.y[kept] = window.top + y - lens.height * <float>0.5
+        pixels.name[kept] = <uint32_t>(window.top + y) * lens.width + window.left + x
+        pixels.place[kept] = <uint32_t>y * window.width + x
+        kept += 1
+    store(pixels.x + kept, splat(0))
+    store(pixels.y + kept, splat(0))
+    pixels.count = kept
+
+
+cdef inline Vectors affine(const float* rows, Floats x, Floats y) noexcept nogil:
+    return along(along(splat_vector(rows), splat_vector(rows + 3), x), splat_vector(rows + 6), y)
+
+
+cdef inline Floats shoot(
+    Wave* wave, int at, const Lens* lens, Floats x, Floats y, const Pair* disc
+) noexcept nogil:
+    """Write the rays through these places on the film; return their distance per unit depth."""
+    cdef Vectors origin = affine(lens.origin[0], x, y), direction = affine(lens.direction[0], x, y)
+    if disc != NULL:
+        origin = along(origin, splat_vector(lens.origin[3]), disc.u)
+        origin = along(origin, splat_vector(lens.origin[4]), disc.v)
+        direction = along(direction, splat_vector(lens.direction[3]), disc.u)
+        direction = along(direction, splat_vector(lens.direction[4]), disc.v)
+    cdef Floats stretch = length(direction)
+    put_vectors(wave, ORIGIN, at, origin)
+    put_vectors(wave, DIRECTION, at, scale(direction, 1 / stretch))
+    put(wave, T_MIN, at, stretch * -lens.advance)
+    put(wave, T, at, splat(INF))
+    return stretch

@@ -1,0 +1,76 @@
+"""Collapses binary branches into wide nodes."""
+from libc.math cimport fabsf
+from libc.stdint cimport uint32_t
+
+from crt.kernel.branches cimport Branch
+from crt.kernel.maths cimport INF, ROUNDING
+from crt.kernel.model cimport CHILD_ROW, ORDER_ROW
+from crt.values.lanes cimport LANES, LANE_BITS, load_uints, splat, store, store_uints
+
+
+cdef struct Children:
+    const Branch* branches[LANES]
+    int count
+    uint32_t orders[8]  # for each octant, the lanes from far to near, LANE_BITS each
+
+
+cdef inline void gather_children(
+    Children* children, const Branch* branch, int lanes, uint32_t* orders
+) noexcept nogil:
+    """Append what `branch` becomes in at most `lanes` lanes; `orders` orders just those."""
+    cdef int octant, start = children.count
+    if lanes == 1 or branch.children == NULL or branch.left_lanes[lanes - 2] == 0:
+        children.branches[start] = branch
+        children.count += 1
+        for octant in range(8):
+            orders[octant] = start
+        return
+    cdef int share = branch.left_lanes[lanes - 2]
+    cdef uint32_t[8] left, right
+    gather_children(children, branch.children, share, left)
+    cdef int left_bits = (children.count - start) * LANE_BITS
+    gather_children(children, branch.children + 1, lanes - share, right)
+    cdef int right_bits = (children.count - start) * LANE_BITS - left_bits
+    for octant in range(8):
+        if octant >> branch.axis & 1:
+            orders[octant] = left[octant] | right[octant] << left_bits
+        else:
+            orders[octant] = right[octant] | left[octant] << right_bits
+
+
+cdef inline void open_node(Children* children, const Branch* branch) noexcept nogil:
+    """Find the children of the node that `branch` becomes. NULL gives an empty node."""
+    cdef int octant
+    cdef uint32_t every_lane = (1 << LANES * LANE_BITS) - 1, unused
+    children.count = 0
+    for octant in range(8):
+        children.orders[octant] = 0
+    if branch != NULL:
+        gather_children(children, branch, LANES, children.orders)
+    unused = every_lane & every_lane << children.count * LANE_BITS
+    for octant in range(8):
+        children.orders[octant] |= unused  # these name the last lane, which is then empty
+
+
+cdef inline void write_node(
+    float* node, const Children* children, const uint32_t* references
+) noexcept nogil:
+    """Boxes grow by their rounding error, so that no ray that hits an element misses its box."""
+    cdef int lane, axis
+    cdef const Branch* child
+    cdef float margin
+    for axis in range(3):
+        store(node + 2 * axis * LANES, splat(INF))
+        store(node + (2 * axis + 1) * LANES, splat(-INF))
+    for lane in range(children.count):
+        child = children.branches[lane]
+        margin = 0
+        for axis in range(3):
+            margin = max(margin, fabsf(child.low[axis]), fabsf(child.negated_high[axis]))
+        margin *= ROUNDING
+        for axis in range(3):
+            node[2 * axis * LANES + lane] = child.low[axis] - margin
+            node[(2 * axis + 1) * LANES + lane] = margin - child.negated_high[axis]
+    store_uints(<uint32_t*>node + CHILD_ROW * LANES, load_uints(references))
+    for lane in range(8):
+        (<uint32_t*>node)[ORDER_ROW * LANES + lane] = children.orders[lane]

@@ -1,0 +1,109 @@
+# The one parallel loop. Every pass over pixels, rays or shapes runs through it.
+from cpython.exc cimport PyErr_CheckSignals
+from cython.parallel cimport parallel, prange, threadid
+from libcpp.atomic cimport atomic
+from openmp cimport omp_get_wtime
+
+import threading
+
+ctypedef void (*Task)(void* job, Py_ssize_t index, int thread) noexcept nogil
+
+cdef double SLICE_SECONDS = 0.05  # between returns to Python, for Ctrl-C and progress
+cdef double seconds_in_loops = 0
+cdef bint forked = False
+cdef object teams = threading.local()  # OpenMP keeps a team for each calling thread
+cdef list spare_scratch = []
+
+
+def parallel_seconds():
+    """The wall seconds spent in parallel loops so far, to measure the serial share by."""
+    return seconds_in_loops
+
+
+def note_fork():
+    """Say that this process was forked, so that its parent's OpenMP threads are gone."""
+    global forked
+    forked = True
+
+
+cdef Py_ssize_t run_slice(
+    Task task, void* job, Py_ssize_t first, Py_ssize_t count, int threads
+) noexcept nogil:
+    """Run tasks in order until the slice's time is up; return the first one not run."""
+    cdef double deadline = omp_get_wtime() + SLICE_SECONDS
+    cdef atomic[Py_ssize_t] tickets
+    cdef Py_ssize_t _turn, turns = min(count - first, 4096 * threads)
+    if threads == 1:
+        for _turn in range(turns):
+            task(job, first, 0)
+            first += 1
+            if omp_get_wtime() > deadline:
+                break
+        return first
+    tickets.store(first)
+    for _turn in prange(turns, schedule="dynamic", num_threads=threads):
+        if _turn == 0 or omp_get_wtime() < deadline:
+            task(job, tickets.fetch_add(1), threadid())
+    return tickets.load()
+
+
+cdef Py_ssize_t run_slice_after_fork(
+    Task task, void* job, Py_ssize_t first, Py_ssize_t count, int threads
+) noexcept nogil:
+    """libgomp would wait for ever on its lost threads, but a nested region starts new ones."""
+    cdef Py_ssize_t[1] reached
+    with parallel(num_threads=1):
+        reached[0] = run_slice(task, job, first, count, threads)
+    return reached[0]
+
+
+cdef int run_parallel(
+    Task task, void* job, Py_ssize_t count, int threads, object progress=None
+) except -1:
+    """Call `task` for each index below `count`. `progress` gets the fraction done."""
+    global seconds_in_loops
+    cdef Py_ssize_t first = 0
+    cdef double start
+    threads = min(threads, count)
+    if threads > 1 and (forked or threads > getattr(teams, "size", 1)):
+        # OpenMP ends the process if it cannot get its threads' stacks; this raises instead.
+        np.empty(<size_t>(threads - 1) * (9 << 20), np.uint8)
+        teams.size = threads
+    while first < count:
+        start = omp_get_wtime()
+        with nogil:
+            if forked and threads > 1:
+                first = run_slice_after_fork(task, job, first, count, threads)
+            else:
+                first = run_slice(task, job, first, count, threads)
+        seconds_in_loops += omp_get_wtime() - start
+        PyErr_CheckSignals()
+        if progress is not None:
+            progress(<double>first / count)
+    return 0
+
+
+cdef class Scratch:
+    """A block of memory for each thread. Blocks are reused, as touching new pages would cost a
+    small image more than its rays do."""
+
+    cdef list blocks, owner
+    cdef char** starts
+
+    def __cinit__(self, int threads, size_t size):
+        self.blocks = []
+        self.owner = []
+        self.starts = <char**>allocate(self.owner, threads * sizeof(char*))
+        for thread in range(threads):
+            try:
+                block = spare_scratch.pop()
+            except IndexError:
+                block = ()
+            if <size_t>len(block) < size + 64:
+                block = np.empty(size + 64, np.uint8)
+            self.blocks.append(block)
+            self.starts[thread] = <char*>((<size_t>address(block) + 63) // 64 * 64)
+
+    cdef release(self):
+        spare_scratch.extend(self.blocks)
+        self.blocks = []

@@ -1,0 +1,230 @@
+"""Traversal for rays that keep company: a list of them descends together, a ray in each lane.
+
+The rays of a list share an octant, so they agree on the order of a node's children. Each node
+deals its list out to the children, and lists that grow too short go to the walkers.
+"""
+from libc.stdint cimport uint32_t
+
+from crt.kernel.intersect cimport Elements, Rays, Sight, hit_elements, sight_along
+from crt.kernel.maths cimport INF, blocks, pack, positive, splat_bits, xyz
+from crt.kernel.model cimport (
+    CHILD_ROW, GEOMETRY_ROW, INSTANCE, KIND_BITS, KIND_MASK, NODE, NODE_SIZE, NOTHING, ORDER_ROW,
+    SPHERE, TRIANGLE, leaf_slot,
+)
+from crt.kernel.tracer cimport DEAD_RAY, Job, Record, Tracer, meets_boxes, record_at, wins
+from crt.kernel.walk cimport defer
+from crt.values.lanes cimport (
+    LANES, LANE_BITS, Columns, Floats, Mask, as_uints, bits, gather_quads, load, lowest, maximum,
+    minimum, mul_sub, popcount, same, scatter_quads, select, splat, splat_uint, store, store_uints,
+)
+
+cdef enum:
+    # The shortest lists worth streaming. Tuned on the mesh, weekend and particles benchmarks.
+    SHORTEST_AT_NODE = 8
+    SHORTEST_AT_LEAF = 5
+    SHORTEST_AT_INSTANCE = 48
+
+
+cdef struct Beam:
+    # Bounds on a whole wave's origins, on the magnitudes of its inverse directions and on its
+    # reach. Index 0 is the least and 1 the most.
+    float origin[3][2]
+    float inverse[3][2]
+    float t[2]
+
+
+cdef inline uint32_t cull_children(
+    const float* node, const Beam* beam, int octant, uint32_t* certain
+) noexcept nogil:
+    """The children that any of the beam can meet; `certain` gets those that all of it meets."""
+    cdef Floats soonest = splat(0), latest = splat(beam.t[1])
+    cdef Floats all_in = splat(0), first_out = splat(beam.t[0])
+    cdef Floats near, far
+    cdef float sign, front, back
+    cdef int axis, backward
+    for axis in range(3):
+        backward = octant >> axis & 1
+        sign = 1 - 2 * backward
+        near = load(node + (2 * axis + backward) * LANES)
+        far = load(node + (2 * axis + 1 - backward) * LANES)
+        front = beam.origin[axis][1 - backward]
+        back = beam.origin[axis][backward]
+        soonest = maximum(soonest, (near - front) * (sign * beam.inverse[axis][0]))
+        latest = minimum(latest, (far - back) * (sign * beam.inverse[axis][1]))
+        all_in = maximum(all_in, (near - back) * (sign * beam.inverse[axis][1]))
+        first_out = minimum(first_out, (far - front) * (sign * beam.inverse[axis][0]))
+    certain[0] = bits(all_in <= first_out)
+    return bits(meets_boxes(soonest, latest))
+
+
+cdef inline void deal_rays(
+    const Tracer* tracer, const uint32_t* rays, int count,
+    const float* planes, uint32_t** ends, int box_count,
+) noexcept nogil:
+    """Append each ray to the list of every box that it meets.
+
+    `planes` holds three near planes and three far ones for each box.
+    """
+    cdef const float* records = <const float*>tracer.records
+    cdef const float* box
+    cdef Columns first, second
+    cdef Floats names, near, far
+    cdef uint32_t met
+    cdef int block, i
+    for block in range(blocks(count, LANES)):
+        names = load(<const float*>rays + block * LANES)
+        first = gather_quads(records, rays + block * LANES)
+        second = gather_quads(records + 4, rays + block * LANES)
+        for i in range(box_count):
+            box = planes + 6 * i
+            near = maximum(
+                maximum(
+                    mul_sub(splat(box[0]), first.x, second.x),
+                    mul_sub(splat(box[1]), first.y, second.y),
+                ),
+                positive(mul_sub(splat(box[2]), second.w, second.z)),
+            )
+            far = minimum(
+                minimum(
+                    mul_sub(splat(box[3]), first.x, second.x),
+                    mul_sub(splat(box[4]), first.y, second.y),
+                ),
+                minimum(mul_sub(splat(box[5]), second.w, second.z), first.z),
+            )
+            met = bits(meets_boxes(near, far))
+            store(<float*>ends[i], pack(names, met))
+            ends[i] += popcount(met)
+
+
+cdef inline Rays gather_rays(const Tracer* tracer, const uint32_t* names) noexcept nogil:
+    cdef Columns start = gather_quads(<const float*>tracer.records + 8, names)
+    cdef Columns heading = gather_quads(<const float*>tracer.records + 12, names)
+    return Rays(xyz(start), xyz(heading), heading.w, start.w, tracer.guarded)
+
+
+cdef inline void settle_ties(
+    Tracer* tracer, const uint32_t* names, uint32_t tied, Floats t, Floats slots
+) noexcept nogil:
+    cdef float[LANES] distances
+    cdef uint32_t[LANES] challengers
+    cdef Record* record
+    cdef int lane
+    store(distances, t)
+    store(<float*>challengers, slots)
+    while tied:
+        lane = lowest(tied)
+        tied &= tied - 1
+        record = record_at(tracer, names[lane])
+        if wins(record, tracer.tree.leaves, distances[lane], challengers[lane]):
+            record.slot = challengers[lane]
+
+
+cdef inline void stream_leaf(
+    Tracer* tracer, const uint32_t* names, int count, uint32_t reference, int kind
+) noexcept nogil:
+    cdef uint32_t first_slot = leaf_slot(reference), tied
+    cdef const float* leaf = tracer.tree.leaves + first_slot
+    cdef int size = popcount(bits(~same(as_uints(load(leaf)), splat_uint(NOTHING))))
+    cdef float* records = <float*>tracer.records
+    cdef Floats nearest, slots, t
+    cdef Columns best
+    cdef Mask nearer
+    cdef Rays rays
+    cdef Sight sight
+    cdef int _block, lane
+    for _block in range(blocks(count, LANES)):
+        rays = gather_rays(tracer, names)
+        if kind == TRIANGLE:
+            sight = sight_along(&rays)
+        nearest = slots = splat(INF)
+        for lane in range(size):
+            t = hit_elements(
+                &rays, &sight, Elements(leaf + GEOMETRY_ROW * LANES + lane, False), kind
+            )
+            slots = select(t < nearest, splat_bits(first_slot + lane), slots)
+            nearest = minimum(t, nearest)
+        best = gather_quads(records, names)
+        tied = bits((nearest == best.z) & (nearest < INF))
+        nearer = nearest < best.z
+        best.z = select(nearer, splat(-INF) if tracer.any_hit else nearest, best.z)
+        best.w = select(nearer, slots, best.w)
+        scatter_quads(records, names, best)
+        if tied:
+            settle_ties(tracer, names, tied, nearest, slots)
+        names += LANES
+
+
+cdef inline void stream_instance(
+    Tracer* tracer, const uint32_t* rays, int count, uint32_t reference, Job* room
+) noexcept nogil:
+    cdef int i
+    for i in range(count):
+        room[i] = Job(rays[i], reference)
+    tracer.visit_instances(tracer, room, count)
+
+
+cdef inline void stream_node(
+    Tracer* tracer, const Beam* beam, int octant,
+    uint32_t* rays, int count, uint32_t reference, uint32_t* room,
+) noexcept nogil:
+    cdef const float* node = tracer.tree.nodes + <size_t>(reference >> KIND_BITS) * NODE_SIZE
+    cdef const uint32_t* children = <const uint32_t*>node + CHILD_ROW * LANES
+    cdef uint32_t certain
+    cdef uint32_t possible = cull_children(node, beam, octant, &certain)
+    cdef uint32_t doubtful = possible & ~certain, remaining = doubtful
+    cdef float[6 * LANES] planes
+    cdef uint32_t* ends[LANES]
+    cdef int box_count = 0, list_size = count + LANES, lane, axis, backward, i
+    while remaining:
+        lane = lowest(remaining)
+        remaining &= remaining - 1
+        for axis in range(3):
+            backward = octant >> axis & 1
+            planes[6 * box_count + axis] = node[(2 * axis + backward) * LANES + lane]
+            planes[6 * box_count + 3 + axis] = node[(2 * axis + 1 - backward) * LANES + lane]
+        ends[box_count] = room + box_count * list_size
+        box_count += 1
+    if box_count:
+        deal_rays(tracer, rays, count, planes, ends, box_count)
+
+    cdef uint32_t order = (<const uint32_t*>node)[ORDER_ROW * LANES + octant]
+    cdef uint32_t* free_room = room + box_count * list_size
+    cdef uint32_t* dealt
+    cdef int dealt_count
+    for i in range(LANES):
+        lane = order >> (LANES - 1 - i) * LANE_BITS & LANES - 1
+        if not possible >> lane & 1:
+            continue
+        dealt = rays
+        dealt_count = count
+        if doubtful >> lane & 1:
+            dealt = room + popcount(doubtful & (1u << lane) - 1) * list_size
+            dealt_count = ends[popcount(doubtful & (1u << lane) - 1)] - dealt
+        if dealt_count:
+            stream(tracer, beam, octant, dealt, dealt_count, children[lane], free_room)
+
+
+cdef inline void stream(
+    Tracer* tracer, const Beam* beam, int octant,
+    uint32_t* rays, int count, uint32_t reference, uint32_t* room,
+) noexcept nogil:
+    """Search a subtree with a list of rays. `room` is free for the lists beneath."""
+    cdef int kind = reference & KIND_MASK
+    if count < (
+        SHORTEST_AT_NODE if kind == NODE
+        else SHORTEST_AT_INSTANCE if kind == INSTANCE
+        else SHORTEST_AT_LEAF
+    ):
+        defer(tracer, rays, count, reference)
+        return
+    store_uints(rays + count, splat_uint(DEAD_RAY))
+    if kind == NODE:
+        stream_node(tracer, beam, octant, rays, count, reference, room)
+    elif kind == SPHERE:  # literal kinds let the compiler make a loop for each
+        stream_leaf(tracer, rays, count, reference, SPHERE)
+    elif kind == TRIANGLE:
+        stream_leaf(tracer, rays, count, reference, TRIANGLE)
+    elif kind == INSTANCE:
+        stream_instance(tracer, rays, count, reference, <Job*>room)
+    else:
+        stream_leaf(tracer, rays, count, reference, kind)

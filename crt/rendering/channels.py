@@ -1,0 +1,38 @@
+"""Data images, from the ray through each pixel's centre."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from crt.kernel import engine
+from crt.rendering.regions import crop, whole_tiles
+from crt.rendering.settings import Settings
+from crt.scene.arguments import thread_count
+from crt.scene.scene import Scene
+
+_LENGTHS = ("depth", "distance")
+
+
+def measure(scene: Scene, settings: Settings) -> dict[str, NDArray[Any]]:
+    """Every channel asked for but colour."""
+    names = [name for name in settings.channels if name != "color"]
+    if not names:
+        return {}
+    threads = thread_count(settings.threads)
+    details = ["point" if name == "position" else name for name in names if name not in _LENGTHS]
+    tiles = whole_tiles(settings.region, settings.view)
+    depth, distance, notes = engine.cast_view(
+        scene._geometry,
+        settings.view,
+        tiles,
+        "depth" in names,
+        "distance" in names,
+        bool(details),
+        threads,
+    )
+    found = {"depth": depth, "distance": distance}
+    if details:
+        compass = scene._compass.flat()
+        found |= engine.describe_hits(scene._geometry, compass, distance, notes, details, threads)
+        found["position"] = found.get("point")
+    return {name: crop(found[name], tiles, settings.region) for name in names}

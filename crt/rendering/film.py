@@ -1,0 +1,122 @@
+"""Exposes the film: passes of samples, until their count, the noise or the time says stop."""
+
+import functools
+import time
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crt.kernel import engine
+from crt.kernel.codes import Shading
+from crt.rendering.regions import crop, whole_tiles
+from crt.rendering.settings import Settings
+from crt.scene.arguments import thread_count
+from crt.scene.lighting import pack_sky
+from crt.scene.lights import DirectionalLight
+from crt.scene.scene import BLACK, Scene
+from crt.scene.skies import Studio
+
+Progress = Callable[[float], object]
+
+_MOST_VISITED_LIGHTS = 64  # Whitted shading samples among more, so that cost stays level
+_DRAWS_PER_PIXEL = 256
+_FIRST_NOISE_SAMPLES = 8  # fewer could all miss a small light or a thin shape
+
+
+def backdrop(scene: Scene, settings: Settings) -> tuple[float, float, float] | None:
+    """The colour that the camera sees in place of the sky, if any."""
+    if settings.background or settings.transparent or settings.shading == Shading.MASK:
+        return settings.background
+    return (1, 1, 1) if isinstance(scene.sky, Studio) else None
+
+
+def _exposure(scene: Scene, settings: Settings) -> engine.Exposure:
+    shading, view = settings.shading, settings.view
+    lit = shading in (Shading.WHITTED, Shading.PATH)
+    lamps = scene._lamps if lit else None
+    suns = [light for light in scene.lights if isinstance(light, DirectionalLight)]
+    sky = pack_sky(
+        BLACK if shading == Shading.MASK else scene.sky,
+        suns,
+        lamps is not None,
+        scene._compass,
+        (view.right, view.forward),
+        shading == Shading.WHITTED,
+    )
+    draws = 0
+    if len(sky.suns) + (lamps.count if lamps else 0) > _MOST_VISITED_LIGHTS and sky.choices[-1]:
+        draws = min(max(_DRAWS_PER_PIXEL // settings.samples, 4), _MOST_VISITED_LIGHTS)
+    height = scene._floor_height if lit or shading == Shading.AO else None
+    return engine.Exposure(
+        scene._geometry,
+        view,
+        sky,
+        lamps,
+        scene._compass.flat(),
+        shading,
+        settings.bounces,
+        draws,
+        settings.transparent or backdrop(scene, settings) is not None,
+        scene._emits,
+        scene._see_through,
+        None if height is None else (scene.up, height),
+    )
+
+
+def _next_pass(settings: Settings, taken: int, affordable: float) -> int:
+    """A power of two that divides `taken`, as the samples' stratification needs; 0 to stop."""
+    most = min(settings.samples - taken, engine.MOST_SAMPLES_A_PASS, affordable)
+    if taken:
+        most = min(most, taken & -taken)
+    elif settings.time_limit is not None:
+        most = 1
+    elif settings.noise is not None:
+        most = min(most, _FIRST_NOISE_SAMPLES)
+    return 1 << int(most).bit_length() - 1 if most >= 1 else 0
+
+
+def _block_means(values: NDArray[np.float32]) -> NDArray[np.float32]:
+    for axis in (0, 1):
+        size = values.shape[axis]
+        starts = np.arange(0, size, engine.NOISE_BLOCK_SIZE)
+        counts = np.diff(starts, append=size)
+        values = np.add.reduceat(values, starts, axis) / np.expand_dims(counts, 1 - axis)
+    return values
+
+
+def _share(progress: Progress, start: float, span: float, fraction: float) -> None:
+    progress(start + span * fraction)
+
+
+def expose(scene: Scene, settings: Settings, progress: Progress | None) -> NDArray[np.float32]:
+    """The region's premultiplied light and the backdrop's share of each pixel, as (h, w, 4)."""
+    start = time.perf_counter()
+    exposure, threads = _exposure(scene, settings), thread_count(settings.threads)
+    left, top, right, bottom = tiles = whole_tiles(settings.region, settings.view)
+    means = np.empty((bottom - top, right - left, 4), np.float32)
+    errors = None if settings.noise is None else np.zeros(means.shape[:2], np.float32)
+    seed = (settings.seed ^ (settings.seed >> 32) * 0x9E3779B1) & 0xFFFFFFFF
+    active = None
+    taken, affordable, done = 0, float(settings.samples), 0.0
+    while count := _next_pass(settings, taken, affordable):
+        began, report = time.perf_counter(), None
+        goal = (taken + count) / settings.samples
+        if settings.time_limit is not None and taken:
+            goal = max(goal, done + (1 - done) * count / affordable)
+        if progress is not None:
+            report = functools.partial(_share, progress, done, goal - done)
+        centered = settings.samples == 1
+        exposure.add_samples(
+            means, errors, active, tiles, taken, count, seed, centered, threads, report
+        )
+        taken, done = taken + count, goal
+        if errors is not None and settings.noise is not None and taken >= 2 * _FIRST_NOISE_SAMPLES:
+            noisy = _block_means(errors) > settings.noise**2
+            active = noisy if active is None else active & noisy
+            if not active.any():
+                break
+        if settings.time_limit is not None:
+            now = time.perf_counter()
+            affordable = (start + settings.time_limit - now) * count / max(now - began, 1e-9)
+    return crop(means, tiles, settings.region)

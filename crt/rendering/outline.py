@@ -1,0 +1,66 @@
+"""Ink lines where one surface hides another."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crt.kernel import engine
+from crt.rendering.regions import bands, crop, whole_tiles
+from crt.rendering.settings import Region, Settings
+from crt.scene.arguments import thread_count
+from crt.scene.scene import Scene
+from crt.scene.view import View
+
+_FINER = 3  # depth samples along a pixel's side, which antialias the lines
+_LEAST_JUMP = 8  # in depth samples' widths; smaller steps are just steep surface
+_PIXELS_AT_ONCE = 1 << 20
+
+
+def draw_outline(means: NDArray[np.float32], scene: Scene, settings: Settings) -> None:
+    """Blacken the film under the lines. They depend on depth alone, so not on the region."""
+    top = settings.region[1]
+    for band in bands(settings.region, math.ceil(means.size / 4 / _PIXELS_AT_ONCE)):
+        means[band[1] - top : band[3] - top] *= 1 - _ink(scene, settings, band)[..., None]
+
+
+def _ink(scene: Scene, settings: Settings, band: Region) -> NDArray[np.float32]:
+    view, width = settings.view.magnified(_FINER), settings.outline * _FINER
+    left, top, right, bottom = (side * _FINER for side in band)
+    tiles = whole_tiles((left, top, right, bottom), view, math.ceil(width / 2) + 3)
+    threads = thread_count(settings.threads)
+    depth, _, _ = engine.cast_view(scene._geometry, view, tiles, True, False, False, threads)
+    edges = _jumps(depth, view) | _jumps(depth.T, view).T
+    fine = crop(_thickened(edges, max(width - 1, 0) / 2), tiles, (left, top, right, bottom))
+    offsets = [(row, column) for row in range(_FINER) for column in range(_FINER)]
+    covered = sum(fine[row::_FINER, column::_FINER].view(np.uint8) for row, column in offsets)
+    return np.asarray(covered * np.float32(min(width, 1) / _FINER**2))
+
+
+def _jumps(depth: NDArray[np.float32], view: View) -> NDArray[np.bool_]:
+    """The nearer sample of each pair, down the columns, whose step is out of line with the next."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        steps = np.diff(depth, axis=0)
+        sizes = np.abs(steps)
+        beside = np.pad(sizes, ((1, 1), (0, 0)), constant_values=np.nan)
+        nearer = np.minimum(depth[:-1], depth[1:])
+        footprint = view.origins[1].length() + view.directions[1].length() * nearer
+        usual = 3 * np.fmin(beside[:-2], beside[2:]) + _LEAST_JUMP * footprint + 1e-6 * nearer
+        jumps = (sizes > usual) | (sizes == np.inf)
+    edges = np.zeros_like(depth, bool)
+    edges[:-1] = jumps & (steps > 0)
+    edges[1:] |= jumps & (steps < 0)
+    return edges
+
+
+def _thickened(edges: NDArray[np.bool_], radius: float) -> NDArray[np.bool_]:
+    """Each point grown to a disc, a row of the disc at a time from its narrowest."""
+    result, row, reach = np.zeros_like(edges), edges.copy(), 0
+    for offset in range(int(radius + 0.49), -1, -1):
+        while (reach + 1) ** 2 + offset**2 < (radius + 0.5) ** 2:
+            reach += 1
+            row[:, reach:] |= edges[:, :-reach]
+            row[:, :-reach] |= edges[:, reach:]
+        result[offset:] |= row[: max(len(row) - offset, 0)]
+        result[: max(len(row) - offset, 0)] |= row[offset:]
+    return result

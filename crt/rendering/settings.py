@@ -1,0 +1,119 @@
+"""The checked options of a render."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from crt.kernel.codes import Shading, ToneMap
+from crt.scene.arguments import choice, flag, number, positive, thread_count, whole
+from crt.scene.color import one_color, rgb_of
+from crt.scene.view import View
+
+MOST_SAMPLES = 1 << 20
+MOST_BOUNCES = 1024
+MOST_OUTLINE = 100
+CHANNELS = (
+    "color", "depth", "distance", "position", "normal", "albedo",
+    "object_id", "instance_id", "primitive_id",
+)  # fmt: skip
+_SHADINGS = {shading.name.lower(): shading for shading in Shading}
+_TONE_MAPS = {tone_map.name.lower(): tone_map for tone_map in ToneMap}
+# Two seeds of a Studio picture then differ by under 3 of 255 (`python -m benchmarks defaults`).
+_NOISY_SAMPLES = {Shading.AO: 128, Shading.PATH: 64}
+_PLAIN_SAMPLES = 16
+_MOST_ADAPTIVE_SAMPLES = 4096
+
+Region = tuple[int, int, int, int]
+
+
+class Settings(NamedTuple):
+    view: View
+    region: Region
+    shading: Shading
+    samples: int
+    bounces: int
+    channels: tuple[str, ...]
+    background: tuple[float, float, float] | None
+    transparent: bool
+    outline: float
+    tone_map: ToneMap
+    denoise: bool
+    noise: float | None
+    time_limit: float | None
+    seed: int
+    threads: int | None  # as given, since a worker's default is not this machine's
+
+
+def check_settings(
+    view: View,
+    *,
+    region: Any = None,
+    shading: Any = "path",
+    samples: Any = None,
+    bounces: Any = 8,
+    channels: Any = ("color",),
+    background: Any = None,
+    outline: Any = 0,
+    tonemap: Any = None,
+    denoise: Any = False,
+    noise: Any = None,
+    time_limit: Any = None,
+    seed: Any = 0,
+    threads: Any = None,
+) -> Settings:
+    shading = _SHADINGS[choice("shading", shading, _SHADINGS)]
+    if tonemap is None:
+        tonemap = "linear" if shading in (Shading.MASK, Shading.NORMAL) else "srgb"
+    if samples is None:
+        samples = _NOISY_SAMPLES.get(shading, _PLAIN_SAMPLES)
+        if time_limit is not None or noise is not None:
+            samples = _MOST_ADAPTIVE_SAMPLES if time_limit is None else MOST_SAMPLES
+    if threads is not None:
+        thread_count(threads)
+    background, transparent = _background(background)
+    return Settings(
+        view,
+        (0, 0, view.width, view.height) if region is None else _region(region, view),
+        shading,
+        whole("samples", samples, 1, MOST_SAMPLES),
+        whole("bounces", bounces, 0, MOST_BOUNCES),
+        _channels(channels),
+        background,
+        transparent,
+        number("outline", outline, 0, MOST_OUTLINE),
+        _TONE_MAPS[choice("tonemap", tonemap, _TONE_MAPS)],
+        flag("denoise", denoise),
+        None if noise is None else positive("noise", noise, 1),
+        None if time_limit is None else positive("time_limit", time_limit),
+        whole("seed", seed, -(2**63), 2**64 - 1),
+        threads,
+    )
+
+
+def _background(given: Any) -> tuple[tuple[float, float, float] | None, bool]:
+    if given is None:
+        return None, False
+    if isinstance(given, str) and given.strip().lower() in ("transparent", "none"):
+        return None, True
+    color = one_color("background", given)
+    if color.see_through and color.rgba[3] > 0:
+        raise ValueError('background must be an opaque colour or "transparent"')
+    return (None, True) if color.see_through else (rgb_of(color), False)
+
+
+def _channels(given: Any) -> tuple[str, ...]:
+    names = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    channels = tuple(dict.fromkeys([choice("channels", name, CHANNELS) for name in names]))
+    if not channels:
+        raise ValueError(f"channels must name at least one of {', '.join(CHANNELS)}")
+    return channels
+
+
+def _region(given: Any, view: View) -> Region:
+    try:
+        left, top, right, bottom = given
+    except (TypeError, ValueError):
+        raise ValueError(f"region must be (left, top, right, bottom), not {given!r:.80}") from None
+    left = whole("region's left", left, 0, view.width - 1)
+    top = whole("region's top", top, 0, view.height - 1)
+    right = whole("region's right", right, left + 1, view.width)
+    return left, top, right, whole("region's bottom", bottom, top + 1, view.height)

@@ -1,0 +1,76 @@
+"""Checks of single values. Each error names the argument and what would be right."""
+
+import math
+import operator
+from collections.abc import Collection, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from crt.kernel.threads import MOST_THREADS, default_threads, usable_cpus
+from crt.values.classes import LARGEST, Vec3, as_vec3
+
+VectorLike: TypeAlias = Vec3 | Sequence[float] | np.ndarray[Any, Any]
+
+
+def number(name: str, value: Any, low: float = -LARGEST, high: float = LARGEST) -> float:
+    """One real number from `low` to `high`."""
+    try:
+        if type(value) is not float and (
+            isinstance(value, (str, bytes, np.complexfloating)) or getattr(value, "ndim", 0)
+        ):
+            raise TypeError
+        result = float(value)
+    except OverflowError:
+        result = math.inf
+    except (TypeError, ValueError):
+        raise TypeError(f"{name} must be one number, not {value!r:.80}") from None
+    if not low <= result <= high:
+        raise ValueError(f"{name} must be from {low:g} to {high:g}, not {result:g}")
+    return result
+
+
+def positive(name: str, value: Any, high: float = LARGEST) -> float:
+    """One number above 0."""
+    return number(name, value, 1 / LARGEST, high)
+
+
+def whole(name: str, value: Any, low: int, high: int) -> int:
+    """One integer from `low` to `high`."""
+    try:
+        result = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be a whole number, not {value!r:.80}") from None
+    if not low <= result <= high:
+        shown = f"{result:,}" if result.bit_length() < 128 else "so large"
+        raise ValueError(f"{name} must be from {low:,} to {high:,}, not {shown}")
+    return result
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, (int, np.bool_, np.integer)):
+        raise TypeError(f"{name} must be True or False, not {value!r:.80}")
+    return bool(value)
+
+
+def choice(name: str, value: Any, choices: Collection[str]) -> str:
+    if not (isinstance(value, str) and value in choices):
+        raise ValueError(
+            f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r:.80}"
+        )
+    return value
+
+
+def direction(name: str, value: Any) -> Vec3:
+    """The unit vector along three numbers."""
+    vector = as_vec3(name, value)
+    if vector.length() == 0:
+        raise ValueError(f"{name} must not be the zero vector")
+    return vector.normalized()
+
+
+def thread_count(threads: Any) -> int:
+    """The threads to run. More than there are processors would only wait for each other."""
+    if threads is None:
+        return default_threads()
+    return min(whole("threads", threads, 1, MOST_THREADS), usable_cpus())

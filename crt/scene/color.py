@@ -1,0 +1,201 @@
+"""Colours as users spell them, turned into linear light."""
+
+import functools
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from crt.extras import require
+from crt.kernel import engine
+from crt.scene import arrays
+from crt.scene.arguments import number
+from crt.scene.frozen import Frozen
+
+BRIGHTEST = 1e15  # of a light's colour or strength; their product must fit in float32
+
+# Matplotlib's names that CSS lacks. Its "C0" to "C9" are the Tableau ten, in order.
+_TABLEAU = {
+    "blue": "#1f77b4", "orange": "#ff7f0e", "green": "#2ca02c", "red": "#d62728",
+    "purple": "#9467bd", "brown": "#8c564b", "pink": "#e377c2", "gray": "#7f7f7f",
+    "olive": "#bcbd22", "cyan": "#17becf",
+}  # fmt: skip
+_MATPLOTLIB = {
+    "r": "red", "g": "green", "b": "blue", "c": "#00bfbf", "m": "#bf00bf", "y": "#bfbf00",
+    "k": "black", "w": "white", "tab:grey": _TABLEAU["gray"],
+    **{f"tab:{name}": code for name, code in _TABLEAU.items()},
+    **{f"c{index}": code for index, code in enumerate(_TABLEAU.values())},
+}  # fmt: skip
+
+
+class Linear(Frozen):
+    """Colours in linear light. `rgba` is float32, of shape (..., 4)."""
+
+    rgba: NDArray[np.float32]
+    see_through: bool
+    above_one: bool
+
+    def __init__(
+        self, rgba: NDArray[np.float32], see_through: bool, above_one: bool = False
+    ) -> None:
+        rgba.flags.writeable = False
+        self.__dict__.update(rgba=rgba, see_through=see_through, above_one=above_one)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        raise TypeError("put crt.linear around the whole array of colours, not around each one")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Linear) and np.array_equal(self.rgba, other.rgba)
+
+    def __hash__(self) -> int:
+        return hash(self.rgba.shape)
+
+    def __repr__(self) -> str:
+        if self.rgba.ndim > 1:
+            return f"linear(<array {self.rgba.shape}>)"
+        return f"linear({tuple(round(float(x), 4) for x in self.rgba[: 3 + self.see_through])})"
+
+
+ColorLike: TypeAlias = ArrayLike | Linear
+
+
+def linear(values: ArrayLike) -> Linear:
+    """Mark a colour, or an array of colours, as physical values rather than sRGB.
+
+    Use it for a textbook's albedos, and for lights and skies brighter than 1.
+    """
+    return values if isinstance(values, Linear) else _convert("values", values, encoded=False)
+
+
+def to_linear(name: str, value: Any, bright: bool = False) -> Linear:
+    """Any spelling of a colour or colours. Only with `bright` may linear ones exceed 1."""
+    if not isinstance(value, Linear):
+        return _convert(name, value, encoded=True)
+    if value.above_one and not bright:
+        raise _range_error(name, value.rgba, 1)
+    return value
+
+
+def one_color(name: str, value: Any, bright: bool = False) -> Linear:
+    color = to_linear(name, value, bright)
+    if color.rgba.ndim != 1:
+        raise ValueError(f"{name} must be one colour, not an array of {color.rgba.shape[:-1]}")
+    return color
+
+
+def rgb_of(color: Linear) -> tuple[float, float, float]:
+    red, green, blue, _ = color.rgba.tolist()
+    return red, green, blue
+
+
+def decode_srgb(shown: Any) -> Any:
+    """Linear light from displayed values between 0 and 1: a float, or an array."""
+    straight = shown <= 0.04045
+    return straight * (shown / 12.92) + (1 - straight) * ((shown + 0.055) / 1.055) ** 2.4
+
+
+def encode_srgb(light: Any) -> Any:
+    """The inverse of `decode_srgb`."""
+    return np.where(light <= 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
+
+
+def _convert(name: str, value: Any, encoded: bool) -> Linear:
+    if isinstance(value, str):
+        return _named(name, value, encoded)
+    if type(value) in (float, int):
+        value = (value, value, value)
+    # Scenes of many small objects spend their time here, so plain triples skip the arrays.
+    if type(value) is tuple and len(value) == 3:
+        for x in value:
+            if not (isinstance(x, (float, int)) and 0 <= x <= 1):
+                break
+        else:
+            rgb = map(decode_srgb, value) if encoded else value
+            return Linear(np.array((*rgb, 1), np.float32), False)
+    if (names := _names_in(value)) is not None:
+        distinct, which = np.unique(names, return_inverse=True)
+        rgba = np.array([_named(name, str(text), encoded).rgba for text in distinct])
+        return Linear(rgba[which.reshape(names.shape)], bool(rgba[:, 3].min() < 1))
+
+    array = arrays.numeric(name, value)
+    arrays.check_count(name, array.size // 6)
+    if array.shape == (0,):
+        array = array.reshape(0, 3)
+    elif array.ndim == 0 or (array.ndim > 1 and array.shape[-1] == 1):
+        array = np.repeat(np.atleast_1d(array), 3, axis=-1)
+    if array.shape[-1] not in (3, 4):
+        raise ValueError(
+            f"{name} must have 3 or 4 channels last, not shape {array.shape}; to colour by a "
+            "quantity, use crt.colormap(values)"
+        )
+    array = np.ascontiguousarray(array) if array.dtype == np.uint8 else arrays.as_reals(array)
+    high = 1 if encoded else BRIGHTEST
+    rows = array.reshape(-1, array.shape[-1])
+    converted = engine.linear_colors(rows, encoded, high, arrays.threads_for(rows.size))
+    if converted is None:
+        raise _range_error(name, array, high)
+    rgba, see_through, above_one = converted
+    return Linear(rgba.reshape(*array.shape[:-1], 4), see_through, above_one)
+
+
+def _names_in(value: Any) -> NDArray[np.str_] | None:
+    """The value as an array of colour names, if that is what it starts with."""
+    first = value.flat[0] if isinstance(value, np.ndarray) and value.size else value
+    while isinstance(first, (list, tuple)) and first:
+        first = first[0]
+    if hasattr(first, "to_numpy"):
+        return _names_in(first.to_numpy()) if first is value else None
+    return np.asarray(value, str) if isinstance(first, str) else None
+
+
+@functools.lru_cache(256)
+def _named(name: str, text: str, encoded: bool) -> Linear:
+    from PIL import ImageColor
+
+    spelling = text.strip().lower()
+    try:
+        levels = ImageColor.getrgb(_MATPLOTLIB.get(spelling, spelling))
+        return _convert(name, np.array(levels) / 255, encoded)
+    except ValueError:
+        raise ValueError(
+            f"{name} {text!r:.80} is not a colour; use a CSS name, '#rrggbb' or three numbers"
+        ) from None
+
+
+def _range_error(name: str, colors: NDArray[Any], high: float) -> ValueError:
+    rows = np.atleast_2d(colors)
+    limits = (high, high, high, 1)[: rows.shape[-1]]
+    row = arrays.first_row(~((rows >= 0) & (rows <= limits)))
+    return ValueError(
+        f"{name} must be from 0 to {high:g}, but row {row} is {rows[row].tolist()!s:.80}; for "
+        "values up to 255, pass a uint8 array or divide by 255 (only lights and skies may be "
+        "brighter, through crt.linear)"
+    )
+
+
+def colormap(
+    values: ArrayLike, name: str = "viridis", vmin: float | None = None, vmax: float | None = None
+) -> NDArray[np.float32]:
+    """Colours for numbers, as sRGB of shape ``(..., 3)``. Needs the ``colormap`` extra.
+
+    `name` is any of the cmap library's, which include Matplotlib's. `vmin` and `vmax` default to
+    the least and the greatest finite value. NaN comes out grey.
+    """
+    reals = arrays.numeric("values", values).astype(np.float64)
+    if not isinstance(name, str):
+        raise TypeError(f"name must be a colour map's name, not {name!r:.80}")
+    library = require("cmap", "colormap")
+    try:
+        table = library.Colormap(name)(np.linspace(0, 1, 256))[:, :3]
+    except (ValueError, TypeError):
+        raise ValueError(f"name {name!r:.80} is not a colour map; try 'viridis'") from None
+    finite = reals[np.isfinite(reals)]
+    low = finite.min(initial=np.inf) if vmin is None else number("vmin", vmin)
+    high = finite.max(initial=-np.inf) if vmax is None else number("vmax", vmax)
+    if vmin is not None and vmax is not None and low > high:
+        raise ValueError(f"vmin must not exceed vmax; to reverse the colours, use '{name}_r'")
+    with np.errstate(all="ignore"):
+        share = (reals - low) / max(high - low, 0)
+    entries = np.minimum(np.clip(np.nan_to_num(share), 0, 1) * 256, 255).astype(np.intp)
+    table = np.vstack([table, (0.5, 0.5, 0.5)]).astype(np.float32)
+    return np.take(table, np.where(np.isnan(reals), 256, entries), axis=0)

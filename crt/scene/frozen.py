@@ -1,0 +1,38 @@
+"""The base of crt's immutable objects."""
+
+from typing import Any, Self
+
+import numpy as np
+
+
+class Frozen:
+    """Refuses assignment. Its repr lists the attributes that `_shown` names."""
+
+    _shown: tuple[str, ...] = ()
+
+    def _set(self, **attributes: object) -> None:
+        self.__dict__.update(attributes)
+
+    def _replace(self, **attributes: object) -> Self:
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__, **attributes)
+        return twin
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"{type(self).__name__} is immutable: make a new one to change {name}")
+
+    def __delattr__(self, name: str) -> None:
+        self.__setattr__(name, None)
+
+    def __repr__(self) -> str:
+        parts = (f"{name}={_brief(getattr(self, name))}" for name in self._shown)
+        return f"{type(self).__name__}({', '.join(parts)})"
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        small = value.size <= 4
+        return str(value.astype(float).round(4).tolist()) if small else f"<array {value.shape}>"
+    if isinstance(value, tuple) and len(value) > 4:
+        return f"<{len(value)} items>"
+    return repr(value)

@@ -1,0 +1,130 @@
+"""A shape's materials and colours, as the arrays that the kernel reads."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crt.kernel.codes import Coloring
+from crt.scene.color import Linear
+from crt.scene.materials import Material, styled
+from crt.scene.textures import Checker, ImageTexture
+
+
+class Look(NamedTuple):
+    """Arrays have a row for each element, or one row for all."""
+
+    materials: Sequence[Material] = ()
+    finishes: NDArray[np.float32] | None = None  # (N, 8)
+    coloring: Coloring = Coloring.BY_ELEMENT
+    colors: NDArray[np.float32] | None = None  # (N, 4); by half, (N, 2, 4); a checker's two
+    texels: NDArray[np.float32] | None = None
+    size: float = 1  # of a checker's cell
+    emits: bool = False
+    see_through: bool = False
+
+    def material_at(self, row: int) -> Material:
+        return self.materials[row if len(self.materials) > 1 else 0]
+
+    def repeated(self, times: int) -> "Look":
+        """For a shape that has `times` elements for each of its rows."""
+        look = self
+        if self.finishes is not None and len(self.finishes) > 1:
+            materials = [material for material in self.materials for _ in range(times)]
+            look = look._replace(materials=materials, finishes=np.repeat(self.finishes, times, 0))
+        if (
+            self.coloring == Coloring.BY_ELEMENT
+            and self.colors is not None
+            and len(self.colors) > 1
+        ):
+            look = look._replace(colors=np.repeat(self.colors, times, 0))
+        return look
+
+
+def has_one_color(material: Material) -> bool:
+    return isinstance(material.color, Linear) and material.color.rgba.ndim == 1
+
+
+def look_of(
+    material: Any,
+    color: Any,
+    count: int,
+    *,
+    name: str = "color",
+    vertex_count: int | None = None,
+    halves: bool = False,
+) -> Look:
+    """Check a shape's `material` and `color`, each one value or one for each of `count`.
+
+    With `vertex_count`, an array of colours is by vertex; with `halves`, it may be (N, 2, 3).
+    """
+    if isinstance(material, (list, tuple, np.ndarray)) and _lists_materials(material, count):
+        look = look_of_many(list(material))
+        if color is None:
+            return look
+        pigment = styled(None, color, name).color
+    else:
+        material = styled(material, color, name)
+        look = Look((material,), np.array([material._finish], np.float32), emits=_emits(material))
+        pigment = material.color
+    if isinstance(pigment, Checker):
+        return look._replace(
+            coloring=Coloring.CHECKER,
+            colors=np.array([pigment.a.rgba, pigment.b.rgba]),
+            size=pigment.size,
+            see_through=pigment.a.see_through or pigment.b.see_through,
+        )
+    if isinstance(pigment, ImageTexture):
+        texels = pigment.texels
+        return look._replace(
+            coloring=Coloring.IMAGE,
+            colors=texels.rgba[0, :1],
+            texels=texels.rgba,
+            see_through=texels.see_through,
+        )
+    rows = pigment.rgba.shape[:-1]
+    wanted = count if vertex_count is None else vertex_count
+    if rows in ((), (1,)):
+        coloring, colors = Coloring.BY_ELEMENT, pigment.rgba.reshape(1, 4)
+    elif rows == (wanted,):
+        coloring = Coloring.BY_ELEMENT if vertex_count is None else Coloring.BY_VERTEX
+        colors = pigment.rgba
+    elif halves and rows == (count, 2):
+        coloring, colors = Coloring.BY_HALF, pigment.rgba
+    else:
+        each = "" if vertex_count is None else ", one for each vertex (faces take face_color=)"
+        raise ValueError(f"{name} must be one colour or {wanted}{each}, not {rows} of them")
+    return look._replace(coloring=coloring, colors=colors, see_through=pigment.see_through)
+
+
+def look_of_many(materials: list[Material]) -> Look:
+    """For one plain-coloured material to each element."""
+    colors = b"".join([material.color.rgba for material in materials])  # type: ignore[union-attr,misc]
+    rgba = np.frombuffer(colors, np.float32).reshape(-1, 4)
+    finishes = np.array([material._finish for material in materials], np.float32).reshape(-1, 8)
+    return Look(
+        materials,
+        finishes,
+        colors=rgba,
+        emits=bool(np.count_nonzero(finishes[:, 3])),
+        see_through=bool(np.count_nonzero(rgba[:, 3] < 1)),
+    )
+
+
+def _emits(material: Material) -> bool:
+    return material._finish[3] > 0
+
+
+def _lists_materials(given: Any, count: int) -> bool:
+    if getattr(given, "ndim", 1) != 1 or (len(given) and not isinstance(given[0], Material)):
+        return False
+    if len(given) != count:
+        raise ValueError(f"material must be one material or {count}, not {len(given)}")
+    for row, material in enumerate(given):
+        if not (isinstance(material, Material) and has_one_color(material)):
+            raise TypeError(
+                f"in a list, each material must have one plain colour, but row {row} is "
+                f"{material!r:.80}; give it a shape of its own"
+            )
+    return True

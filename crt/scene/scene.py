@@ -1,0 +1,204 @@
+"""A scene: shapes, lights and a sky, built into a tree that answers rays."""
+
+import functools
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from crt.kernel import engine
+from crt.kernel.codes import Kind
+from crt.scene import arrays
+from crt.scene.arguments import VectorLike, direction, number, thread_count
+from crt.scene.color import linear, one_color
+from crt.scene.compass import Y_UP, Compass, compass_about
+from crt.scene.compound import listed, runs_of
+from crt.scene.frozen import Frozen
+from crt.scene.hits import Hits, flat_rays, unusable_ray
+from crt.scene.lamps import PackedLamps, pack_lamps
+from crt.scene.lights import Light, PointLight
+from crt.scene.piece import Piece, bounds_from
+from crt.scene.shape import ShapeLike
+from crt.scene.skies import EnvironmentMap, Gradient, Sky, SkyLike, Studio
+from crt.values.classes import Hit, Ray, Vec3
+
+MOST_PLANES = 1024  # every ray tests every plane
+BLACK = linear(0)
+_STUDIO = Studio()
+
+
+class Scene(Frozen):
+    """Shapes, lights and a sky. Its tree is built at once, on `threads` threads.
+
+    `objects` is a shape or a list of shapes, and an `object_id` is a position in that list. No
+    `sky` means `Studio`, or black where the scene has lights or emitters.
+    """
+
+    _shown = ("objects", "lights", "sky", "up")
+    objects: tuple[ShapeLike, ...]
+    lights: tuple[Light, ...]
+    sky: Sky
+    up: Vec3
+    _geometry: engine.Geometry
+    _compass: Compass
+    _floors: tuple[float | None, ...]
+    _emits: bool
+    _see_through: bool
+
+    def __init__(
+        self,
+        objects: ShapeLike | Iterable[ShapeLike],
+        lights: Light | Iterable[Light] = (),
+        sky: SkyLike | None = None,
+        up: VectorLike = Y_UP,
+        *,
+        threads: int | None = None,
+    ) -> None:
+        objects, lights, up = listed("objects", objects), _lights(lights), direction("up", up)
+        if not (sky is None or isinstance(sky, (Gradient, Studio, EnvironmentMap))):
+            sky = one_color("sky", sky, bright=True)
+        pieces, object_ids, floors = gather_pieces(objects)
+        looks = [inner.look for piece in pieces for inner in (piece, *piece.prototype)]
+        emits = any(look.emits for look in looks)
+        self._set(
+            objects=objects,
+            lights=lights,
+            sky=sky or (BLACK if lights or emits else _STUDIO),
+            up=up,
+            _compass=compass_about(up),
+            _floors=floors,
+            _emits=emits,
+            _see_through=any(look.see_through for look in looks),
+            _geometry=engine.Geometry(pieces, object_ids, thread_count(threads)),
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # `up` goes as it is: normalising it again could change its last bit.
+        return (
+            Scene,
+            (self.objects, self.lights, self.sky, self.up),
+            {"up": self.up, "_compass": self._compass},
+        )
+
+    @functools.cached_property
+    def bounds(self) -> NDArray[np.float64]:
+        """The (2, 3) box around all finite shapes. With none, it runs from inf to -inf."""
+        return bounds_from(self._support)
+
+    def _support(self, directions: NDArray[np.float64]) -> NDArray[np.float64]:
+        return self._geometry.support(directions, thread_count(None))
+
+    @functools.cached_property
+    def _lamps(self) -> PackedLamps | None:
+        return pack_lamps(self._geometry, [x for x in self.lights if isinstance(x, PointLight)])
+
+    @functools.cached_property
+    def _floor_height(self) -> float | None:
+        if not self._floors:
+            return None
+        given = [height for height in self._floors if height is not None]
+        height = max(given) if given else -float(self._support(-np.array([self.up]))[0])
+        return height if math.isfinite(height) else None
+
+    def hit(self, ray: Ray, t_min: float | None = None, t_max: float = math.inf) -> Hit | None:
+        """The closest hit of one ray, or None. The limits are those of `cast`."""
+        if not isinstance(ray, Ray):
+            raise TypeError(f"ray must be a crt.Ray, not {ray!r:.80}; arrays go to scene.cast")
+        rows = np.array(
+            [(*ray.origin, *ray.direction, 0, number("t_max", t_max, -math.inf, math.inf))]
+        )
+        if t_min is not None:
+            rows[0, 6] = number("t_min", t_min, -math.inf, math.inf)
+        t, notes = self._query(
+            1, [rows[:, :3], rows[:, 3:6], rows[:, 6:], rows[:, 7:]], t_min, False, 1
+        )
+        if t[0] == math.inf:
+            return None
+        ids = "object_id", "instance_id", "primitive_id"
+        hits = Hits(self._geometry, self._compass.flat(), t, notes, 1)
+        details = hits._describe(("point", "normal", "front_face", "source", *ids))
+        found = {name: values.tolist()[0] for name, values in details.items()}
+        outer, inner, row = found["source"]
+        piece = self._geometry.pieces[outer]
+        material = (piece.prototype[inner] if piece.prototype else piece).look.material_at(row)
+        point, normal = Vec3(*found["point"]), Vec3(*found["normal"]).normalized()
+        return Hit(
+            float(t[0]), point, normal, found["front_face"], material, *map(found.__getitem__, ids)
+        )
+
+    def cast(
+        self,
+        origins: ArrayLike,
+        directions: ArrayLike,
+        t_min: ArrayLike | None = None,
+        t_max: ArrayLike = math.inf,
+        threads: int | None = None,
+    ) -> Hits:
+        """The closest hit of each ray with ``t_min < t < t_max``.
+
+        `origins` and `directions` are ``(..., 3)`` arrays that broadcast, as do the limits. With no
+        `t_min`, a ray ignores a surface that it starts on, so one from a returned point does not
+        hit that point again.
+        """
+        threads = thread_count(threads)
+        shape, rows = flat_rays(origins, directions, 0 if t_min is None else t_min, t_max)
+        t, notes = self._query(math.prod(shape), rows, t_min, False, threads)
+        return Hits(self._geometry, self._compass.flat(), t.reshape(shape), notes, threads)
+
+    def occluded(
+        self,
+        origins: ArrayLike,
+        directions: ArrayLike,
+        t_min: ArrayLike | None = None,
+        t_max: ArrayLike = math.inf,
+        threads: int | None = None,
+    ) -> NDArray[np.bool_]:
+        """Whether each ray hits anything. It takes the arguments of `cast`, and is faster."""
+        threads = thread_count(threads)
+        shape, rows = flat_rays(origins, directions, 0 if t_min is None else t_min, t_max)
+        blocked: NDArray[np.bool_] = self._query(math.prod(shape), rows, t_min, True, threads)
+        return blocked.reshape(shape)
+
+    def _query(self, count: int, rows: list[Any], t_min: Any, any_hit: bool, threads: int) -> Any:
+        origins, directions, least, most = rows
+        result = engine.cast_rays(
+            self._geometry, count, origins, directions, least, most, t_min is None, any_hit, threads
+        )
+        if result is None:
+            raise unusable_ray(origins, directions)
+        return result
+
+
+def gather_pieces(
+    objects: tuple[ShapeLike, ...],
+) -> tuple[list[Piece], list[int], tuple[float | None, ...]]:
+    """All pieces that hold something, their object ids, and the heights of any floors."""
+    pieces, object_ids = [], []
+    floors: tuple[float | None, ...] = ()
+    for index, run in runs_of(objects):
+        if isinstance(run, Piece):
+            own = [run._replace(object_step=1)]
+        else:
+            own = [piece for piece in run._pieces if piece.count]
+            floors += run._floors
+        pieces += own
+        object_ids += [index] * len(own)
+    arrays.check_count("objects", sum(piece.count for piece in pieces))
+    if len(pieces) > MOST_PLANES and sum(p.kind == Kind.GROUND for p in pieces) > MOST_PLANES:
+        raise ValueError(f"objects has more than {MOST_PLANES:,} planes; use Quad for finite ones")
+    return pieces, object_ids, floors
+
+
+def _lights(given: Any) -> tuple[Light, ...]:
+    lights = (
+        tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+    )
+    for index, light in enumerate(lights):
+        if not isinstance(light, Light):
+            raise TypeError(
+                f"lights[{index}] must be a light such as crt.PointLight, not {light!r:.80}; "
+                "emissive shapes go among the objects, and skies in sky="
+            )
+    return lights

@@ -1,0 +1,28 @@
+"""Chooses a radius for points from how far apart they are."""
+
+import numpy as np
+
+from crt.kernel import engine
+from crt.scene.arrays import Reals, threads_for
+
+_PROBES = 64  # as engine.neighbor_distances expects
+
+
+def automatic_radius(points: Reals) -> float:
+    """Just under half the way to the third nearest neighbour, for the median point.
+
+    A lattice's spheres then almost touch, and a sampled surface looks closed. The size of the
+    cloud bounds it: a few points stay small, and a curve or tight clumps stay visible.
+    """
+    if len(points) < 2:
+        return 1.0
+    rows = np.random.default_rng(0).integers(len(points), size=16 * _PROBES)
+    sample = (points if len(points) < len(rows) else points[rows]).astype(np.float64)
+    low, middle, high = np.quantile(sample, (0.02, 0.5, 0.98), axis=0)
+    size = float(np.linalg.norm(high - low) or np.linalg.norm(np.ptp(points, axis=0).astype(float)))
+    if size == 0:
+        return 1.0
+    threads = threads_for(len(points) * 8)
+    distances = engine.neighbor_distances(points, rows[:_PROBES].tolist(), middle, size, threads)
+    spacing = float(np.median(distances[2]))
+    return min(max(0.45 * spacing, 0.2 * size / len(points) ** 0.5), 0.04 * size)

@@ -1,0 +1,10 @@
+cimport cython
+
+from crt.values.vector cimport Vector
+
+
+@cython.final
+cdef class Vec3:
+    cdef Vector value
+
+    cdef tuple parts(self)

@@ -1,0 +1,127 @@
+"""The SIMD vocabulary of lanes.h. The kernel is written once over these types."""
+from libc.stdint cimport int32_t, uint32_t
+
+
+cdef extern from "lanes.h" nogil:
+    enum:
+        LANES  # 8 on AVX2; 4 on SSE and NEON
+        LANE_BITS
+
+    # Declaring a binary `&` stops Cython from taking the address of a Mask or a Uints.
+    cppclass Mask:
+        Mask operator&(Mask)
+        Mask operator|(Mask)
+        Mask operator^(Mask)
+        Mask operator~()
+
+    cppclass Floats:
+        Floats operator+(Floats)
+        Floats operator+(float)
+        Floats operator+(float, Floats)
+        Floats operator-(Floats)
+        Floats operator-(float)
+        Floats operator-(float, Floats)
+        Floats operator-()
+        Floats operator*(Floats)
+        Floats operator*(float)
+        Floats operator*(float, Floats)
+        Floats operator/(Floats)
+        Floats operator/(float, Floats)
+        Mask operator<(Floats)
+        Mask operator<(float)
+        Mask operator<=(Floats)
+        Mask operator<=(float)
+        Mask operator>(Floats)
+        Mask operator>(float)
+        Mask operator>=(Floats)
+        Mask operator>=(float)
+        Mask operator==(Floats)
+        Mask operator==(float)
+
+    cppclass Uints:
+        Uints operator+(Uints)
+        Uints operator+(uint32_t)
+        Uints operator*(Uints)
+        Uints operator*(uint32_t)
+        Uints operator^(Uints)
+        Uints operator&(uint32_t)
+        Uints operator|(uint32_t)
+        Uints operator>>(int)
+        Uints operator<<(int)
+
+    # Four floats on any instruction set: a colour, or the corner of a box.
+    cppclass Quad:
+        Quad operator+(Quad)
+        Quad operator-(Quad)
+        Quad operator*(Quad)
+        Quad operator*(float)
+
+    cppclass Triple[T]:
+        T x
+        T y
+        T z
+
+    # One quad for each lane, transposed.
+    ctypedef struct Columns:
+        Floats x, y, z, w
+
+    Floats splat(float)
+    Uints splat_uint(uint32_t)
+    Quad splat_quad(float)
+    Floats lane_numbers()
+    Floats load(const float*)
+    Uints load_uints "load"(const uint32_t*)
+    Quad load_quad(const float*)
+    void store "store_lanes"(float*, Floats)
+    void store_uints "store_lanes"(uint32_t*, Uints)
+    void store_quad "store_lanes"(float*, Quad)
+    void store_truncated(int32_t*, Quad)
+
+    Floats as_floats(Uints)  # the same bits
+    Uints as_uints(Floats)
+    Floats to_floats(Uints)  # the same number, which is below 2**31
+    Uints to_uints(Floats)
+
+    Mask same(Uints, Uints)
+    Floats only(Mask, Floats)  # zero where the mask is off, even for NaN
+    uint32_t bits(Mask)
+    int popcount(uint32_t)
+    int lowest(uint32_t)  # the lowest set bit of a word that has one
+    Uints reverse_bits(Uints)
+    void prefetch(const void*)
+
+    # Shuffles. `packing` moves a mask's lanes to the front; `ordering` reads the source of each
+    # lane from a field of LANE_BITS. Permuting one shuffle by another composes them.
+    Uints packing(uint32_t mask)
+    Uints ordering(uint32_t code)
+    Floats permute(Floats, Uints shuffle)
+
+    # Lane i is at p + i * step, at p + at[i], or at p[i] + offset.
+    Floats gather(const float* p, Uints at)
+    Floats follow(const float** p, int offset)
+    Columns load_quads(const float* p, size_t step)
+    Columns gather_quads(const float* p, const uint32_t* at)
+    Columns follow_quads(const float** p, int offset)
+    void store_quads(float* p, size_t step, Columns)
+    void scatter_quads(float* p, const uint32_t* at, Columns)
+    void add_to_quads(float* p, const uint32_t* at, Columns)  # lanes may share a place
+
+    Floats mul_add(Floats, Floats, Floats)
+    double mul_add(double, double, double)
+    Floats mul_sub "xsimd::fms"(Floats, Floats, Floats)
+    Floats sqrt "xsimd::sqrt"(Floats)
+    double sqrt "xsimd::sqrt"(double)
+
+    # What minimum and maximum make of NaN depends on the instruction set.
+    Floats minimum "xsimd::min"(Floats, Floats)
+    Floats maximum "xsimd::max"(Floats, Floats)
+    Quad quad_minimum "xsimd::min"(Quad, Quad)
+    Quad quad_maximum "xsimd::max"(Quad, Quad)
+    Floats absolute "xsimd::abs"(Floats)
+    Floats copy_sign "xsimd::copysign"(Floats, Floats)
+    Floats round_down "xsimd::floor"(Floats)
+    Floats power "xsimd::pow"(Floats, Floats)
+    Floats arctan2 "xsimd::atan2"(Floats, Floats)
+    Floats select "xsimd::select"(Mask, Floats, Floats)
+    float reduce_min "xsimd::reduce_min"(Floats)
+    float reduce_max "xsimd::reduce_max"(Floats)
