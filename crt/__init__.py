@@ -3,6 +3,9 @@
 crt.render(crt.Spheres(xyz, color=rgb)).save("cloud.png")
 """
 
+import importlib
+from typing import TYPE_CHECKING
+
 try:
     from crt.values.classes import Hit, Ray, Sphere, Vec3
 except ModuleNotFoundError as error:
@@ -24,6 +27,7 @@ from crt.scene.hits import Hits
 from crt.scene.lights import DirectionalLight, PointLight, SpotLight
 from crt.scene.materials import Diffuse, Emissive, Glass, Material, Metal, Phong, Plastic
 from crt.scene.mesh import Box, Mesh, Quad, Triangle
+from crt.scene.molecule import molecule
 from crt.scene.scene import Scene
 from crt.scene.shape import Shape
 from crt.scene.shapes import Cylinders, Spheres
@@ -36,5 +40,30 @@ __all__ = [
     "EnvironmentMap", "Floor", "Glass", "Gradient", "Group", "Hit", "Hits", "Image", "ImageTexture",
     "Instances", "Material", "Mesh", "Metal", "Phong", "Plane", "Plastic", "PointLight", "Quad",
     "Ray", "Scene", "Shape", "Sphere", "Spheres", "SpotLight", "Studio", "Triangle", "Vec3",
-    "Wireframe", "colormap", "linear", "render", "render_frames",
+    "Wireframe", "colormap", "from_ase", "from_trimesh", "linear", "load", "load_frames",
+    "molecule", "render", "render_frames", "save_video",
 ]  # fmt: skip
+
+# These bring in Pillow and much of the standard library, so they are imported on first use.
+_LAZY_MODULES = {
+    "from_ase": "crt.files.particles",
+    "from_trimesh": "crt.files.meshes",
+    "load": "crt.files.loading",
+    "load_frames": "crt.files.loading",
+    "save_video": "crt.files.video",
+}
+
+if TYPE_CHECKING:
+    from crt.files.loading import load, load_frames
+    from crt.files.meshes import from_trimesh
+    from crt.files.particles import from_ase
+    from crt.files.video import save_video
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY_MODULES:
+            raise AttributeError(f"module 'crt' has no attribute {name!r}")
+        return getattr(importlib.import_module(_LAZY_MODULES[name]), name)
+
+    def __dir__() -> list[str]:
+        return [*globals(), *_LAZY_MODULES]

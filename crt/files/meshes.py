@@ -1,0 +1,160 @@
+"""From trimesh's objects to shapes, and STL."""
+
+from __future__ import annotations
+
+import io
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crt.extras import require
+from crt.files.finishes import Finish, finish_of
+from crt.files.source import Source
+from crt.scene.compound import Group, Instances
+from crt.scene.mesh import Mesh
+from crt.scene.shape import Shape
+from crt.scene.shapes import Cylinders, Spheres
+
+_LINE_RADIUS_PER_DIAGONAL = 0.002
+
+
+def from_trimesh(obj: Any) -> Group:
+    """Convert a trimesh object, with its colours, materials, textures and node transforms.
+
+    Parameters
+    ----------
+    obj : trimesh.Trimesh, trimesh.PointCloud, trimesh.path.Path3D or trimesh.Scene
+        A mesh is shaded smoothly if it already has vertex normals.
+
+    Returns
+    -------
+    Group
+        A shape per geometry. One that several nodes use becomes `Instances`.
+    """
+    trimesh = require("trimesh", "mesh")
+    finishes: dict[int, Finish | None] = {}
+
+    def shape_of(geometry: Any) -> Shape:
+        material = getattr(getattr(geometry, "visual", None), "material", None)
+        if id(material) not in finishes:
+            finishes[id(material)] = finish_of(material)
+        return convert(geometry, finishes[id(material)], _own_colors(geometry))
+
+    return arranged(obj, shape_of) if isinstance(obj, trimesh.Scene) else Group([shape_of(obj)])
+
+
+def arranged(scene: Any, shape_of: Callable[[Any], Shape]) -> Group:
+    """Convert each geometry of a trimesh scene once, and put it where its nodes say."""
+    placements = defaultdict(list)
+    for node in scene.graph.nodes_geometry:
+        matrix, name = scene.graph[node]
+        # Animators hide a part by scaling it to nothing.
+        if matrix[:3, :3].any():
+            placements[name].append(matrix)
+
+    shapes: list[Shape] = []
+    for name, geometry in scene.geometry.items():
+        matrices = placements[name]
+        if not matrices or geometry.is_empty:
+            continue
+        shape = shape_of(geometry)
+        if len(matrices) > 1:
+            shape = Instances(shape, np.array(matrices))
+        elif not np.array_equal(matrices[0], np.eye(4)):
+            shape = shape.transformed(matrices[0])
+        shapes.append(shape)
+    return Group(shapes)
+
+
+def convert(geometry: Any, finish: Finish | None, colors: Mapping[str, Any]) -> Shape:
+    """Make a shape of one trimesh geometry. `colors` holds `Mesh`'s colour arguments."""
+    trimesh = require("trimesh", "mesh")
+    if isinstance(geometry, trimesh.PointCloud):
+        return Spheres(geometry.vertices, color=colors.get("color"))
+    if isinstance(geometry, trimesh.path.path.Path):
+        return _lines(geometry)
+    if not isinstance(geometry, trimesh.Trimesh):
+        raise TypeError(
+            f"obj must be a trimesh mesh, PointCloud, Path or Scene, not {type(geometry).__name__}"
+        )
+    uv = getattr(geometry.visual, "uv", None)
+    is_textured = finish is not None and finish.image is not None and uv is not None
+    # Asking for vertex_normals would compute them, and round off every box.
+    normals = geometry.vertex_normals if "vertex_normals" in geometry._cache else None
+    return Mesh(
+        geometry.vertices,
+        geometry.faces,
+        None if finish is None else finish.textured if is_textured else finish.plain,
+        normals=usable_normals(normals),
+        **({"uv": uv} if is_textured else colors),
+    )
+
+
+def usable_normals(normals: NDArray[Any] | None) -> NDArray[Any] | None:
+    """Drop normals that are only a placeholder, or broken: the faces are still worth seeing."""
+    return normals if normals is not None and normals.any() and np.isfinite(normals).all() else None
+
+
+def _own_colors(geometry: Any) -> dict[str, Any]:
+    visual = getattr(geometry, "visual", None)
+    kind = getattr(visual, "kind", None)
+    if kind == "face":
+        return {"face_color": np.asarray(geometry.visual.face_colors)}
+    if kind == "vertex":
+        colors = np.asarray(geometry.visual.vertex_colors)
+        return {"color": colors} if len(colors) else {}
+    # Colours that share a mesh with texture coordinates.
+    for holder in (visual, geometry):
+        if "color" in getattr(holder, "vertex_attributes", ()):
+            to_rgba = require("trimesh", "mesh").visual.to_rgba
+            return {"color": to_rgba(holder.vertex_attributes["color"])}  # type: ignore[union-attr]
+    return {}
+
+
+def _lines(path: Any) -> Cylinders:
+    curves = [entity.discrete(path.vertices) for entity in path.entities]
+    curves = [np.pad(curve, [(0, 0), (0, 3 - curve.shape[1])]) for curve in curves]
+    starts = np.concatenate([curve[:-1] for curve in curves])
+    ends = np.concatenate([curve[1:] for curve in curves])
+    diagonal = float(np.linalg.norm(np.ptp(path.vertices, axis=0)))
+    return Cylinders(starts, ends, _LINE_RADIUS_PER_DIAGONAL * (diagonal or 1))
+
+
+def parse_scene(data: bytes, file_type: str, companions: Mapping[str, bytes] | None = None) -> Any:
+    """Have trimesh parse `data`. It gets no path, so `companions` is all that it can read."""
+    trimesh = require("trimesh", "mesh")
+    return trimesh.load_scene(io.BytesIO(data), file_type, dict(companions or {}), process=False)
+
+
+def not_empty(group: Group) -> Group:
+    """Refuse a file in which a lenient parser found nothing."""
+    if len(group) == 0:
+        raise ValueError("the file has no faces or points: it is empty, cut short or misnamed")
+    return group
+
+
+def read_stl(source: Source) -> Group:
+    """Read an STL file. Its length, not its first word, says whether it is binary."""
+    data = source.path.read_bytes()
+    count = int.from_bytes(data[80:84], "little")
+    if len(data) != 84 + 50 * count:
+        if b"\0" in data[:4096]:
+            data = _without_padding(data, count)
+        else:
+            with source.open_text() as text:
+                data = text.read().encode()
+            if b"endsolid" not in data[data.lower().rfind(b"vertex") + 1 :].lower():
+                raise ValueError("the file is cut short or not STL: it lacks a closing 'endsolid'")
+    return not_empty(from_trimesh(parse_scene(data, "stl")))
+
+
+def _without_padding(data: bytes, count: int) -> bytes:
+    size = 84 + 50 * count
+    if len(data) < size or len(data) - size >= 50:
+        raise ValueError(
+            f"the file is cut short or not STL: it has {len(data)} bytes for {count} triangles"
+        )
+    return data[:size]

@@ -1,0 +1,160 @@
+"""`save_video`: images to an animation, one frame in memory at a time."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+import PIL.GifImagePlugin
+import PIL.Image
+from numpy.typing import ArrayLike, NDArray
+
+from crt.extras import require
+from crt.rendering.saving import _on_white, replacing
+from crt.scene.arguments import number
+
+VIDEO_SUFFIXES = (".mp4", ".gif", ".webp")
+
+Pixels = NDArray[np.uint8]
+
+_FFMPEG_OPTIONS = {
+    # The chroma format that every player takes. Left untagged, players would guess the colours.
+    ".mp4": "-vf scale=out_color_matrix=bt709:out_range=tv,format=yuv420p,"
+    "setparams=colorspace=bt709:color_primaries=bt709:color_trc=iec61966-2-1 "
+    "-c:v libx264 -crf 17 -movflags +faststart -f mp4",
+    ".webp": "-c:v libwebp_anim -pix_fmt bgra -quality 90 -loop 0 -f webp",
+}
+# A GIF's delays are hundredths of a second, and browsers slow a delay of one to ten.
+_FASTEST_GIF = 50
+_GIF_CLEAR_INDEX = 255
+
+
+def save_video(images: Iterable[ArrayLike], path: str | os.PathLike[str], fps: float = 30) -> None:
+    """Write images as an animation, taking them one at a time.
+
+    If anything fails, a file already at `path` stays as it was.
+
+    Parameters
+    ----------
+    images : iterable of Image or of uint8 arrays
+        RGB or RGBA, all of one size; `render_frames` gives such an iterable.
+    path : str or path-like
+        ``.gif``, or with the ``video`` extra ``.mp4`` or ``.webp``. MP4 has no transparency, so
+        RGBA goes over white, and it needs even sizes, so an odd last row or column is repeated.
+    fps : float
+        Frames per second; at most 50 for a GIF.
+    """
+    path = Path(path).expanduser()
+    check_video(path, fps)
+    suffix = path.suffix.lower()
+    with replacing(path) as temporary:
+        frames = _checked_frames(images)
+        if suffix == ".gif":
+            _write_gif(frames, temporary, fps)
+        else:
+            frames = map(_for_mp4, frames) if suffix == ".mp4" else frames
+            _write_with_ffmpeg(frames, temporary, fps, _FFMPEG_OPTIONS[suffix].split())
+
+
+def check_video(path: Path, fps: float) -> None:
+    """Raise now what `save_video` would raise about its settings."""
+    suffix = path.suffix.lower()
+    if suffix not in VIDEO_SUFFIXES:
+        raise ValueError(f"path must end in .mp4, .gif or .webp, not {path.name!r}")
+    number("fps", fps, 0.01, 1000)
+    if suffix != ".gif":
+        require("imageio_ffmpeg", "video")
+    elif fps > _FASTEST_GIF:
+        raise ValueError(f"fps must be at most {_FASTEST_GIF} for a GIF, not {fps}; use .mp4")
+
+
+def _checked_frames(images: Iterable[ArrayLike]) -> Iterator[Pixels]:
+    shape = None
+    for index, image in enumerate(images):
+        pixels = np.asarray(image)
+        if pixels.dtype != np.uint8 or pixels.shape[2:] not in ((3,), (4,)) or pixels.size == 0:
+            raise ValueError(
+                f"images: frame {index} must be an Image or a (height, width, 3 or 4) uint8 array, "
+                f"not {pixels.dtype} of shape {pixels.shape}"
+            )
+        shape = shape or pixels.shape
+        if pixels.shape != shape:
+            raise ValueError(f"images: frame {index} has shape {pixels.shape}, but frame 0 {shape}")
+        yield pixels
+    if shape is None:
+        raise ValueError("images is empty; a video needs at least one frame")
+
+
+def _for_mp4(pixels: Pixels) -> Pixels:
+    height, width, _ = pixels.shape
+    return np.pad(_on_white(pixels), [(0, height % 2), (0, width % 2), (0, 0)], mode="edge")
+
+
+def _write_gif(frames: Iterator[Pixels], path: Path, fps: float) -> None:
+    """Write frame by frame: Pillow's ``save_all`` would hold them all."""
+    with path.open("wb") as file:
+        for index, pixels in enumerate(frames):
+            image, options = _for_gif(pixels)
+            if index == 0:
+                file.writelines(PIL.GifImagePlugin.getheader(image.copy(), info={"loop": 0})[0])
+            # Rounding the times, not the delays, keeps the mean rate exact.
+            start, end = (math.floor(100 * frame / fps + 0.5) for frame in (index, index + 1))
+            chunks = PIL.GifImagePlugin.getdata(
+                image, (0, 0), duration=10 * (end - start), include_color_table=True, **options
+            )
+            file.writelines(chunks)
+            chunks.clear()  # Pillow keeps the list in a class, until the next full collection.
+        file.write(b";")
+
+
+def _for_gif(pixels: Pixels) -> tuple[PIL.Image.Image, dict[str, int]]:
+    """Reduce to a palette. A pixel is clear or opaque, so soft shadows are mixed with white."""
+    image = PIL.Image.fromarray(_on_white(pixels)).quantize(_GIF_CLEAR_INDEX, kmeans=1)
+    if pixels.shape[2] == 3:
+        return image, {}
+    palette = image.getpalette() or []
+    image.putpalette(palette + [255] * (768 - len(palette)))
+    image.paste(_GIF_CLEAR_INDEX, mask=PIL.Image.fromarray(pixels[..., 3] < 128))
+    return image, {"transparency": _GIF_CLEAR_INDEX, "disposal": 2}
+
+
+def _write_with_ffmpeg(
+    frames: Iterator[Pixels], path: Path, fps: float, options: list[str]
+) -> None:
+    first = next(frames)
+    height, width, channels = first.shape
+    command = [
+        require("imageio_ffmpeg", "video").get_ffmpeg_exe(),
+        *("-v", "error", "-y", "-f", "rawvideo", "-pix_fmt", "rgba" if channels == 4 else "rgb24"),
+        *("-s", f"{width}x{height}", "-r", str(Fraction(float(fps)).limit_denominator(1001))),
+        *("-i", "pipe:0", *options),
+        f"file:{path}",  # The prefix stops a name from being read as an option or a protocol.
+    ]
+    with (
+        tempfile.TemporaryFile("w+", errors="replace") as log,
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log) as ffmpeg,
+    ):
+        assert ffmpeg.stdin is not None
+        try:
+            for pixels in itertools.chain([first], frames):
+                try:
+                    ffmpeg.stdin.write(pixels.tobytes())
+                except BrokenPipeError:
+                    break  # Its log says why.
+        except BaseException:
+            ffmpeg.kill()
+            raise
+        finally:
+            with suppress(BrokenPipeError):
+                ffmpeg.stdin.close()
+        if ffmpeg.wait() != 0:
+            log.seek(0)
+            raise OSError(f"ffmpeg could not write the video: {' '.join(log.read(500).split())}")

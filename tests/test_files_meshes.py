@@ -1,0 +1,250 @@
+import io
+import struct
+
+import numpy as np
+import PIL.Image
+import pytest
+import trimesh
+from test_files import assert_refused, assert_same_picture, color_at, hits_from_above, write
+
+import crt
+
+RED, GREEN, BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
+TRIANGLE = "v 0 0 0\nv 1 0 0\nv 0 1 0\n"
+SQUARE = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nvt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\nf 1/1 2/2 3/3 4/4\n"
+CORNERS = [(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0), (2, 0, 0)]
+
+
+def red_over_blue():
+    """A PNG whose top half is red and whose bottom half is blue."""
+    stream = io.BytesIO()
+    PIL.Image.fromarray(np.array([[RED]] * 4 + [[BLUE]] * 4, np.uint8)).save(stream, "PNG")
+    return stream.getvalue()
+
+
+def textured_obj(folder, texture_name):
+    write(folder, "a.mtl", f"newmtl paint\nKd 0 1 0\nTr 1\nmap_Kd {texture_name}\n")
+    return write(folder, "a.obj", "mtllib a.mtl\nusemtl paint\n" + SQUARE)
+
+
+def test_obj_negative_indices_count_from_their_line(tmp_path):
+    text = TRIANGLE + "f -3 -2 -1\nv 2 0 1\nv 3 0 1\nv 2 1 1\nf -3 -2 -1\n"
+    hits = hits_from_above(crt.load(write(tmp_path, "a.obj", text)), (0.2, 0.2), (2.2, 0.2))
+    np.testing.assert_allclose(hits.t, [100, 99])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + TRIANGLE + "f 1 2 3",
+        (TRIANGLE + "f 1 2 3\n").replace(" ", "\t").replace("\n", "\r\n  "),
+        "# no mtllib here\n" + TRIANGLE.replace("\n", " # corner\n") + "f 1 2 \\\n3\n",
+        TRIANGLE + "vt 0 0\nvn 0 0 1\nf 1/1/1 2/1/1 3/1/1\n",
+        TRIANGLE + "vn 0 0 0\nf 1//1 2//1 3//1\n",
+        TRIANGLE + "v 0.5 0 0\nv 0 0.5 0\nf 1 4 2 3 5\n",
+    ],
+)
+def test_obj_spellings_load_alike(tmp_path, text):
+    expected = crt.Triangle((0, 0, 0), (1, 0, 0), (0, 1, 0))
+    assert_same_picture(crt.load(write(tmp_path, "a.obj", text)), expected)
+
+
+def test_obj_materials_come_from_every_library(tmp_path):
+    write(tmp_path, "one two.mtl", "\ufeffnewmtl a\r\nKd 1 0 0\r\n")
+    write(tmp_path, "b.mtl", "newmtl b\nKd 0 0.2 1 # sky\n")
+    text = f"mtllib one two.mtl b.mtl\n{TRIANGLE}v 1 1 0\nusemtl a\nf 1 2 3\nusemtl b\nf 2 4 3\n"
+    loaded = crt.load(write(tmp_path, "a.obj", text))
+    assert (color_at(loaded, 0.2, 0.2), color_at(loaded, 0.8, 0.8)) == (RED, (0, 51, 255))
+
+
+@pytest.mark.parametrize(
+    ("lines", "kind"),
+    [
+        ("Kd 1 0 0", crt.Plastic),
+        ("Kd 1 0 0\nPm 1\nPr 0.2", crt.Metal),
+        ("Kd 0 0 0\nKs 0.9 0.9 0.9\nillum 3", crt.Metal),
+        ("Kd 1 1 1\nd 0.1\nNi 1.5\nillum 7", crt.Glass),
+        ("Kd 0.7 0.7 0.7\nKe 17 12 4", crt.Emissive),
+    ],
+)
+def test_obj_material_kinds(tmp_path, lines, kind):
+    write(tmp_path, "a.mtl", f"newmtl a\n{lines}\n")
+    (mesh,) = crt.load(write(tmp_path, "a.obj", f"mtllib a.mtl\nusemtl a\n{TRIANGLE}f 1 2 3\n"))
+    assert isinstance(mesh.material, kind)
+
+
+def test_obj_vertex_colours(tmp_path):
+    text = SQUARE.replace(" 0\nv", " 0 0 1 0\nv", 4)
+    assert color_at(crt.load(write(tmp_path, "a.obj", text)), 0.5, 0.3) == GREEN
+
+
+@pytest.mark.parametrize(
+    "name", ["my map.png", "-bm 0.5 -clamp on my map.png", r"C:\art\my map.png", r"maps\inner.png"]
+)
+def test_obj_texture_is_found_and_upright(tmp_path, name):
+    (tmp_path / "maps").mkdir()
+    write(tmp_path, "my map.png", red_over_blue())
+    write(tmp_path, "maps/inner.png", red_over_blue())
+    loaded = crt.load(textured_obj(tmp_path, name))
+    assert (color_at(loaded, 0.5, 0.75), color_at(loaded, 0.5, 0.25)) == (RED, BLUE)
+
+
+@pytest.mark.parametrize("name", ["../private.png", "{}", "file://{}", "link.png", "absent.png"])
+def test_a_texture_outside_the_folder_is_not_read(tmp_path, name):
+    private = write(tmp_path, "private.png", red_over_blue())
+    folder = tmp_path / "model"
+    folder.mkdir()
+    (folder / "link.png").symlink_to(private)
+    with pytest.warns(UserWarning, match="a.obj: drawn without a texture"):
+        loaded = crt.load(textured_obj(folder, name.format(private)))
+    assert color_at(loaded, 0.5, 0.75) == GREEN
+
+
+def test_a_postscript_texture_is_not_interpreted(tmp_path):
+    PIL.Image.new("RGB", (2, 2)).save(tmp_path / "map.png", "EPS")
+    with pytest.warns(UserWarning, match="not a raster image"):
+        assert color_at(crt.load(textured_obj(tmp_path, "map.png")), 0.5, 0.75) == GREEN
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (TRIANGLE + "f 1 2 3\nf 1 2", "'f 1 2' is cut short"),
+        (TRIANGLE + "v 1 2", "'v 1 2' is cut short"),
+        (TRIANGLE + "f 0 1 2\n", "numbered from 1"),
+        (TRIANGLE + "f 1 2 4\n", "a vertex that the file lacks"),
+        (TRIANGLE + "f -1 -2 -4\n", "index -4"),
+    ],
+)
+def test_a_bad_obj_names_the_cause(tmp_path, text, cause):
+    assert_refused(write(tmp_path, "a.obj", text), cause)
+
+
+def binary_stl():
+    return b"solid box".ljust(80) + trimesh.creation.box().export(file_type="stl")[80:]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("box.STL", binary_stl()),
+        ("padded.stl", binary_stl() + b"\r\n"),
+        (
+            "text.stl",
+            "\ufeff"
+            + trimesh.creation.box().export(file_type="stl_ascii").upper().replace("\n", "\r\n"),
+        ),
+    ],
+    ids=["binary", "padded", "text"],
+)
+def test_a_box_loads_whole_or_not_at_all(tmp_path, name, content):
+    assert_same_picture(crt.load(write(tmp_path, name, content)), crt.Box([-0.5] * 3, [0.5] * 3))
+    assert_refused(write(tmp_path, name, content[:-50]), "cut short")
+
+
+def ply(encoding, faces, colors, corners=CORNERS):
+    header = (
+        f"ply\nformat {encoding} 1.0\ncomment at end_header: é\nelement vertex {len(corners)}\n"
+    )
+    header += "".join(f"property float {axis}\n" for axis in "xyz")
+    header += f"element face {len(faces)}\nproperty list uchar int vertex_indices\n"
+    header += "".join(f"property uchar {name}\n" for name in ("red", "green", "blue"))
+    rows = [("3f", corner) for corner in corners]
+    rows += [(f"B{len(f)}i3B", (len(f), *f, *c)) for f, c in zip(faces, colors, strict=True)]
+    if encoding == "ascii":
+        body = "".join(" ".join(map(str, row)) + "\r\n\r\n" for _, row in rows).encode()
+    else:
+        order = ">" if "big" in encoding else "<"
+        body = b"".join(struct.pack(order + layout, *row) for layout, row in rows)
+    return (header + "end_header\n").encode("cp1252") + body
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "binary_little_endian", "binary_big_endian"])
+@pytest.mark.parametrize(
+    "faces", [[(0, 1, 3), (1, 4, 2)], [(0, 1, 2, 3), (1, 4, 2)], [(0, 1, 2, 3), (1, 4, 2, 2)]]
+)
+def test_ply_faces_of_any_size_keep_their_colours(tmp_path, encoding, faces):
+    content = ply(encoding, faces, [RED, BLUE])
+    loaded = crt.load(write(tmp_path, "a.ply", content))
+    spots = [(0.1, 0.8), (0.8, 0.1), (1.2, 0.2)]
+    assert [color_at(loaded, *spot) for spot in spots] == [RED, RED, BLUE]
+    for cut in (8, 20, 60):
+        assert_refused(write(tmp_path, "cut.ply", content[:-cut]), "cut short")
+    for element in (b"vertex 5", b"face 2"):
+        huge = content.replace(element, element + b"000000000000")
+        assert_refused(write(tmp_path, "huge.ply", huge), "cut short")
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "binary"])
+def test_ply_points_and_vertex_colours(tmp_path, encoding):
+    points = trimesh.PointCloud(CORNERS, [RED, GREEN, BLUE, RED, GREEN])
+    path = write(tmp_path, "a.ply", points.export(file_type="ply", encoding=encoding))
+    assert_same_picture(crt.load(path), crt.Spheres(CORNERS, color=np.asarray(points.colors)))
+    assert_same_picture(crt.load(path), crt.from_trimesh(points))
+
+    mesh = trimesh.Trimesh(CORNERS[:3], [(0, 1, 2)], vertex_colors=[GREEN] * 3)
+    path = write(tmp_path, "b.ply", mesh.export(file_type="ply", encoding=encoding))
+    assert color_at(crt.load(path), 0.8, 0.2) == GREEN
+
+
+@pytest.mark.parametrize("form", ["obj", "ascii", "binary_little_endian"])
+@pytest.mark.parametrize("winding", [1, -1])
+def test_concave_polygons_keep_their_outline(tmp_path, form, winding):
+    letter_u = [(0, 0), (3, 0), (3, 3), (2, 3), (2, 1), (1, 1), (1, 3), (0, 3)]
+    dart = [(4, 0), (5, 1), (6, 0), (5, 3)]
+    corners = [(x, y, 0) for x, y in letter_u + dart]
+    faces = [range(8)[::winding], range(8, 12)[::winding]]
+    if form == "obj":
+        text = "".join(f"v {x} {y} 0\n" for x, y, _ in corners)
+        path = write(
+            tmp_path,
+            "a.obj",
+            text + "".join(f"f {' '.join(str(i + 1) for i in f)}\n" for f in faces),
+        )
+    else:
+        path = write(tmp_path, "a.ply", ply(form, faces, [RED, BLUE], corners))
+    inside, outside = [(0.5, 2.6), (2.5, 2.6), (1.5, 0.4), (5.1, 2)], [(1.5, 1.6), (5, 0.5)]
+    hits = hits_from_above(crt.load(path), *inside, *outside)
+    assert hits.hit.tolist() == [True] * 4 + [False] * 2
+    assert hits.front_face[:4].tolist() == [winding == 1] * 4
+
+
+def test_binary_ply_whose_face_sizes_average_to_the_first(tmp_path):
+    faces = [(0, 1, 2, 3), (1, 4, 2), (0, 0, 0, 0, 0)]
+    path = write(tmp_path, "a.ply", ply("binary_little_endian", faces, [RED, BLUE, GREEN]))
+    assert color_at(crt.load(path), 1.2, 0.2) == BLUE
+
+
+def test_ply_texture(tmp_path):
+    write(tmp_path, "map.png", red_over_blue())
+    text = "ply\nformat ascii 1.0\ncomment TextureFile map.png\nelement vertex 4\n"
+    text += "".join(f"property float {name}\n" for name in "xyzst")
+    text += "element face 2\nproperty list uchar int vertex_indices\nend_header\n"
+    text += "".join(f"{x} {y} 0 {x} {y}\n" for x, y, _ in CORNERS[:4]) + "3 0 1 2\n3 0 2 3\n"
+    loaded = crt.load(write(tmp_path, "a.ply", text))
+    assert (color_at(loaded, 0.5, 0.75), color_at(loaded, 0.5, 0.25)) == (RED, BLUE)
+
+
+def test_from_trimesh_keeps_flat_faces_colours_and_instances():
+    box = trimesh.creation.box()
+    box.visual.face_colors = GREEN
+    scene = trimesh.Scene()
+    scene.add_geometry(box, geom_name="box")
+    moved = trimesh.transformations.translation_matrix((3, 0, 1))
+    scene.graph.update("copy", geometry="box", matrix=moved)
+    converted = crt.from_trimesh(scene)
+    assert [type(shape) for shape in converted] == [crt.Instances]
+    np.testing.assert_allclose(hits_from_above(converted, (0, 0), (3, 0)).t, [99.5, 98.5])
+    assert color_at(converted, 3.1, 0.2) == GREEN
+
+    camera = crt.Camera.orthographic((0, 0, 5), (0, 0, 0), (0, 1, 0), 0.9)
+    image = crt.render(converted, camera, width=4, height=4, channels=("normal",))
+    np.testing.assert_allclose(image.normal[..., 2], 1, atol=1e-6)
+
+
+def test_from_trimesh_draws_paths_and_refuses_other_things():
+    path = trimesh.load_path(np.array([(0, 0, 0), (1, 0, 0), (1, 1, 0)]))
+    hits = hits_from_above(crt.from_trimesh(path), (0.5, 0), (1, 0.5), (0.5, 0.5))
+    assert hits.hit.tolist() == [True, True, False]
+    with pytest.raises(TypeError, match="not str"):
+        crt.from_trimesh("bunny.ply")
