@@ -1,0 +1,46 @@
+"""The ``crt`` command."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Sequence
+
+from crt.cli.arguments import parse
+from crt.cli.pictures import run_demo, run_render
+from crt.cli.reports import run_bench, run_info
+
+_COMMANDS = {"render": run_render, "demo": run_demo, "info": run_info, "bench": run_bench}
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line, and return its exit status.
+
+    Parameters
+    ----------
+    argv : sequence of str, optional
+        The arguments after the program's name; by default, the process's.
+    """
+    arguments = parse(sys.argv[1:] if argv is None else argv)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", UserWarning)
+            warnings.showwarning = lambda message, *_: _say("warning", message)
+            _COMMANDS[arguments.command](arguments)
+    except OSError as error:
+        _say("error", f"{error.filename}: {error.strerror}" if error.filename else error)
+    except (ValueError, TypeError, ImportError) as error:
+        _say("error", error)
+    except MemoryError:
+        _say("error", "out of memory; try a smaller --size or model")
+    except KeyboardInterrupt:
+        print("crt: interrupted", file=sys.stderr)
+        return _INTERRUPTED
+    else:
+        return 0
+    return 1
+
+
+def _say(kind: str, message: object) -> None:
+    print(f"crt: {kind}: {' '.join(str(message).splitlines())}", file=sys.stderr)

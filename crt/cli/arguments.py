@@ -1,0 +1,200 @@
+"""The command line's grammar and help."""
+
+from __future__ import annotations
+
+import argparse
+import importlib.metadata
+import math
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from crt.cli.demos import DEMOS
+from crt.cli.views import AXES, NAMED_VIEWS
+from crt.files.loading import FORMATS
+from crt.rendering.settings import CHANNELS
+from crt.scene.molecule import STYLES
+
+_TURNTABLE_FRAMES = 90
+_SIGNED_OPTIONS = ("--up", "--view")
+
+_EXAMPLES = """\
+examples:
+  crt render bunny.ply
+  crt render protein.pdb --style spacefill --outline 1 -o protein.png
+  crt render part.stl --view top --size 1600x1200 --background transparent
+  crt render scan.las --channels depth,normal -o scan.npz
+  crt render model.glb --turntable -o spin.mp4
+  crt render run.lammpstrj --all-frames --shading ao -o run.gif
+"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"crt: error: {message} (see '{self.prog} --help')\n")
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    """Parse arguments, or exit with the help or a one-line error."""
+    parser = _Parser(
+        prog="crt",
+        description="A CPU ray tracer for meshes, point clouds and molecules.",
+        epilog=_EXAMPLES + "  crt demo cornell\n",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"crt {version()}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, epilog: str | None = None) -> argparse.ArgumentParser:
+        return commands.add_parser(
+            name,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            epilog=epilog,
+            formatter_class=parser.formatter_class,
+            allow_abbrev=False,
+        )
+
+    _add_render(command("render", "render a mesh, point cloud or molecule file", _EXAMPLES))
+    demo_examples = "examples:\n  crt demo\n  crt demo cornell --size 400x400 -o box.png\n"
+    demo = command("demo", "render a classic scene", demo_examples)
+    demo.add_argument(
+        "name", nargs="?", default="weekend", choices=list(DEMOS), help="default: weekend"
+    )
+    _add_picture_options(demo)
+    command("info", "show the version, kernel, threads and extras")
+    bench = command("bench", "time this installation")
+    _add_threads(bench)
+    bench.add_argument("--quick", action="store_true", help="use a hundredth of the work")
+    return parser.parse_args(_with_values_attached(argv) or ["--help"])
+
+
+def version() -> str:
+    """The installed version."""
+    return importlib.metadata.version("crt-render")
+
+
+def _add_render(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=_path, metavar="FILE", help=" ".join(FORMATS))
+    _add_picture_options(parser)
+
+    add = parser.add_argument_group("view").add_argument
+    add(
+        "--view",
+        type=_view,
+        metavar="FROM",
+        help=f"{', '.join(NAMED_VIEWS)}, or X,Y,Z pointing from the model to the camera",
+    )
+    add("--up", type=str.lower, choices=list(AXES), help="default: by the file's format and shape")
+    add("--orthographic", action="store_true", help="no perspective")
+
+    add = parser.add_argument_group("look").add_argument
+    shadings = ["path", "ao", "whitted", "flat", "normal", "mask"]
+    add("--shading", choices=shadings, help="default: path")
+    add("--style", choices=STYLES, default=STYLES[0], help="for molecules")
+    add(
+        "--background",
+        type=_color,
+        metavar="COLOR",
+        help="a name, #rrggbb, R,G,B from 0 to 1, or transparent",
+    )
+    add(
+        "--floor",
+        action=argparse.BooleanOptionalAction,
+        help="a shadow under the model; by default, under meshes",
+    )
+    add("--outline", type=float, metavar="PIXELS", help="draw outlines of this width")
+    add("--denoise", action="store_true", default=None, help="filter out sampling noise")
+    add(
+        "--channels",
+        type=lambda text: text.replace(",", " ").split(),
+        metavar="LIST",
+        help=f"also save, to .npz or .exr, any of {', '.join(CHANNELS[1:])}",
+    )
+
+    animation = parser.add_argument_group("frames")
+    frames = animation.add_mutually_exclusive_group()
+    frames.add_argument("--frame", type=int, default=0, metavar="N", help="from 0; -1 is the last")
+    frames.add_argument("--all-frames", action="store_true", help="animate a trajectory")
+    animation.add_argument(
+        "--turntable",
+        type=_count,
+        nargs="?",
+        metavar="N",
+        help=f"orbit once, in N frames (default: {_TURNTABLE_FRAMES}) or over --all-frames",
+    )
+    animation.add_argument("--fps", type=float, default=30, help="default: 30")
+
+
+def _add_picture_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-o", "--output", type=_path, metavar="PATH", help="default: a new file in this folder")
+    add("--size", type=_size, metavar="WxH", help="in pixels, such as 800x600")
+    add("--samples", type=_count, metavar="N", help="per pixel")
+    add("--seed", type=int, metavar="N", help="default: 0")
+    _add_threads(parser)
+    add("-q", "--quiet", action="store_true", help="print only warnings and errors")
+
+
+def _add_threads(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--threads", type=_count, metavar="N", help="default: every usable core")
+
+
+def _with_values_attached(argv: Sequence[str]) -> list[str]:
+    """argparse takes the value in ``--up -z`` for an option, and FILE for ``--turntable``'s N."""
+    words = list(argv)
+    result: list[str] = []
+    while words:
+        word = words.pop(0)
+        if word == "--":
+            return [*result, word, *words]
+        if word in _SIGNED_OPTIONS and words:
+            word += f"={words.pop(0)}"
+        elif word == "--turntable":
+            has_count = words and re.fullmatch(r"-?[\d.]+", words[0])
+            word += f"={words.pop(0) if has_count else _TURNTABLE_FRAMES}"
+        result.append(word)
+    return result
+
+
+def _path(text: str) -> Path:
+    """Expand ``~`` as saving will, so that the checks see the file that gets written."""
+    return Path(os.path.expanduser(text))
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, not {text!r}")
+    return int(text)
+
+
+def _size(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"(\d+)\s*[xX\u00d7,]\s*(\d+)", text.strip())
+    if not found:
+        raise argparse.ArgumentTypeError(f"expected WIDTHxHEIGHT, such as 800x600, not {text!r}")
+    return _count(found[1]), _count(found[2])
+
+
+def _numbers(text: str) -> tuple[float, ...]:
+    try:
+        return tuple(map(float, text.replace(",", " ").split()))
+    except ValueError:
+        return ()
+
+
+def _view(text: str) -> str | tuple[float, ...]:
+    if text.lower() in NAMED_VIEWS:
+        return text.lower()
+    direction = AXES.get(text.lower().lstrip("+")) or _numbers(text)
+    if len(direction) != 3 or not 0 < math.hypot(*direction) < math.inf:
+        raise argparse.ArgumentTypeError(
+            f"expected {', '.join(NAMED_VIEWS)} or a direction such as 1,-1,0.5, not {text!r}"
+        )
+    return direction
+
+
+def _color(text: str) -> str | float | tuple[float, ...]:
+    numbers = _numbers(text)
+    return numbers[0] if len(numbers) == 1 else numbers or text

@@ -1,0 +1,84 @@
+"""Where pictures go. Everything is checked before the render, so that none is wasted."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from crt.extras import require
+from crt.files.video import VIDEO_SUFFIXES, check_video, save_video
+from crt.rendering.image import Image
+from crt.rendering.saving import picture_format
+
+_CHANNEL_SUFFIXES = (".npz", ".exr")
+
+
+@dataclass(frozen=True)
+class Output:
+    """A picture, a video, or numbered pictures. `frame_count` is None for a still."""
+
+    path: Path
+    frame_count: int | None = None
+    fps: float = 30
+
+    @property
+    def is_video(self) -> bool:
+        """Whether the frames go into one file."""
+        return self.frame_count is not None and self.path.suffix.lower() in VIDEO_SUFFIXES
+
+    @property
+    def files(self) -> list[Path]:
+        """Every file that `write` makes."""
+        if self.frame_count is None or self.is_video:
+            return [self.path]
+        digits = max(4, len(str(self.frame_count - 1)))
+        stems = (f"{self.path.stem}-{index:0{digits}}" for index in range(self.frame_count))
+        return [self.path.with_stem(stem) for stem in stems]
+
+    def unused(self) -> Output:
+        """Number the name if need be, so that a name the user never chose replaces nothing."""
+        numbered = (self.path.with_stem(f"{self.path.stem}-{n}") for n in itertools.count(2))
+        paths = itertools.chain([self.path], numbered)
+        outputs = (Output(path, self.frame_count, self.fps) for path in paths)
+        return next(output for output in outputs if not any(map(os.path.lexists, output.files)))
+
+    def check(self, inputs: Collection[Path] = (), has_channels: bool = False) -> None:
+        """Refuse a path that cannot take the result, or that is one of `inputs`."""
+        if self.path.is_dir():
+            raise ValueError(f"{self.path} is a folder; give -o a file name such as out.png")
+        for file in self.files:
+            if file.exists() and any(file.samefile(path) for path in inputs):
+                raise ValueError(f"{file} is an input of this render; choose another name for -o")
+        if not self.path.parent.is_dir():
+            raise ValueError(f"{self.path}: there is no folder {self.path.parent}")
+        if not os.access(self.path.parent, os.W_OK):
+            raise ValueError(f"{self.path}: the folder {self.path.parent} is not writable")
+
+        suffix = self.path.suffix.lower()
+        if has_channels and suffix not in _CHANNEL_SUFFIXES:
+            raise ValueError(f"{self.path} cannot hold --channels; write .npz or .exr")
+        if self.is_video:
+            check_video(self.path, self.fps)
+        elif suffix == ".mp4":
+            raise ValueError(
+                f"{self.path} is a video; add --turntable or --all-frames to crt render"
+            )
+        elif suffix == ".exr":
+            require("OpenEXR", "exr")
+        elif suffix != ".npz":
+            picture_format(self.path)
+
+    def write(self, images: Iterable[Image]) -> None:
+        """Save the images as they arrive."""
+        if self.is_video:
+            save_video(images, self.path, self.fps)
+            return
+        for image, file in zip(images, self.files, strict=True):
+            image.save(file)
+
+    def __str__(self) -> str:
+        first, *others = self.files
+        return f"{first} to {others[-1]}" if others else str(first)

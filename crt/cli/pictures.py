@@ -1,0 +1,130 @@
+"""``crt render`` and ``crt demo``."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from crt.cli.demos import DEMOS
+from crt.cli.outputs import Output
+from crt.cli.views import AXES, guess_up, view_direction
+from crt.files.loading import format_of, read_frame, read_frames
+from crt.files.source import Source
+from crt.rendering.frames import render_frames
+from crt.rendering.image import Image
+from crt.rendering.render import render
+from crt.scene.camera import Camera
+from crt.scene.compound import Group, Instances
+from crt.scene.ground import Floor
+from crt.scene.mesh import Mesh
+from crt.scene.scene import Scene
+from crt.scene.skies import Studio
+
+# Arguments that go to `render` under their own names, when given.
+_RENDER_OPTIONS = ("samples", "seed", "threads", "shading", "background", "outline", "denoise")
+
+
+def run_demo(arguments: Namespace) -> None:
+    """Render a classic scene."""
+    output = Output(arguments.output or Path(f"{arguments.name}.png"))
+    output = output if arguments.output else output.unused()
+    output.check()
+    scene, camera, options = DEMOS[arguments.name]()
+    _save(output, [render(scene, camera, **{**options, **_options(arguments)})], arguments)
+
+
+def run_render(arguments: Namespace) -> None:
+    """Render a file as a still, a turntable or a trajectory."""
+    source = Source(arguments.file, arguments.style)
+    if arguments.all_frames:
+        model, bounds, frame_count = _survey(source)
+    else:
+        model = read_frame(source, arguments.frame)
+        bounds, frame_count = _bounds([model], source), arguments.turntable
+    output = _output(arguments, source, frame_count)
+
+    up = arguments.up or format_of(source).up or guess_up(bounds)
+    is_solid = any(isinstance(shape, (Mesh, Instances)) for shape in model)
+    has_floor = is_solid if arguments.floor is None else arguments.floor
+    floor = [Floor(float((bounds @ AXES[up]).min()))] if has_floor else []
+
+    def staged(model: Group) -> Scene:
+        # The sky is named because a model with a lamp in it would otherwise get a black one.
+        return Scene([*model, *floor], sky=Studio(), up=AXES[up], threads=arguments.threads)
+
+    scene = staged(model)
+    camera = Camera.fit(
+        bounds if arguments.all_frames else scene,
+        view_direction(arguments.view, up),
+        orthographic=arguments.orthographic,
+        any_angle=bool(arguments.turntable),
+    )
+    options = _options(arguments)
+    if frame_count is None:
+        _save(output, [render(scene, camera, **options)], arguments)
+        return
+
+    scenes = map(staged, read_frames(source)) if arguments.all_frames else [scene] * frame_count
+    step = 360 / frame_count if arguments.turntable else 0
+    # A simulation that is still running may have added frames since the survey.
+    frames = ((s, camera.orbit(i * step)) for i, s in zip(range(frame_count), scenes, strict=False))
+    images = render_frames(frames, **{**options, "progress": False})
+    with tqdm(images, total=frame_count, unit="frame", disable=arguments.quiet or None) as bar:
+        _save(output, bar, arguments)
+
+
+def _survey(source: Source) -> tuple[Group, NDArray[np.float64], int]:
+    """Read a trajectory through for its first frame, its bounds over all time and its length."""
+    count, first = 0, Group([])
+
+    def counted() -> Iterator[Group]:
+        nonlocal count, first
+        for count, model in enumerate(read_frames(source), 1):
+            first = model if count == 1 else first
+            yield model
+
+    bounds = _bounds(counted(), source)
+    return first, bounds, count
+
+
+def _bounds(models: Iterable[Group], source: Source) -> NDArray[np.float64]:
+    low, high = np.full(3, np.inf), np.full(3, -np.inf)
+    for model in models:
+        low, high = np.fmin(low, model.bounds[0]), np.fmax(high, model.bounds[1])
+    if not (low < high).any():
+        raise ValueError(f"{source.path}: there is nothing to draw")
+    return np.array([low, high])
+
+
+def _output(arguments: Namespace, source: Source, frame_count: int | None) -> Output:
+    has_channels = bool(set(arguments.channels or ()) - {"color"})
+    suffix = ".npz" if has_channels else ".png" if frame_count is None else ".gif"
+    stem = Path(source.path.stem).stem if source.is_gzipped else source.path.stem
+    output = Output(arguments.output or Path(stem + suffix), frame_count, arguments.fps)
+    output = output if arguments.output else output.unused()
+    output.check({source.path, *source.companions}, has_channels)
+    return output
+
+
+def _options(arguments: Namespace) -> dict[str, Any]:
+    given = vars(arguments)
+    options = {name: given[name] for name in _RENDER_OPTIONS if given.get(name) is not None}
+    if arguments.size:
+        options["width"], options["height"] = arguments.size
+    if given.get("channels"):
+        options["channels"] = tuple(dict.fromkeys(["color", *arguments.channels]))
+    if arguments.quiet:
+        options["progress"] = False
+    return options
+
+
+def _save(output: Output, images: Iterable[Image], arguments: Namespace) -> None:
+    output.write(images)
+    if not arguments.quiet:
+        print(f"Wrote {output}")

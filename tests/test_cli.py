@@ -1,0 +1,191 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+import pytest
+from test_files_meshes import red_over_blue, textured_obj
+
+import crt
+from crt.cli import main
+from crt.cli.views import guess_up
+
+QUICK = ["--size", "32x24", "--samples", "1"]
+# Red at the origin, and green, blue and black one step along x, y and z.
+AXES = "0,0,0,255,0,0\n1,0,0,0,255,0\n0,1,0,0,0,255\n0,0,1,0,0,0\n"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("axes.csv").write_text(AXES)
+    Path("run.xyz").write_text("".join(f"1\n\nO {x} 0 0\n" for x in (0, 2, 4)))
+    return tmp_path
+
+
+def pixels(path):
+    with PIL.Image.open(path) as image:
+        return np.asarray(image)
+
+
+def render(*arguments):
+    assert main(["render", *arguments, *QUICK]) == 0
+
+
+def place(path, color):
+    """The mean column and row of the pixels of one colour."""
+    return np.argwhere((pixels(path) == color).all(axis=-1)).mean(axis=0)[::-1]
+
+
+def test_render_needs_no_options_and_says_where_it_wrote(capsys):
+    Path("one.xyz").write_text("1\n\nO 0 0 0\n")
+    assert main(["render", "one.xyz", "--samples", "1"]) == 0
+    assert capsys.readouterr() == ("Wrote one.png\n", "")
+    picture = pixels("one.png")
+    assert picture.shape == (600, 800, 3)
+    assert picture[280:320, 380:420].mean(axis=(0, 1)).argmax() == 0
+
+
+def test_a_default_name_replaces_nothing(folder):
+    Path("a.png").write_bytes(red_over_blue())
+    render(str(textured_obj(folder, "a.png")))
+    assert Path("a.png").read_bytes() == red_over_blue()
+    assert pixels("a-2.png").shape == (24, 32, 3)
+
+
+@pytest.mark.parametrize("output", ["a.png", "a.obj", "link.png"])
+def test_no_input_is_overwritten(folder, capsys, output):
+    Path("a.png").write_bytes(red_over_blue())
+    Path("link.png").symlink_to(textured_obj(folder, "a.png"))
+    before = Path(output).read_bytes()
+    assert main(["render", "a.obj", "-o", output]) == 1
+    assert "is an input" in capsys.readouterr().err
+    assert Path(output).read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("options", "rightmost", "highest"),
+    [
+        (["--view", "front"], (0, 255, 0), (0, 0, 0)),
+        (["--view", "top"], (0, 255, 0), (0, 0, 255)),
+        (["--view", "front", "--up", "y"], (0, 255, 0), (0, 0, 255)),
+        (["--view", "-1,0,0", "--up", "y"], (0, 0, 0), (0, 0, 255)),
+        (["--view", "x", "--up", "-z"], (0, 0, 0), (0, 0, 255)),
+    ],
+)
+def test_view_and_up(options, rightmost, highest):
+    render("axes.csv", "-o", "a.png", "--shading", "flat", "--orthographic", *options)
+    (right_x, right_y), (high_x, high_y) = place("a.png", rightmost), place("a.png", highest)
+    assert right_x > high_x + 3
+    assert high_y < right_y - 3
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "up"),
+    [
+        ((-1, 0, -1), (1, 5, 1), "y"),
+        ((-1, -1, 0), (1, 1, 5), "z"),
+        ((0, 0, 0), (1, 1, 1), "y"),
+        ((665000, 5648000, 240), (665100, 5648100, 260), "z"),
+    ],
+)
+def test_up_is_guessed_from_how_a_model_stands(low, high, up):
+    assert guess_up(np.array([low, high], float)) == up
+
+
+def test_background_floor_and_outline():
+    def coverage(*options):
+        command = ["render", "axes.csv", "-o", "a.png", "--size", "32x24", "--samples", "8"]
+        assert main([*command, "--background", "transparent", *options]) == 0
+        return pixels("a.png")[..., 3].sum()
+
+    assert min(coverage("--floor"), coverage("--outline", "3")) > coverage()
+    render("axes.csv", "-o", "a.png", "--background", "0,0,1")
+    assert tuple(pixels("a.png")[0, 0]) == (0, 0, 255)
+
+
+def test_channels_go_to_a_file_that_holds_them():
+    render("axes.csv", "--channels", "depth,primitive_id")
+    with np.load("axes.npz") as saved:
+        assert saved["depth"].shape == (24, 32)
+        assert saved["primitive_id"].max() == 3
+
+
+def test_frame_chooses_the_frame():
+    render("run.xyz", "--frame", "-1", "--channels", "position")
+    with np.load("run.npz") as saved:
+        assert np.nanmean(saved["position"][..., 0]) == pytest.approx(4, abs=0.4)
+
+
+def test_all_frames_share_one_camera_that_sees_them_all():
+    render("run.xyz", "--all-frames", "--view", "front", "--shading", "mask", "-o", "f.png")
+    columns = [place(f"f-{index:04}.png", 255)[0] for index in range(3)]
+    assert columns[0] < 8 < columns[1] < 24 < columns[2]
+
+
+def test_a_turntable_goes_once_around():
+    render("axes.csv", "--turntable", "2", "--view", "front", "--shading", "flat", "-o", "f.png")
+    near, far = (place(f"f-{index:04}.png", (0, 255, 0))[0] for index in range(2))
+    assert far < 16 < near
+    assert main(["render", "--turntable", "axes.csv", "--shading", "flat", *QUICK]) == 0
+    with PIL.Image.open("axes.gif") as video:
+        assert video.n_frames == 90
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("absent.ply", "absent.ply: No such file"),
+        ("run.xyz --frame 7", "run.xyz: there is no frame 7"),
+        ("axes.csv -o a.abc", "a.abc"),
+        ("axes.csv -o a.mp4", "--turntable"),
+        ("axes.csv -o absent/a.png", "no folder"),
+        ("axes.csv -o .", "is a folder"),
+        ("axes.csv --channels depth -o a.png", ".npz or .exr"),
+        ("axes.csv --channels speed", "speed"),
+        ("axes.csv --background nocolour", "nocolour"),
+        ("axes.csv --size big", "WIDTHxHEIGHT"),
+        ("axes.csv --samples 0", "from 1 up"),
+        ("axes.csv --view 0,0,0", "direction"),
+        ("axes.csv --frame 1 --all-frames", "not allowed"),
+    ],
+)
+def test_an_error_is_one_line_and_writes_nothing(folder, capsys, arguments, cause):
+    with pytest.raises(SystemExit) as exited:
+        sys.exit(main(["render", *arguments.split()]))
+    (line,) = capsys.readouterr().err.splitlines()
+    assert exited.value.code in (1, 2)
+    assert line.startswith("crt: error: ")
+    assert cause in line
+    assert len(list(folder.iterdir())) == 2
+
+
+def test_a_warning_is_one_line(folder, capsys):
+    render(str(textured_obj(folder, "absent.png")), "--quiet")
+    output, errors = capsys.readouterr()
+    assert output == ""
+    assert errors.startswith("crt: warning: ")
+    assert errors.count("\n") == 1
+
+
+def test_demo_defaults_to_weekend_and_takes_overrides(capsys):
+    assert main(["demo", *QUICK]) == 0
+    assert capsys.readouterr().out == "Wrote weekend.png\n"
+    assert main(["demo", "mask", "-o", "m.png", *QUICK]) == 0
+    assert pixels("weekend.png").shape == (24, 32, 3)
+    assert np.unique(pixels("m.png")).tolist() == [0, 255]
+
+
+def test_bench_reports_each_workload(capsys):
+    assert main(["bench", "--quick", "--threads", "1"]) == 0
+    assert capsys.readouterr().out.count(" ms") == 4
+
+
+def test_the_module_runs_as_a_program():
+    def run(*arguments):
+        return subprocess.check_output([sys.executable, "-m", "crt", *arguments], text=True)
+
+    info = run("info")
+    assert all(word in info for word in (crt.__version__, crt.kernel.NAME, "threads"))
+    assert "crt render bunny.ply" in run("render", "--help")
