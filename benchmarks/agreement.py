@@ -39,14 +39,8 @@ def block_excess(ours: np.ndarray, theirs: np.ndarray, side: int, tolerance: flo
     The allowance is the larger of `tolerance`, relative, and four standard errors. Those are
     summed from the pixels' variances, since a few seeds cannot estimate a block's directly.
     """
-
-    def blocks(image: np.ndarray) -> np.ndarray:
-        rows, columns = image.shape[0] // side, image.shape[1] // side
-        whole = image[: rows * side, : columns * side]
-        return whole.reshape(rows, side, columns, side, 3).mean(axis=(1, 3), dtype=np.float64)
-
-    our_means, their_means = blocks(ours.mean(axis=0)), blocks(theirs.mean(axis=0))
-    error = np.sqrt(blocks(_variance_of_difference(ours, theirs))) / side
+    our_means, their_means = (_block_means(stack.mean(axis=0), side) for stack in (ours, theirs))
+    error = np.sqrt(_block_means(_variance_of_difference(ours, theirs), side)) / side
     allowed = np.maximum(tolerance * their_means, STANDARD_ERRORS * error)
     return np.abs(our_means - their_means) / np.maximum(allowed, 1e-6)
 
@@ -97,11 +91,20 @@ def same_bits(ours: np.ndarray, theirs: np.ndarray) -> Verdict:
 
 
 def same_pngs(ours: Path, theirs: Path) -> Verdict:
-    """Noisy 8-bit pictures, averaged down to 8 by 8 pixels."""
-    first, second = (Image.open(path).convert("RGB") for path in (ours, theirs))
-    thumbnails = [np.asarray(p.resize((8, 8), Image.Resampling.BOX), int) for p in (first, second)]
-    worst = int(np.abs(np.subtract(*thumbnails)).max())
-    return Verdict(first.size == second.size and worst <= 4, f"blocks within {worst} of 255")
+    """Noisy 8-bit pictures, in 8 by 8 blocks. Light is averaged: noise would darken mean levels."""
+
+    def blocks(path: Path) -> np.ndarray:
+        light = (np.asarray(Image.open(path).convert("RGB"), np.float32) / 255) ** 2.2
+        return 255 * _block_means(light, len(light) // 8) ** (1 / 2.2)
+
+    worst = float(np.abs(blocks(ours) - blocks(theirs)).max())
+    return Verdict(worst <= 4, f"blocks within {worst:.1f} of 255")
+
+
+def _block_means(image: np.ndarray, side: int) -> np.ndarray:
+    rows, columns = image.shape[0] // side, image.shape[1] // side
+    whole = image[: rows * side, : columns * side]
+    return whole.reshape(rows, side, columns, side, 3).mean(axis=(1, 3), dtype=np.float64)
 
 
 def _variance_of_difference(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:

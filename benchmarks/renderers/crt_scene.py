@@ -13,7 +13,7 @@ from benchmarks.description import GLASS_IOR, Balls, Rods, Shape, Triangles, Tri
 def scene(work: Workload, threads: int | None) -> crt.Scene:
     objects = [shape for part in work.shapes for shape in _shapes(part)]
     lights = [crt.PointLight(lamp.position, *_radiance(lamp.color)) for lamp in work.lamps]
-    sky = crt.EnvironmentMap(work.sky) if np.ndim(work.sky) else crt.linear(work.sky)
+    sky = crt.EnvironmentMap(work.sky, rotation=180) if np.ndim(work.sky) else crt.linear(work.sky)
     return crt.Scene(objects, lights, sky, threads=threads)
 
 
@@ -65,14 +65,13 @@ def _spheres(part: Balls) -> Iterator[Any]:
             return crt.Metal(1, float(roughness))
         return crt.Glass(GLASS_IOR) if part.surface == "glass" else crt.Diffuse(1)
 
-    # Roughness belongs to the material, so metals of mixed roughness cannot share one `Spheres`.
-    if part.separate or part.surface == "metal":
-        for center, radius, color, rough in zip(
-            part.centers, part.radii, part.colors, part.roughness, strict=True
-        ):
-            yield crt.Sphere(center, radius, material(rough), color=crt.linear(color))
+    if part.separate:
+        rows = zip(part.centers, part.radii, part.colors, part.roughness, strict=True)
+        for center, radius, color, roughness in rows:
+            yield crt.Sphere(center, radius, material(roughness), color=crt.linear(color))
     else:
-        yield crt.Spheres(part.centers, part.radii, material(0), color=crt.linear(part.colors))
+        finish = list(map(material, part.roughness)) if part.surface == "metal" else material(0)
+        yield crt.Spheres(part.centers, part.radii, finish, color=crt.linear(part.colors))
 
 
 def _mesh_material(part: Triangles) -> Any:

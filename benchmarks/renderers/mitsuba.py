@@ -139,15 +139,13 @@ def _balls(part: Balls) -> Iterator[Plugin]:
 
 def _rods(part: Rods) -> Any:
     """Embree's round linear curves, in one shape. Mitsuba makes them only from a file."""
+    rows = np.hstack([part.starts, part.ends]).tolist()
+    curve = f"{{}} {{}} {{}} {part.radius}\n" * 2 + "\n"
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "rods.txt")
-        path.write_text("0 0 0 1\n1 0 0 1\n")
+        path.write_text("".join(curve.format(*row) for row in rows))
         bsdf = _bsdf("diffuse", _rgb(part.color))
-        curves = mi.load_dict({"type": "linearcurve", "filename": str(path), "bsdf": bsdf})
-    points = np.full((len(part.starts), 2, 4), part.radius, np.float32)
-    points[:, 0, :3], points[:, 1, :3] = part.starts, part.ends
-    firsts = 2 * np.arange(len(points), dtype=np.uint32)
-    return _filled(curves, control_points=points, segment_indices=firsts)
+        return mi.load_dict({"type": "linearcurve", "filename": str(path), "bsdf": bsdf})
 
 
 def _mesh(part: Triangles) -> Any:
@@ -162,12 +160,8 @@ def _mesh(part: Triangles) -> Any:
         props["emitter"] = mi.load_dict({"type": "area", "radiance": _rgb(part.color)})
     counts = len(part.vertices), len(part.faces)
     mesh = mi.Mesh("mesh", *counts, props=props, has_vertex_texcoords=part.uv is not None)
-    return _filled(mesh, **buffers)
-
-
-def _filled(shape: Any, **buffers: np.ndarray) -> Any:
-    parameters = mi.traverse(shape)
+    parameters = mi.traverse(mesh)
     for name, values in buffers.items():
         parameters[name] = values.ravel()
     parameters.update()
-    return shape
+    return mesh

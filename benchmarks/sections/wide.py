@@ -77,7 +77,8 @@ TABLES = [
         "Other workloads",
         "M/s is millions of samples a second. The build is timed once, and MB is the peak growth "
         "of memory over it and one render. Mitsuba takes its fastest route, which for `instances` "
-        "is one mesh of all the copies, and for `separate_spheres` one array.",
+        "is one mesh of all the copies, and for `separate_spheres` one array. Its build of "
+        "`protein` includes a text file, the only way to give it curves.",
         each(workloads.WIDE, beside_mitsuba),
     ),
     Table(

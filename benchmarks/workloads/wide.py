@@ -24,11 +24,12 @@ def clusters(count: int = 300_000) -> Workload:
     """Spheres in clumps of every size, with radii spread over three decades."""
     rng = np.random.default_rng(0)
     clump = rng.integers(60, size=count)
-    middles, spreads = rng.uniform(-6, 6, (60, 3)), 10 ** rng.uniform(-1.3, 0.2, 60)
+    # In large units, because Mitsuba's `ellipsoids` swell radii below about 0.05.
+    middles, spreads = rng.uniform(-600, 600, (60, 3)), 10 ** rng.uniform(0.7, 2.2, 60)
     centers = middles[clump] + spreads[clump, None] * rng.normal(size=(count, 3))
-    radii = np.minimum(0.02 * spreads[clump] * (1 + rng.pareto(2, count)), 1.5)
+    radii = np.minimum(0.02 * spreads[clump] * (1 + rng.pareto(2, count)), 150)
     spheres = balls("diffuse", centers, radii, pastels(rng, count))
-    return Workload((spheres,), View((12, 8, 14)), 400, 300)
+    return Workload((spheres,), View((1200, 800, 1400)), 400, 300)
 
 
 def protein(atoms: int = 50_000) -> Workload:
