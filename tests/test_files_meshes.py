@@ -51,7 +51,7 @@ def test_obj_spellings_load_alike(tmp_path, text):
 
 def test_obj_materials_come_from_every_library(tmp_path):
     write(tmp_path, "one two.mtl", "\ufeffnewmtl a\r\nKd 1 0 0\r\n")
-    write(tmp_path, "b.mtl", "newmtl b\nKd 0 0.2 1 # sky\n")
+    write(tmp_path, "b.mtl", "newmtl b\nKs 0.5\nKd 0 0.2 1 # sky\n")
     text = f"mtllib one two.mtl b.mtl\n{TRIANGLE}v 1 1 0\nusemtl a\nf 1 2 3\nusemtl b\nf 2 4 3\n"
     loaded = crt.load(write(tmp_path, "a.obj", text))
     assert (color_at(loaded, 0.2, 0.2), color_at(loaded, 0.8, 0.8)) == (RED, (0, 51, 255))
@@ -170,6 +170,7 @@ def test_ply_faces_of_any_size_keep_their_colours(tmp_path, encoding, faces):
     assert [color_at(loaded, *spot) for spot in spots] == [RED, RED, BLUE]
     for cut in (8, 20, 60):
         assert_refused(write(tmp_path, "cut.ply", content[:-cut]), "cut short")
+    assert_refused(write(tmp_path, "odd.ply", content.replace(b"float y", b"real y")), "real y")
     for element in (b"vertex 5", b"face 2"):
         huge = content.replace(element, element + b"000000000000")
         assert_refused(write(tmp_path, "huge.ply", huge), "cut short")

@@ -30,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             _COMMANDS[arguments.command](arguments)
     except OSError as error:
         _say("error", f"{error.filename}: {error.strerror}" if error.filename else error)
-    except (ValueError, TypeError, ImportError) as error:
+    except (ValueError, TypeError, ImportError, RuntimeError) as error:
         _say("error", error)
     except MemoryError:
         _say("error", "out of memory; try a smaller --size or model")

@@ -105,5 +105,7 @@ def _companions(source: Source, libraries: list[str]) -> dict[str, bytes]:
         return f"map_Kd image {name}"
 
     library = re.sub(r"(?<!\S)#.*", "", "\n".join(texts))
+    # One number is a grey, but would make trimesh drop every material.
+    library = re.sub(r"(?im)^[ \t]*(K[ads])[ \t]+(\S+)[ \t]*$", r"\1 \2 \2 \2", library)
     companions[_MATERIALS] = _TEXTURE.sub(fetch, library).encode()
     return companions

@@ -38,6 +38,11 @@ _TYPE_BYTES = {
     **dict.fromkeys(["int", "uint", "int32", "uint32", "float", "float32"], 4),
     **dict.fromkeys(["double", "float64", "int64", "uint64"], 8),
 }
+_TYPE = f"(?:{'|'.join(_TYPE_BYTES)})"
+_HEADER_LINE = re.compile(
+    r"(?i:ply|comment\b.*|obj_info\b.*)|format (ascii|binary_\w+) \S+|element \S+ \d+|end_header"
+    rf"|property (list {_TYPE} )?{_TYPE} \S+"
+)
 _CUT_SHORT = "the file is cut short, or its length does not match its header"
 
 
@@ -55,7 +60,7 @@ def read_ply(source: Source) -> Group:
         return cloud(vertices, colors)
 
     indices, sizes = polygons or _lists(face, "vertex_indices", "vertex_index")
-    if sizes.min() == sizes.max() == 3:
+    if len(indices) == 3 * len(sizes) and sizes.max() == 3:
         triangles: Any = slice(None)
         owners: Any = slice(None)
     else:
@@ -104,7 +109,11 @@ def _lists(element: Element, *names: str) -> Lists:
     if rows.dtype == object:
         return np.concatenate(rows), np.array([len(row) for row in rows])
     rows = (rows["f1"] if rows.dtype.names else rows).reshape(element["length"], -1)
-    return rows.ravel(), np.full(len(rows), rows.shape[1])
+    # NumPy gathers whole rows several times faster than their unaligned numbers.
+    whole_rows = (
+        rows.view(f"V{rows[0].nbytes}") if rows[0].flags.c_contiguous and rows.size else rows
+    )
+    return whole_rows.ravel().view(rows.dtype), np.broadcast_to(rows.shape[1], len(rows))
 
 
 def _corner_uv(vertex: Element, face: Element, indices: NDArray[Any]) -> NDArray[Any] | None:
@@ -152,9 +161,11 @@ def _read_header(file: BinaryIO) -> str:
     if not found:
         raise ValueError("the file is cut short or not PLY: no header from 'ply' to 'end_header'")
     file.seek(found.end())
-    return "".join(
-        " ".join(line.split()) + "\n" for line in as_text(io.BytesIO(found[0])) if line.strip()
-    )
+    lines = [" ".join(line.split()) for line in as_text(io.BytesIO(found[0])) if line.strip()]
+    for line in lines:
+        if not _HEADER_LINE.fullmatch(line):
+            raise ValueError(f"the header line {line[:60]!r} is not PLY")
+    return "\n".join(lines) + "\n"
 
 
 class _Rejoined:

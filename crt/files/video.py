@@ -117,7 +117,7 @@ def _write_gif(frames: Iterator[Pixels], path: Path, fps: float) -> None:
 
 def _for_gif(pixels: Pixels) -> tuple[PIL.Image.Image, dict[str, int]]:
     """Reduce to a palette. A pixel is clear or opaque, so soft shadows are mixed with white."""
-    image = PIL.Image.fromarray(_on_white(pixels)).quantize(_GIF_CLEAR_INDEX, kmeans=1)
+    image = PIL.Image.fromarray(_on_white(pixels)).quantize(_GIF_CLEAR_INDEX)
     if pixels.shape[2] == 3:
         return image, {}
     palette = image.getpalette() or []
