@@ -91,7 +91,7 @@ def same_bits(ours: np.ndarray, theirs: np.ndarray) -> Verdict:
 
 
 def same_pngs(ours: Path, theirs: Path) -> Verdict:
-    """Noisy 8-bit pictures, in 8 by 8 blocks. Light is averaged: noise would darken mean levels."""
+    """Noisy 8-bit pictures, in coarse blocks. Light is averaged: noise would darken mean levels."""
 
     def blocks(path: Path) -> np.ndarray:
         light = (np.asarray(Image.open(path).convert("RGB"), np.float32) / 255) ** 2.2
