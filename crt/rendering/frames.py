@@ -10,16 +10,18 @@ import numpy as np
 
 from crt.rendering.image import Image
 from crt.rendering.pool import Pool
+from crt.rendering.progress import reporter
 from crt.rendering.render import Subject, check_camera, make_image, render, up_of
 from crt.rendering.settings import Settings, check_settings
 from crt.scene.camera import Camera
 from crt.scene.compass import Y_UP
-from crt.scene.compound import listed, settled
+from crt.scene.compound import Group, listed, settled
 from crt.scene.framing import Framing
 from crt.scene.ground import Floor
 from crt.scene.piece import support
 from crt.scene.scene import Scene, gather_pieces
 from crt.scene.shape import ShapeLike
+from crt.scene.shapes import Round
 from crt.values.classes import Vec3
 
 
@@ -31,6 +33,7 @@ def render_frames(
     A fitted or missing camera, an automatic radius and an automatic floor are settled on the first
     frame that shows anything, so nothing flickers. Where later frames reach farther, fit the camera
     to bounds that hold them all. An `executor` renders a few frames ahead, one to a task.
+    `progress` follows each frame in turn, and only without an executor.
     """
     inspect.signature(render).bind(None, **options)
     if not isinstance(frames, Iterable):
@@ -39,6 +42,7 @@ def render_frames(
         options.pop(k, None) for k in ("width", "height", "up", "progress")
     )
     check_settings(Camera()._view(width, height, up_of((), up)), **{**options, "region": None})
+    reporter(progress)
     pool = None if executor is None else Pool(executor)
 
     def jobs() -> Iterator[tuple[Any, ...]]:
@@ -74,9 +78,22 @@ def _render_frame(stage: Scene | _Stage, settings: Settings, progress: Any) -> I
 
 
 class _First(NamedTuple):
-    objects: tuple[ShapeLike, ...]
     camera: Camera
     floor: Floor
+
+
+def _earliest(
+    models: tuple[ShapeLike, ...], shapes: tuple[ShapeLike, ...]
+) -> tuple[ShapeLike, ...]:
+    """`models`, with `shapes` in the places that have so far been empty."""
+    result = [*models, *shapes[len(models) :]]
+    for index, (model, shape) in enumerate(zip(models, shapes, strict=False)):
+        if isinstance(model, Round) and not len(model):
+            result[index] = shape
+        elif isinstance(model, Group) and isinstance(shape, Group):
+            members = _earliest(model.shapes, shape.shapes)
+            result[index] = model._replace(shapes=members)
+    return tuple(result)
 
 
 class _Steady:
@@ -85,6 +102,7 @@ class _Steady:
     def __init__(self, up: Any, threads: int | None) -> None:
         self.up, self.threads = up, threads
         self.first: _First | None = None
+        self.models: tuple[ShapeLike, ...] = ()  # whose automatic sizes the later shapes take
         self.fitted: Framing | None = None
         self.last: tuple[tuple[Any, ...], Scene | _Stage] | None = None
 
@@ -110,14 +128,14 @@ class _Steady:
     def _stage(
         self, scene: Scene | None, objects: tuple[ShapeLike, ...], up: Vec3
     ) -> Scene | _Stage:
-        steadied = objects
+        self.models = _earliest(self.models, objects)
+        steadied = settled(objects, self.models)
         pieces, _, floors = gather_pieces(objects)
         if self.first is not None:
-            steadied = settled(objects, self.first.objects)
             if floors and all(height is None for height in floors):
                 steadied = (*steadied, self.first.floor)  # a given height overrides automatic ones
         elif np.isfinite(lowest := -support(pieces, -np.array([up]))[0]):
-            self.first = _First(objects, Camera.fit(objects), Floor(lowest))
+            self.first = _First(Camera.fit(objects), Floor(lowest))
         if scene is None:
             return _Stage(
                 steadied, (), None, Y_UP if self.up is None else self.up, threads=self.threads

@@ -19,7 +19,10 @@ class Pool:
             )
         self.executor = executor
         self.is_dask = hasattr(executor, "scheduler_info")
-        slots = sum(executor.nthreads().values()) if self.is_dask else os.cpu_count()
+        if self.is_dask:
+            slots = sum(executor.nthreads().values())
+        else:  # the standard pools have no public way to tell their size
+            slots = getattr(executor, "_max_workers", None) or os.cpu_count()
         self.in_flight = 2 * max(slots or 1, 2)  # enough tasks to keep every worker busy
 
     def share(self, value: Any) -> Any:
@@ -39,14 +42,30 @@ class Pool:
             function, *arguments, **({"pure": False} if self.is_dask else {})
         )
 
+    def _submitted(
+        self, function: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]
+    ) -> Iterator[Any]:
+        from concurrent.futures import Future  # here, as it would slow `import crt`
+
+        try:
+            for each in arguments:
+                yield self._submit(function, *each)
+        except Exception as error:
+            failure: Future[Any] = Future()
+            failure.set_exception(error)
+            yield failure
+
     def map(
         self, function: Callable[..., Result], arguments: Iterable[tuple[Any, ...]]
     ) -> Iterator[Result]:
-        """Results in order, reading only a few arguments ahead."""
+        """Results in order, reading only a few arguments ahead.
+
+        An error in reading them is raised in its turn, after the results before it.
+        """
         pending: deque[Any] = deque()
         try:
-            for each in arguments:
-                pending.append(self._submit(function, *each))
+            for future in self._submitted(function, arguments):
+                pending.append(future)
                 if len(pending) >= self.in_flight:
                     yield pending.popleft().result()
             while pending:
