@@ -34,6 +34,9 @@ def pack_lamps(geometry: engine.Geometry, lights: Sequence[PointLight]) -> Packe
     parts = [*_emitters(geometry), (_bulbs(lights), np.zeros((len(lights), 2), np.uint32))]
     table, slots = map(np.concatenate, zip(*parts, strict=True))
     _to_tree_space(table, np.array(geometry.center), geometry.scale)
+    looks = [look for piece in geometry.pieces for look in _emitting_looks(piece)]
+    if not any(look.see_through for look in looks):
+        _round_off(table)
     power, center, radius = _measure(table)
     lit = np.flatnonzero(power > 0)
     if not len(lit):
@@ -47,15 +50,16 @@ def pack_lamps(geometry: engine.Geometry, lights: Sequence[PointLight]) -> Packe
     with np.errstate(over="ignore"):
         rows = table[padded].astype(np.float32)
         forks = _forks(shares, center[padded], radius[padded])
-    varies = any(_varies(piece) for piece in geometry.pieces)
+    varies = any(look.coloring != Coloring.BY_ELEMENT for look in looks)
     return PackedLamps(
         rows, forks, len(order), levels, of_element, slots[padded] if varies else None
     )
 
 
-def _varies(piece: Piece) -> bool:
-    own = piece.look.emits and piece.look.coloring != Coloring.BY_ELEMENT
-    return own or any(map(_varies, piece.prototype))
+def _emitting_looks(piece: Piece) -> list[Look]:
+    """Those of instances count too, since their colours replace the prototype's."""
+    inner = [part.look for part in piece.prototype if part.look.emits]
+    return [piece.look, *inner] if piece.look.emits or inner else []
 
 
 def _bulbs(lights: Sequence[PointLight]) -> Table:
@@ -142,12 +146,18 @@ def _instanced(table: Table, piece: Piece) -> Table:
 
 
 def _to_tree_space(table: Table, center: NDArray[np.float64], scale: float) -> None:
-    """Also turns the rods that are true spheres into balls, which sample far better."""
     bulbs = table[:, _PLACE, 3] == LampKind.BULB
     table[:, _PLACE, :3] = (table[:, _PLACE, :3] - center) * scale
     table[~bulbs, _AXES, :3] *= scale
     table[bulbs, 1, 3] *= scale
     table[bulbs, 2, 2] *= scale
+
+
+def _round_off(table: Table) -> None:
+    """Turn the rods that are true spheres into balls, which sample far better.
+
+    Only a ball's near side is sampled, so it must be opaque.
+    """
     rods = np.flatnonzero((table[:, _PLACE, 3] == LampKind.ROD) & (table[:, 1, 3] == 0))
     axes = table[rods, _AXES, :3]
     products = axes @ axes.transpose(0, 2, 1)
