@@ -37,5 +37,6 @@ def reporter(progress: Any) -> Progress | None:
         return progress  # type: ignore[no-any-return]
     if progress is not None:
         return Bar(0) if flag("progress", progress) else None
-    watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    # Windowed programs have no stderr, and loggers put in one that can only write.
+    watched = "ipykernel" in sys.modules or getattr(sys.stderr, "isatty", bool)()
     return Bar(_PATIENCE) if watched else None

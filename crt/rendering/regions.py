@@ -1,5 +1,6 @@
 """Rectangles of pixels: (left, top, right, bottom), with the last two just outside."""
 
+import itertools
 from typing import Any
 
 from numpy.typing import NDArray
@@ -35,4 +36,4 @@ def bands(region: Region, count: int) -> list[Region]:
     tile = engine.TILE_SIZE
     step = -(-(bottom - top) // (tile * count)) * tile
     cuts = [top, *range(top // tile * tile + step, bottom, step), bottom]
-    return [(left, start, right, end) for start, end in zip(cuts, cuts[1:], strict=False)]
+    return [(left, start, right, end) for start, end in itertools.pairwise(cuts)]

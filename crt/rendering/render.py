@@ -21,6 +21,7 @@ from crt.scene.arguments import VectorLike, direction, thread_count
 from crt.scene.camera import Camera
 from crt.scene.color import ColorLike
 from crt.scene.compass import Y_UP
+from crt.scene.compound import listed
 from crt.scene.scene import Scene
 from crt.scene.shape import ShapeLike
 from crt.values.classes import Vec3
@@ -98,7 +99,7 @@ def render(
     """
     scene_up = up_of(scene, up)
     if not isinstance(scene, Scene):
-        scene = Scene(scene, up=Y_UP if up is None else up, threads=threads)
+        scene = Scene(listed("scene", scene), up=Y_UP if up is None else up, threads=threads)
     camera = Camera.fit(scene) if camera is None else check_camera(camera)
     settings = check_settings(
         camera._view(width, height, scene_up),

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crt.extras import require
+from crt.scene.arguments import file_path, flag
 
 Layers = Mapping[str, NDArray[Any]]
 
@@ -42,9 +43,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 
 def save(layers: Layers, path: Any, plain: bool) -> None:
-    if not isinstance(path, (str, os.PathLike)):
-        raise TypeError(f"path must be a file name, not {path!r:.80}")
-    path = Path(path).expanduser()
+    path, plain = file_path("path", path), flag("plain", plain)
     suffix = path.suffix.lower()
     if plain and suffix != ".ppm":
         raise ValueError(f"plain=True is for .ppm files, not {path.name}")
@@ -62,7 +61,17 @@ def save(layers: Layers, path: Any, plain: bool) -> None:
             header = f"P3\n{rows.shape[1]} {rows.shape[0]}\n255"
             np.savetxt(file, rows.reshape(-1, 3), "%d", header=header, comments="")
         else:
-            write_picture(layers["pixels"], file, picture_format(path))
+            _write_with_pillow(layers["pixels"], file, path)
+
+
+def _write_with_pillow(pixels: NDArray[np.uint8], file: IO[bytes], path: Path) -> None:
+    name = picture_format(path)
+    try:
+        write_picture(pixels, file, name)
+    except (OSError, ValueError) as error:
+        if getattr(error, "errno", None):  # the system's, not the format's
+            raise
+        raise ValueError(f"path {path.name!r} cannot hold this image: {error}; use .png") from error
 
 
 def picture_format(path: Path) -> str:
@@ -96,7 +105,7 @@ def _on_white(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
 
 def _write_exr(layers: Layers, file: IO[bytes]) -> None:
-    """Colour is R, G, B and, if transparent, A. An id of -1 wraps, as EXR's integers have no sign."""
+    """Colour is R, G, B and, if transparent, A. An id of -1 wraps, as EXR's are unsigned."""
     exr = require("OpenEXR", "exr")
     planes = {}
     for name, layer in layers.items():
@@ -107,7 +116,6 @@ def _write_exr(layers: Layers, file: IO[bytes]) -> None:
             planes["A" if name == "alpha" else name] = layer.astype(dtype)
             continue
         for axis, letter in enumerate("RGB" if name in ("linear", "albedo") else "XYZ"):
-            planes[letter if name == "linear" else f"{name}.{letter}"] = layer[..., axis].astype(
-                dtype
-            )
+            key = letter if name == "linear" else f"{name}.{letter}"
+            planes[key] = layer[..., axis].astype(dtype)
     exr.File({"compression": exr.ZIP_COMPRESSION, "type": exr.scanlineimage}, planes).write(file)

@@ -1,10 +1,9 @@
 """The checked options of a render."""
 
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from crt.kernel.codes import Shading, ToneMap
-from crt.scene.arguments import choice, flag, number, positive, thread_count, whole
+from crt.scene.arguments import choice, flag, number, one_or_many, positive, thread_count, whole
 from crt.scene.color import one_color, rgb_of
 from crt.scene.view import View
 
@@ -101,8 +100,8 @@ def _background(given: Any) -> tuple[tuple[float, float, float] | None, bool]:
 
 
 def _channels(given: Any) -> tuple[str, ...]:
-    names = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    channels = tuple(dict.fromkeys([choice("channels", name, CHANNELS) for name in names]))
+    names = [choice("channels", name, CHANNELS) for name in one_or_many(given)]
+    channels = tuple(dict.fromkeys(names))
     if not channels:
         raise ValueError(f"channels must name at least one of {', '.join(CHANNELS)}")
     return channels

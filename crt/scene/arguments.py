@@ -2,7 +2,9 @@
 
 import math
 import operator
-from collections.abc import Collection, Sequence
+import os
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,11 +15,20 @@ from crt.values.classes import LARGEST, Vec3, as_vec3
 VectorLike: TypeAlias = Vec3 | Sequence[float] | np.ndarray[Any, Any]
 
 
+def is_masked(value: Any) -> bool:
+    """Asks `numpy.ma` only about subclasses of arrays, as it is slow to import."""
+    return (
+        type(value) is not np.ndarray and isinstance(value, np.ndarray) and np.ma.is_masked(value)
+    )
+
+
 def number(name: str, value: Any, low: float = -LARGEST, high: float = LARGEST) -> float:
     """One real number from `low` to `high`."""
     try:
         if type(value) is not float and (
-            isinstance(value, (str, bytes, np.complexfloating)) or getattr(value, "ndim", 0)
+            isinstance(value, (str, bytes, np.complexfloating))
+            or getattr(value, "ndim", 0) != 0
+            or is_masked(value)
         ):
             raise TypeError
         result = float(value)
@@ -59,6 +70,21 @@ def choice(name: str, value: Any, choices: Collection[str]) -> str:
             f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r:.80}"
         )
     return value
+
+
+def file_path(name: str, value: Any) -> Path:
+    text = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(text, str) or "\0" in text:
+        raise TypeError(f"{name} must be a file name, not {value!r:.80}")
+    return Path(os.path.expanduser(text))
+
+
+def one_or_many(value: Any) -> Iterator[Any]:
+    """The items of an iterable; a string, or anything else, is one item."""
+    try:
+        return iter([value] if isinstance(value, str) else value)
+    except TypeError:
+        return iter([value])
 
 
 def direction(name: str, value: Any) -> Vec3:

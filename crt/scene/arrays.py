@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crt.kernel import default_threads, engine
+from crt.scene.arguments import is_masked
 from crt.values.classes import LARGEST
 
 Reals: TypeAlias = NDArray[np.floating[Any]]
@@ -26,7 +27,7 @@ def check_count(name: str, count: int) -> None:
 
 def numeric(name: str, value: Any) -> NDArray[Any]:
     """An array of real numbers, in its own dtype and perhaps the caller's own memory."""
-    if type(value) is not np.ndarray and np.ma.isMaskedArray(value) and np.ma.is_masked(value):
+    if is_masked(value):
         row = first_row(np.ma.getmaskarray(value))
         raise ValueError(f"{name} is masked in row {row}; leave masked rows out, or fill them")
     try:
@@ -44,8 +45,15 @@ def numeric(name: str, value: Any) -> NDArray[Any]:
 def as_reals(array: NDArray[Any]) -> Reals:
     """Contiguous, aligned and native: float32 if it is that already, and else float64."""
     dtype = np.float32 if array.dtype.char == "f" else np.float64
+    if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
+        return array
     with np.errstate(over="ignore"):
-        return np.require(array, dtype, "CA")
+        return np.array(array, dtype, order="C")
+
+
+def doubles(name: str, value: Any) -> NDArray[np.float64]:
+    """As float64, of any shape and not checked to be finite."""
+    return as_reals(numeric(name, value)).astype(np.float64, copy=False)
 
 
 def first_row(flags: NDArray[np.bool_]) -> int:

@@ -79,7 +79,7 @@ class Camera(Frozen):
         up: VectorLike | None = None,
         height: float = 2,
     ) -> Self:
-        """Parallel rays from the plane through `position`; `height` is the view's, in scene units."""
+        """Parallel rays from the plane through `position`; `height` is in scene units."""
         camera = cls(position, look_at, up)
         return camera._replace(
             _placing=(*camera._placing[:3], positive("height", height)), fov=None
@@ -133,11 +133,14 @@ class Camera(Frozen):
         k = arrays.rows_of("K", K, 3, 3).astype(np.float64)
         if not (k[0, 0] > 0 and k[1, 1] > 0 and k[1, 0] == 0 and k[2].tolist() == [0, 0, 1]):
             raise ValueError(
-                f"K must be [[fx, skew, cx], [0, fy, cy], [0, 0, 1]] with fx and fy above 0, not {k.tolist()}"
+                "K must be [[fx, skew, cx], [0, fy, cy], [0, 0, 1]] with fx and fy above 0, "
+                f"not {k.tolist()}"
             )
-        if not (isinstance(size, (tuple, list, np.ndarray)) and np.shape(size) == (2,)):
-            raise TypeError(f"size must be (width, height), not {size!r:.80}")
-        size = image_size(*size)
+        try:
+            width, height = size
+            size = image_size(width, height)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"size must be (width, height), not {size!r:.80}: {error}") from None
         matrix = np.linalg.inv(arrays.affine("world_to_camera", world_to_camera)[0])
         return cls._posed("world_to_camera", matrix * (1, -1, -1, 1))._replace(
             fov=math.degrees(2 * math.atan(size[1] / 2 / k[1, 1])),
@@ -194,7 +197,7 @@ class Camera(Frozen):
 
         Points behind the camera, and NaN ones, give NaN.
         """
-        array = arrays.numeric("points", points).astype(np.float64)
+        array = arrays.doubles("points", points)
         if array.shape[-1:] != (3,):
             raise ValueError(f"points must have shape (..., 3), not {array.shape}")
         with np.errstate(all="ignore"):
@@ -217,7 +220,8 @@ class Camera(Frozen):
             return v * cosine + up.cross(v) * sine + up * (up.dot(v) * (1 - cosine))
 
         position = pose.look_at + turned(pose.position - pose.look_at)
-        return Pose(position, pose.look_at, *map(turned, pose[2:5]), pose.height)
+        right, above, forward = map(turned, pose[2:5])
+        return Pose(position, pose.look_at, right, above, forward, pose.height)
 
     def _size(self, width: Any, height: Any) -> tuple[int, int]:
         """A missing side follows from the camera's own aspect, or from 4:3."""

@@ -1,6 +1,7 @@
 """Colours as users spell them, turned into linear light."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -41,6 +42,9 @@ class Linear(Frozen):
         rgba.flags.writeable = False
         self.__dict__.update(rgba=rgba, see_through=see_through, above_one=above_one)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Linear, (self.rgba, self.see_through, self.above_one)
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         raise TypeError("put crt.linear around the whole array of colours, not around each one")
 
@@ -64,16 +68,18 @@ def linear(values: ArrayLike) -> Linear:
 
     Use it for a textbook's albedos, and for lights and skies brighter than 1.
     """
-    return values if isinstance(values, Linear) else _convert("values", values, encoded=False)
+    return to_linear("values", values, bright=True, encoded=False)
 
 
-def to_linear(name: str, value: Any, bright: bool = False) -> Linear:
-    """Any spelling of a colour or colours. Only with `bright` may linear ones exceed 1."""
-    if not isinstance(value, Linear):
-        return _convert(name, value, encoded=True)
-    if value.above_one and not bright:
-        raise _range_error(name, value.rgba, 1)
-    return value
+def to_linear(name: str, value: Any, bright: bool = False, encoded: bool = True) -> Linear:
+    """Any spelling of a colour or colours, which are sRGB if `encoded` and not marked linear.
+
+    Only with `bright` may linear ones exceed 1.
+    """
+    color = value if isinstance(value, Linear) else _convert(name, value, encoded)
+    if color.above_one and not bright:
+        raise _range_error(name, color.rgba, 1)
+    return color
 
 
 def one_color(name: str, value: Any, bright: bool = False) -> Linear:
@@ -112,10 +118,38 @@ def _convert(name: str, value: Any, encoded: bool) -> Linear:
         else:
             rgb = map(decode_srgb, value) if encoded else value
             return Linear(np.array((*rgb, 1), np.float32), False)
-    if (names := _names_in(value)) is not None:
+    if isinstance(value, (list, tuple)):
+        kinds = [*map(type, value)]
+        if type(value) is tuple and kinds == [str, float]:  # Matplotlib's (colour, opacity)
+            opacity = number(f"{name}'s opacity", value[1], 0, 1)
+            return _stacked(np.append(_named(name, value[0], encoded).rgba[:3], opacity))
+        if Linear in kinds or 0 < kinds.count(str) < len(kinds):
+            return _mixed(name, value, encoded)
+    return _uniform(name, value, encoded)
+
+
+def _stacked(rgba: ArrayLike) -> Linear:
+    array = np.asarray(rgba, np.float32)
+    return Linear(array, bool(array[..., 3].min() < 1), bool(array.max() > 1))
+
+
+def _mixed(name: str, colors: Sequence[Any], encoded: bool) -> Linear:
+    """A list of single colours, each in its own spelling."""
+    rows = [
+        (color if isinstance(color, Linear) else _uniform(f"{name}[{row}]", color, encoded)).rgba
+        for row, color in enumerate(colors)
+    ]
+    if any(row.ndim != 1 for row in rows):
+        raise ValueError(f"{name} mixes spellings, so each of its items must be one colour")
+    return _stacked(rows)
+
+
+def _uniform(name: str, value: Any, encoded: bool) -> Linear:
+    """Colours that are all names or all numbers."""
+    if (names := _names_in(name, value)) is not None:
         distinct, which = np.unique(names, return_inverse=True)
         rgba = np.array([_named(name, str(text), encoded).rgba for text in distinct])
-        return Linear(rgba[which.reshape(names.shape)], bool(rgba[:, 3].min() < 1))
+        return _stacked(rgba[which.reshape(names.shape)])
 
     array = arrays.numeric(name, value)
     arrays.check_count(name, array.size // 6)
@@ -138,14 +172,17 @@ def _convert(name: str, value: Any, encoded: bool) -> Linear:
     return Linear(rgba.reshape(*array.shape[:-1], 4), see_through, above_one)
 
 
-def _names_in(value: Any) -> NDArray[np.str_] | None:
+def _names_in(name: str, value: Any) -> NDArray[np.str_] | None:
     """The value as an array of colour names, if that is what it starts with."""
     first = value.flat[0] if isinstance(value, np.ndarray) and value.size else value
-    while isinstance(first, (list, tuple)) and first:
-        first = first[0]
+    for _ in range(2):  # as deep as the halves of cylinders
+        first = first[0] if isinstance(first, (list, tuple)) and first else first
     if hasattr(first, "to_numpy"):
-        return _names_in(first.to_numpy()) if first is value else None
-    return np.asarray(value, str) if isinstance(first, str) else None
+        return _names_in(name, first.to_numpy()) if first is value else None
+    try:
+        return np.asarray(value, str) if isinstance(first, str) else None
+    except ValueError as error:
+        raise ValueError(f"{name} must be a regular array of colours: {error}") from None
 
 
 @functools.lru_cache(256)
@@ -154,6 +191,8 @@ def _named(name: str, text: str, encoded: bool) -> Linear:
 
     spelling = text.strip().lower()
     try:
+        if spelling[:1].isdigit():  # Matplotlib's greys, such as "0.25"
+            return _convert(name, float(spelling), encoded)
         levels = ImageColor.getrgb(_MATPLOTLIB.get(spelling, spelling))
         return _convert(name, np.array(levels) / 255, encoded)
     except ValueError:
@@ -181,7 +220,7 @@ def colormap(
     `name` is any of the cmap library's, which include Matplotlib's. `vmin` and `vmax` default to
     the least and the greatest finite value. NaN comes out grey.
     """
-    reals = arrays.numeric("values", values).astype(np.float64)
+    reals = arrays.doubles("values", values)
     if not isinstance(name, str):
         raise TypeError(f"name must be a colour map's name, not {name!r:.80}")
     library = require("cmap", "colormap")
@@ -194,8 +233,8 @@ def colormap(
     high = finite.max(initial=-np.inf) if vmax is None else number("vmax", vmax)
     if vmin is not None and vmax is not None and low > high:
         raise ValueError(f"vmin must not exceed vmax; to reverse the colours, use '{name}_r'")
-    with np.errstate(all="ignore"):
-        share = (reals - low) / max(high - low, 0)
+    with np.errstate(all="ignore"):  # halved, so that no difference overflows
+        share = (reals / 2 - low / 2) / max(high / 2 - low / 2, 0)
     entries = np.minimum(np.clip(np.nan_to_num(share), 0, 1) * 256, 255).astype(np.intp)
     table = np.vstack([table, (0.5, 0.5, 0.5)]).astype(np.float32)
     return np.take(table, np.where(np.isnan(reals), 256, entries), axis=0)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from crt.kernel.codes import Kind
 from crt.scene import arrays
 from crt.scene.arrays import Reals
+from crt.scene.frozen import freeze
 from crt.scene.look import Look, has_one_color, look_of, look_of_many
 from crt.scene.materials import Material, PigmentLike
 from crt.scene.piece import Piece, uniform_scale
@@ -176,7 +177,8 @@ class Arrows(Round):
         return self._radii if self._radii.ndim else float(self._radii)
 
     def _moved(self, matrix: NDArray[np.float64]) -> Shape:
-        return super()._moved(matrix)._replace(_radii=self._radii * (uniform_scale(matrix) or 1))
+        radii = freeze(self._radii * (uniform_scale(matrix) or 1))
+        return super()._moved(matrix)._replace(_radii=radii)
 
     def _with_radius(self, radius: float) -> Self:
         shaft, head = self._pieces

@@ -29,10 +29,19 @@ class Frozen:
         return f"{type(self).__name__}({', '.join(parts)})"
 
 
+def freeze(value: Any) -> Any:
+    """The value, with every array in it or in its tuples made read-only."""
+    if isinstance(value, np.ndarray):
+        value.flags.writeable = False
+    elif isinstance(value, tuple):
+        for part in value:
+            freeze(part)
+    return value
+
+
 def _brief(value: Any) -> str:
     if isinstance(value, np.ndarray):
-        small = value.size <= 4
-        return str(value.astype(float).round(4).tolist()) if small else f"<array {value.shape}>"
+        return str(value.tolist()) if value.size <= 4 else f"<array {value.shape}>"
     if isinstance(value, tuple) and len(value) > 4:
         return f"<{len(value)} items>"
     return repr(value)

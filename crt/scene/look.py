@@ -94,7 +94,8 @@ def look_of(
         coloring, colors = Coloring.BY_HALF, pigment.rgba
     else:
         each = "" if vertex_count is None else ", one for each vertex (faces take face_color=)"
-        raise ValueError(f"{name} must be one colour or {wanted}{each}, not {rows} of them")
+        owner = "material's color" if color is None else name
+        raise ValueError(f"{owner} must be one colour or {wanted}{each}, not {rows} of them")
     return look._replace(coloring=coloring, colors=colors, see_through=pigment.see_through)
 
 

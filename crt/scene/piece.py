@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crt.kernel import engine
-from crt.kernel.codes import Kind
+from crt.kernel.codes import Coloring, Kind
 from crt.scene import arrays
 from crt.scene.arrays import Reals
 from crt.scene.look import Look
@@ -60,7 +60,11 @@ def uniform_scale(matrix: NDArray[np.float64]) -> float | None:
 
 def keeps_kind(piece: Piece, matrix: NDArray[np.float64]) -> bool:
     """Whether `moved` can apply the matrix, rather than an instance being needed."""
-    return piece.radii is None or uniform_scale(matrix) is not None
+    if piece.radii is None:
+        return True
+    if piece.look.coloring == Coloring.IMAGE:  # a round shape has no axes to turn its picture by
+        return matrix[0, 0] > 0 and np.array_equal(matrix[:3, :3], matrix[0, 0] * np.eye(3))
+    return uniform_scale(matrix) is not None
 
 
 def moved(piece: Piece, matrix: NDArray[np.float64]) -> Piece:
@@ -75,7 +79,7 @@ def moved(piece: Piece, matrix: NDArray[np.float64]) -> Piece:
     def scaled(radii: Reals | None) -> Reals | None:
         if radii is None:
             return None
-        size = radii.astype(np.float64) * uniform_scale(matrix)
+        size = radii.astype(np.float64) * (uniform_scale(matrix) or 1)
         return arrays.checked_copy("the radius scaled by matrix", np.asarray(size))
 
     piece = piece._replace(

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from crt.kernel import engine
 from crt.kernel.codes import Kind
 from crt.scene import arrays
-from crt.scene.arguments import VectorLike, direction, number, thread_count
+from crt.scene.arguments import VectorLike, direction, number, one_or_many, thread_count
 from crt.scene.color import linear, one_color
 from crt.scene.compass import Y_UP, Compass, compass_about
 from crt.scene.compound import listed, runs_of
@@ -192,13 +192,12 @@ def gather_pieces(
 
 
 def _lights(given: Any) -> tuple[Light, ...]:
-    lights = (
-        tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
-    )
-    for index, light in enumerate(lights):
+    lights = []
+    for index, light in enumerate(one_or_many(given)):
         if not isinstance(light, Light):
             raise TypeError(
                 f"lights[{index}] must be a light such as crt.PointLight, not {light!r:.80}; "
                 "emissive shapes go among the objects, and skies in sky="
             )
-    return lights
+        lights.append(light)
+    return tuple(lights)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from crt.kernel.codes import Coloring, Kind
 from crt.scene import arrays
-from crt.scene.frozen import Frozen
+from crt.scene.frozen import Frozen, freeze
 from crt.scene.look import Look, has_one_color, look_of
 from crt.scene.materials import Material, PigmentLike, styled
 from crt.scene.piece import Piece, bounds_from, keeps_kind, moved, support
@@ -22,6 +22,11 @@ class Shape(Frozen):
     _pieces: tuple[Piece, ...] = ()
     _floors: tuple[float | None, ...] = ()  # the heights of the floors that it holds
     _rows = 0  # how many primitive ids it uses
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Pickles and deep copies forget that an array was read-only."""
+        freeze(tuple(state.values()))
+        self._set(**state)
 
     @property
     def bounds(self) -> NDArray[np.float64]:
@@ -92,7 +97,7 @@ class Instances(Shape):
         return self._matrices
 
     def _moved(self, matrix: NDArray[np.float64]) -> Shape:
-        return super()._moved(matrix)._replace(_matrices=matrix @ self._matrices)
+        return super()._moved(matrix)._replace(_matrices=freeze(matrix @ self._matrices))
 
 
 def _nested(inner: Piece, matrices: NDArray[np.float64], look: Look) -> Piece:
@@ -124,7 +129,10 @@ def restyled(pieces: Iterable[Piece], material: Material) -> tuple[Piece, ...]:
 
 def check_texture(look: Look, piece: Piece) -> None:
     if look.coloring == Coloring.IMAGE and piece.kind == Kind.TRIANGLE and piece.uv is None:
-        raise ValueError("a mesh with an ImageTexture needs uv, of shape (vertices, 2)")
+        raise ValueError(
+            "an ImageTexture as the color, face_color or material of a mesh needs the mesh's uv, "
+            "of shape (vertices, 2)"
+        )
 
 
 def as_shape(name: str, given: Any) -> Shape:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from crt.extras import require
 from crt.scene import arrays
-from crt.scene.arguments import positive
+from crt.scene.arguments import file_path, positive
 from crt.scene.color import ColorLike, Linear, linear, one_color, to_linear
 from crt.scene.frozen import Frozen
 
@@ -48,7 +48,7 @@ class ImageTexture(Frozen):
 def read_picture(source: Any, arrays_are_linear: bool) -> Linear:
     """Texels from a path, a Pillow image or an array. `.hdr` and `.exr` files are linear."""
     if isinstance(source, (str, os.PathLike)):
-        source = _read_file(Path(source))
+        source = _read_file(file_path("array_or_path", source))
     elif hasattr(source, "getbands"):
         source = _pillow_texels(source)
     elif not isinstance(source, Linear):
@@ -57,7 +57,7 @@ def read_picture(source: Any, arrays_are_linear: bool) -> Linear:
         if source.ndim == 2:
             source = source[..., None]
         if arrays_are_linear and source.dtype != np.uint8 and source.ndim == 3:
-            source = linear(source)
+            source = to_linear("array_or_path", source, bright=True, encoded=False)
     shape = source.rgba.shape if isinstance(source, Linear) else source.shape
     if len(shape) != 3 or 0 in shape:
         raise ValueError(f"array_or_path must have shape (height, width, 3 or 4), not {shape}")

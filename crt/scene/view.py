@@ -12,7 +12,7 @@ MOST_PIXELS = 1 << 29
 
 
 class View(NamedTuple):
-    """A ray's origin and direction are each ``rows[0] + x*rows[1] + y*rows[2] + u*rows[3] + v*rows[4]``.
+    """A ray's origin and its direction are each five rows, weighted by 1, x, y, u and v.
 
     x and y are pixels right and down from the image's middle, and (u, v) is in the unit disc of
     the lens. Every direction advances 1 along `forward`.
