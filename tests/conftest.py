@@ -33,6 +33,7 @@ def run_python(tmp_path):
             cwd=tmp_path,
             capture_output=True,
             text=True,
+            check=False,
             timeout=HANG_SECONDS,
         )
         assert result.returncode == 0, result.stdout[-4000:] + result.stderr[-4000:]

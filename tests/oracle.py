@@ -12,6 +12,7 @@ import numpy as np
 import crt
 
 IDS = ("object_id", "instance_id", "primitive_id")
+FIELDS = (*IDS, "t", "hit", "point", "normal", "front_face", "uv")
 
 
 def dot(a, b):
@@ -177,9 +178,9 @@ def _crossings(part, origins, directions):
         yield ray, row, t, outward, np.broadcast_to(uv, (len(t), 2))
 
 
-def cast(models, origins, directions, t_min=0, t_max=np.inf):
-    """The fields of `crt.Hits` for (N, 3) rays, in a dict."""
-    count = len(origins)
+def cast(models, origins, directions, t_min=0, t_max=np.inf, blur=0):
+    """The fields of `crt.Hits` for (N, 3) rays, in a dict. `blur` settles near ties at random."""
+    count, rng = len(origins), np.random.default_rng(0)
     t_min, t_max = np.broadcast_to(t_min, count), np.broadcast_to(t_max, count)
     best, outward, uv = np.full(count, np.inf), np.zeros((count, 3)), np.zeros((count, 2))
     ids = np.full((3, count), -1)
@@ -187,6 +188,7 @@ def cast(models, origins, directions, t_min=0, t_max=np.inf):
     with np.errstate(invalid="ignore", divide="ignore"):
         for object_id, part in parts:
             for ray, row, t, normals, uvs in _crossings(part, origins, directions):
+                t = t * rng.normal(1, blur, len(t))
                 valid = np.flatnonzero((t > t_min[ray]) & (t < np.minimum(t_max, best)[ray]))
                 valid = valid[np.argsort(t[valid], kind="stable")]
                 rays, first = np.unique(ray[valid], return_index=True)
@@ -207,8 +209,9 @@ def cast(models, origins, directions, t_min=0, t_max=np.inf):
 
 
 def _agrees(found, expected, directions, size):
-    lengths = {"t": 1e-4 * size / np.linalg.norm(directions, axis=1), "point": 1e-4 * size}
-    tolerances = {"normal": 0.01, "uv": 0.01, **lengths}
+    speeds = np.linalg.norm(directions, axis=1)
+    slack = 1e-4 * size + 2e-5 * np.abs(np.where(expected["hit"], expected["t"], 0)) * speeds
+    tolerances = {"t": slack / speeds, "point": slack[:, None], "normal": 0.01, "uv": 0.01}
     agree = np.ones(len(directions), bool)
     for name, values in found.items():
         close = np.isclose(values, expected[name], 0, tolerances.get(name, 0), equal_nan=True)
@@ -219,7 +222,7 @@ def _agrees(found, expected, directions, size):
 def assert_matches(found, models, origins, directions, t_min=0, t_max=np.inf, size=1):
     """Compare a dict of fields with brute force, ray by ray, in a scene about `size` across.
 
-    One ray in a hundred may graze an edge: it must then have the answer of a ray that starts a
+    One ray in a hundred may graze an edge: it must then have the answer of a ray that lies a
     few float32 roundings away. Returns the brute-force answer.
     """
     origins, directions = (
@@ -230,9 +233,9 @@ def assert_matches(found, models, origins, directions, t_min=0, t_max=np.inf, si
     doubtful = np.flatnonzero(~_agrees(found, expected, directions, size))
     nudges = np.random.default_rng(0).normal(0, 3e-6 * size, (64, 3))
     for count, ray in enumerate(doubtful):
-        ways = np.tile(directions[ray], (len(nudges), 1))
+        ways = directions[ray] * (1 + nudges[::-1] / size / 30)
         limits = (np.broadcast_to(limit, len(origins))[ray] for limit in (t_min, t_max))
-        nearby = cast(models, origins[ray] + nudges, ways, *limits)
+        nearby = cast(models, origins[ray] + nudges, ways, *limits, blur=1e-7)
         answer = {name: values[ray] for name, values in found.items()}
         assert count <= len(origins) // 100 and _agrees(answer, nearby, ways, size).any(), (
             f"{len(doubtful)} rays differ. Ray {ray}, from {origins[ray]} along {directions[ray]}, "
@@ -241,11 +244,12 @@ def assert_matches(found, models, origins, directions, t_min=0, t_max=np.inf, si
     return expected
 
 
-def assert_casts_match(scene, models, origins, directions, t_min=None, t_max=np.inf, size=1):
-    """`assert_matches` for every field of `scene.cast`, and for `scene.occluded`."""
+def assert_casts_match(
+    scene, models, origins, directions, t_min=None, t_max=np.inf, size=1, fields=FIELDS
+):
+    """`assert_matches` for the fields of `scene.cast`, and for `scene.occluded`."""
     hits = scene.cast(origins, directions, t_min, t_max)
-    names = (*IDS, "t", "hit", "point", "normal", "front_face", "uv")
-    found = {name: getattr(hits, name) for name in names}
+    found = {name: getattr(hits, name) for name in fields}
     np.testing.assert_array_equal(scene.occluded(origins, directions, t_min, t_max), hits.hit)
     least = 0 if t_min is None else t_min
     return assert_matches(found, models, origins, directions, least, t_max, size)

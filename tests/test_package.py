@@ -1,0 +1,123 @@
+"""The package as a whole: its layers, its kernels and what importing it does."""
+
+import ast
+import shutil
+import sys
+from importlib.machinery import EXTENSION_SUFFIXES
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import crt
+from crt import kernel
+
+PACKAGE = Path(crt.__file__).parent
+LAYERS = ("values", "kernel", "scene", "rendering", "files", "cli")
+
+
+def imported_names(path):
+    """Dotted names from anywhere in a Python or Cython file, also from within functions."""
+    if path.suffix not in (".py", ".pyi"):
+        lines = [line.split() for line in path.read_text().splitlines()]
+        return [
+            words[1] for words in lines if words[1:] and words[0] in ("from", "import", "cimport")
+        ]
+    names = []
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, f"{path} has a relative import"
+            names += [f"{node.module}.{alias.name}" for alias in node.names]
+    return names
+
+
+def test_every_folder_is_a_layer():
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(LAYERS)
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_imports_point_only_down(layer):
+    """`crt` itself imports every layer but the command line, so only that one may import it."""
+    allowed = {*LAYERS[: LAYERS.index(layer) + 1], "extras"}
+    paths = [path for path in (PACKAGE / layer).rglob("*.p[xy]*") if path.suffix != ".pyc"]
+    assert paths
+    for path in paths:
+        for name in imported_names(path):
+            package, module, *_ = *name.split("."), ""
+            assert package != "crt" or module in allowed or layer == "cli", f"{path} imports {name}"
+
+
+def test_an_unbuilt_source_tree_says_how_to_build(tmp_path, run_python):
+    built = shutil.ignore_patterns("__pycache__", *(f"*{end}" for end in EXTENSION_SUFFIXES))
+    shutil.copytree(PACKAGE, tmp_path / "crt", ignore=built)
+    message = run_python("""
+        import sys
+        sys.meta_path[:] = [f for f in sys.meta_path if "editable" not in repr(f).lower()]
+        try:
+            import crt
+        except ImportError as error:
+            print(error)
+    """)
+    assert "not built" in message and "pip install" in message
+
+
+def test_a_first_picture_loads_no_optional_library_and_leaves_the_environment(run_python):
+    loaded = run_python("""
+        import os, sys
+        before, environment = set(sys.modules), dict(os.environ)
+        import crt
+        crt.render(crt.Sphere((0, 0, 0), 1), width=8)
+        assert os.environ == environment
+        print(*{name.partition(".")[0] for name in set(sys.modules) - before})
+    """)
+    foreign = {name for name in loaded.split() if "cython" not in name and name[0] != "_"}
+    assert foreign - sys.stdlib_module_names == {"crt", "numpy"}
+
+
+@pytest.mark.parametrize("name", [name for name in kernel.usable_kernels() if name != kernel.NAME])
+def test_the_kernel_tests_pass_on_the_other_instruction_sets(name, run_python):
+    code = """
+        import sys, pytest, crt.kernel
+        assert crt.kernel.NAME == sys.argv[1]
+        sys.exit(pytest.main([sys.argv[2], "-qm", "kernel", "--tb=line", "-pno:cacheprovider"]))
+    """
+    assert " passed" in run_python(code, name, Path(__file__).parent, CRT_KERNEL=name)
+
+
+def test_an_unknown_kernel_is_refused(run_python):
+    code = """
+        try:
+            import crt
+        except ImportError as error:
+            print(error)
+    """
+    message = run_python(code, CRT_KERNEL="abacus")
+    assert "CRT_KERNEL" in message and kernel.NAME in message
+
+
+def _tiny(**options):
+    return crt.render(crt.Sphere((0, 0, 0), 1), width=8, samples=1, **options)
+
+
+def _empty(path):
+    path.touch()
+    return path
+
+
+@pytest.mark.parametrize(
+    ("module", "extra", "call"),
+    (
+        ("cmap", "colormap", lambda folder: crt.colormap(np.arange(3))),
+        ("pyoidn", "denoise", lambda folder: _tiny(denoise=True)),
+        ("OpenEXR", "exr", lambda folder: _tiny().save(folder / "image.exr")),
+        ("OpenEXR", "exr", lambda folder: crt.EnvironmentMap(_empty(folder / "sky.exr"))),
+        ("imagecodecs", "hdr", lambda folder: crt.EnvironmentMap(_empty(folder / "sky.hdr"))),
+    ),
+)
+def test_a_missing_extra_says_what_to_install(module, extra, call, monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(ImportError, match=rf"{module}.*pip install.*\[{extra}\]"):
+        call(tmp_path)
+    assert not list(tmp_path.glob("*image*"))
