@@ -64,8 +64,9 @@ def render(
     shading
         ``"mask"``, ``"flat"``, ``"normal"``, ``"whitted"``, ``"ao"`` or ``"path"``.
     samples
-        For each pixel; 1 shoots through its centre. By default 64 for ``"path"``, 128 for
-        ``"ao"`` and else 16. Beside `noise` or `time_limit`, it is the most to take.
+        For each pixel; 1 shoots through its centre. By default 16, but ``"path"`` stops at a
+        `noise` of 0.012 or at 256 samples, and ``"ao"`` at 0.011 or 1,024. Beside `noise` or
+        `time_limit`, it is the most to take.
     bounces
         The most scatterings on a path; 1 gives direct light only.
     up

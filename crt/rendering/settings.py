@@ -16,9 +16,10 @@ CHANNELS = (
 )  # fmt: skip
 _SHADINGS = {shading.name.lower(): shading for shading in Shading}
 _TONE_MAPS = {tone_map.name.lower(): tone_map for tone_map in ToneMap}
-# Two seeds of a Studio picture then differ by under 3 of 255 (`python -m benchmarks defaults`).
-_NOISY_SAMPLES = {Shading.AO: 128, Shading.PATH: 64}
-_PLAIN_SAMPLES = 16
+# The most samples, and the noise to stop at. Two seeds of a Studio picture then differ by under
+# 3 of 255 (`python -m benchmarks defaults`); no fixed count suits both clouds and meshes.
+_NOISY_SAMPLING = {Shading.AO: (1024, 0.011), Shading.PATH: (256, 0.012)}
+_PLAIN_SAMPLING = 16, None
 _MOST_ADAPTIVE_SAMPLES = 4096
 
 Region = tuple[int, int, int, int]
@@ -62,10 +63,10 @@ def check_settings(
     shading = _SHADINGS[choice("shading", shading, _SHADINGS)]
     if tonemap is None:
         tonemap = "linear" if shading in (Shading.MASK, Shading.NORMAL) else "srgb"
-    if samples is None:
-        samples = _NOISY_SAMPLES.get(shading, _PLAIN_SAMPLES)
-        if time_limit is not None or noise is not None:
-            samples = _MOST_ADAPTIVE_SAMPLES if time_limit is None else MOST_SAMPLES
+    if samples is None and noise is None and time_limit is None:
+        samples, noise = _NOISY_SAMPLING.get(shading, _PLAIN_SAMPLING)
+    elif samples is None:
+        samples = _MOST_ADAPTIVE_SAMPLES if time_limit is None else MOST_SAMPLES
     if threads is not None:
         thread_count(threads)
     background, transparent = _background(background)
