@@ -182,6 +182,18 @@ def test_a_missing_side_keeps_the_aspect():
         assert crt.render([], channels="depth", **size).depth.shape == shape
 
 
+def test_the_last_pixels_of_the_largest_image():
+    width, height = 1 << 16, 1 << 13
+    camera = crt.Camera.orthographic(
+        (width / 2, height / 2, 5), (width / 2, height / 2, 0), height=height
+    )
+    corner = crt.Quad((width - 2, -1, 0), (9, 0, 0), (0, 2, 0))
+    options = {"shading": "mask", "samples": 1, "channels": ("color", "object_id")}
+    region = width - 3, height - 2, width, height
+    image = crt.render(corner, camera, width=width, height=height, region=region, **options)
+    assert image.alpha.tolist() == (image.object_id + 1).tolist() == [[0, 0, 0], [0, 1, 1]]
+
+
 def _reach(camera, points, width, height):
     """How far toward each edge the points come, as a share of the way: (2, 2)."""
     pixels = camera.project(points, width, height)
@@ -214,7 +226,7 @@ def test_the_default_camera_leaves_its_margin_around_spheres():
 
 
 def test_view_from_points_at_the_camera():
-    camera = crt.Camera.fit(crt.Sphere((5, 5, 5), 1), (0, 3, 4))
+    camera = crt.Camera.fit(iter([crt.Sphere((5, 5, 5), 1)]), (0, 3, 4))
     assert_allclose((camera.position - camera.look_at).normalized(), (0, 0.6, 0.8), atol=1e-12)
 
 

@@ -89,6 +89,10 @@ def test_a_list_may_mix_spellings():
         assert flat_row(mixed[start:] + mixed[:start], 5).tolist() == (expected * 2)[start:][:5]
 
 
+def test_a_list_may_mix_colours_with_and_without_opacity():
+    assert crt.Diffuse([(1, 0, 0), (0, 1, 0, 0.5)]) == crt.Diffuse([(1, 0, 0, 1), (0, 1, 0, 0.5)])
+
+
 def test_a_name_and_a_number_are_a_colour_and_its_opacity():
     assert crt.Diffuse(("red", 0.5)) == crt.Diffuse((1, 0, 0, 0.5))
 
@@ -127,7 +131,7 @@ def test_both_windings_have_the_same_colour(shading):
 def test_a_background_changes_what_is_seen_and_not_the_lighting(shading):
     scene = crt.Scene(crt.Sphere((0, 0, 0), 1), sky=crt.Gradient())
     plain, green, clear = (
-        crt.render(scene, width=24, shading=shading, background=background)
+        crt.render(scene, width=24, samples=8, shading=shading, background=background)
         for background in (None, "lime", "transparent")
     )
     covered = clear.alpha == 1

@@ -137,6 +137,11 @@ def test_a_repr_keeps_small_and_large_numbers():
     assert "5648350.1" in repr(crt.Spheres([(5648350.1, 0, 0)], 1))
 
 
+def test_a_cameras_repr_shows_what_sets_it_apart():
+    assert "height=7" in repr(crt.Camera.orthographic((0, 0, 1), (0, 0, 0), height=7))
+    assert "aperture=0.1" in repr(OBJECTS["Camera"])
+
+
 def test_equal_materials_are_equal_and_hash_alike():
     assert len({crt.Metal("red"), crt.Metal((1, 0, 0)), crt.Metal("blue"), crt.Diffuse("red")}) == 3
 

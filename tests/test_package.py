@@ -97,6 +97,11 @@ def test_an_unknown_kernel_is_refused(run_python):
     assert "CRT_KERNEL" in message and kernel.NAME in message
 
 
+def test_the_soak_script_runs(run_python):
+    script = Path(__file__).parents[1] / "scripts" / "soak.py"
+    assert run_python(script.read_text(), "--cases", "50").startswith("50 cases passed")
+
+
 def _tiny(**options):
     return crt.render(crt.Sphere((0, 0, 0), 1), width=8, samples=1, **options)
 

@@ -186,6 +186,13 @@ def test_shapes_of_no_size_are_never_hit():
         assert not crt.Scene(shape).occluded(-5 * np.eye(3), np.eye(3)).any(), shape
 
 
+def test_the_normal_at_an_arrows_tip_is_unit_length():
+    tips = oracle.unit(np.random.default_rng(0).normal(size=(200, 3)))
+    hits = crt.Scene(crt.Arrows(0.9 * tips, 0.1 * tips, 0.005)).cast(2 * tips, -tips)
+    assert hits.hit.any()
+    assert_allclose(np.linalg.norm(hits.normal, axis=1), hits.hit, atol=1e-5)
+
+
 def _sunlit(shapes, camera, shading):
     """Positions, normals and light under a sun that white `Diffuse` shows as a cosine."""
     toward_sun = oracle.unit(np.array([0.6, 0.5, 0.3]))

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -39,7 +40,6 @@ class Camera(Frozen):
     axis: by default, at `look_at`.
     """
 
-    _shown = ("position", "look_at", "up", "fov")
     up: Vec3 | None
     fov: float | None
     aperture: float = 0
@@ -103,7 +103,7 @@ class Camera(Frozen):
         subject, up, follows = scene_or_bounds, None, True
         if isinstance(subject, Scene):
             farthest, up = subject._support, subject.up
-        elif isinstance(subject, (Shape, Sphere)) or (
+        elif isinstance(subject, (Shape, Sphere, Iterator)) or (
             isinstance(subject, (list, tuple))
             and all(isinstance(item, (Shape, Sphere)) for item in subject[:1])
         ):
@@ -171,6 +171,16 @@ class Camera(Frozen):
     @property
     def look_at(self) -> Vec3:
         return self._pose(4 / 3, Y_UP).look_at
+
+    @property
+    def height(self) -> float | None:
+        """Of an orthographic view, in scene units."""
+        return self._pose(4 / 3, Y_UP).height
+
+    def __repr__(self) -> str:
+        names = "position", "look_at", "up", "fov", "height", "aperture", "focus_distance", "size"
+        parts = (f"{name}={value!r}" for name in names if (value := getattr(self, name)))
+        return f"Camera({', '.join(parts)})"
 
     def orbit(self, degrees: float) -> Self:
         """This camera turned about `up` through `look_at`, counter-clockwise seen from above."""

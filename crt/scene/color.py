@@ -123,7 +123,8 @@ def _convert(name: str, value: Any, encoded: bool) -> Linear:
         if type(value) is tuple and kinds == [str, float]:  # Matplotlib's (colour, opacity)
             opacity = number(f"{name}'s opacity", value[1], 0, 1)
             return _stacked(np.append(_named(name, value[0], encoded).rgba[:3], opacity))
-        if Linear in kinds or 0 < kinds.count(str) < len(kinds):
+        ragged = {*kinds} <= {tuple, list} and {*map(len, value)} == {3, 4}
+        if ragged or Linear in kinds or 0 < kinds.count(str) < len(kinds):
             return _mixed(name, value, encoded)
     return _uniform(name, value, encoded)
 

@@ -56,7 +56,7 @@ def runs_of(shapes: tuple[ShapeLike, ...]) -> Iterator[tuple[int, Shape | Piece]
         index += len(members)
 
 
-def _is_plain_sphere(shape: ShapeLike) -> bool:
+def _is_plain_sphere(shape: Any) -> bool:
     return type(shape) is Sphere and has_one_color(shape.material)
 
 

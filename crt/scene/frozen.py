@@ -42,6 +42,7 @@ def freeze(value: Any) -> Any:
 def _brief(value: Any) -> str:
     if isinstance(value, np.ndarray):
         return str(value.tolist()) if value.size <= 4 else f"<array {value.shape}>"
-    if isinstance(value, tuple) and len(value) > 4:
-        return f"<{len(value)} items>"
-    return repr(value)
+    if not isinstance(value, tuple):
+        return repr(value)
+    text = repr(value[:5])
+    return text if len(value) < 5 and len(text) < 300 else f"<{len(value)} items>"
