@@ -161,6 +161,10 @@ def _applied(matrices, vectors):
     return np.einsum("nij,nj->ni", matrices[:, :3, :3], vectors)
 
 
+def _products(vectors):
+    return (vectors[:, :, None] * vectors[:, None]).reshape(-1, 9)
+
+
 def _crossings(part, origins, directions):
     """Every crossing of every ray with an element whose ball the ray's line meets."""
     center = _applied(part.pose, part.center) + part.pose[:, :3, 3] - origins[0]
@@ -168,9 +172,13 @@ def _crossings(part, origins, directions):
     starts, ways = origins - origins[0], unit(directions)
     starts = starts - dot(starts, ways)[:, None] * ways
     room = reach**2 - dot(center, center) * (1 - 1e-12)
-    gaps = dot(starts, starts)[:, None] - 2 * starts @ center.T - (ways @ center.T) ** 2
-    ray, row = np.nonzero(gaps <= room)
-    inverse = np.linalg.inv(part.pose)[row]
+    # The squared gap between a line and a centre, expanded so that one product gives them all.
+    lines = np.column_stack([2 * starts, _products(ways), np.ones(len(ways))])
+    balls = np.column_stack([center, _products(center), np.minimum(room, 1e300)])
+    meets = lines @ balls.T >= dot(starts, starts)[:, None]
+    ray, row = np.divmod(np.flatnonzero(meets), len(center))
+    met, which = np.unique(row, return_inverse=True)
+    inverse = np.linalg.inv(part.pose[met])[which]
     o = _applied(inverse, origins[ray] - part.pose[row, :3, 3])
     d = _applied(inverse, directions[ray])
     for t, normal, uv in part.solve(o, d, *(x[row] for x in part.data)):

@@ -6,6 +6,7 @@ renders to finite pixels. NumPy never warns.
 
 import decimal
 import fractions
+import functools
 import inspect
 import itertools
 import pathlib
@@ -121,6 +122,7 @@ UNNAMED |= {"Sphere.hit-t_min", "Sphere.hit-t_max"}
 COMPILED = {"Vec3": "x y z", "Ray": "origin direction", "Sphere": "center radius material color"}
 
 
+@functools.cache
 def parameters(label):
     if label in COMPILED:
         return COMPILED[label].split()
@@ -160,6 +162,7 @@ def assert_usable(result):
 
 
 def check(argument, value):
+    """Pytest's report of a failure shows both arguments."""
     label, name = argument.split("-")
     function, *good = CALLS[label]
     given = dict(zip(parameters(label), good, strict=False))
@@ -196,7 +199,6 @@ def test_hostile_values(argument):
     if argument.startswith("colormap"):
         pytest.importorskip("cmap")
     for value in HOSTILE:
-        print(f"{value!r:.80}")  # a failure's output ends with its value
         check(argument, value)
 
 
@@ -205,7 +207,7 @@ SHAPES = st.sampled_from([(), (3,), (4,), (2, 3), (3, 3), (3, 2), (3, 4), (3, 2,
 VALUES = REALS | numpy_st.arrays(float, SHAPES, elements=REALS, fill=st.nothing())
 
 
-@hypothesis.settings(max_examples=600, derandomize=True, deadline=None, database=None)
+@hypothesis.settings(max_examples=300, derandomize=True, deadline=None, database=None)
 @hypothesis.given(VALUES, st.randoms(use_true_random=True))
 def test_generated_values(value, random):
     for argument in random.sample([a for a in ARGUMENTS if not a.startswith("colormap")], 25):

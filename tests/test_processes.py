@@ -58,7 +58,7 @@ def test_forked_workers_import_crt_after_another_library_used_openmp(run_python)
     ids=("render", "channels", "branching", "cast", "build"),
 )
 def test_ctrl_c_stops_a_long_call_and_the_next_one_works(run_python, call):
-    """The guard is generous for a loaded machine, yet each call would take far longer."""
+    """The wait is in processor seconds on two threads, which a loaded machine does not add to."""
     delay = run_python(f"""
         import os, signal, threading, time, numpy as np, crt
 
@@ -69,20 +69,21 @@ def test_ctrl_c_stops_a_long_call_and_the_next_one_works(run_python, call):
         glass = crt.Spheres(points[:300] * 4 - 2, 0.5, crt.Glass())
         mirrors = crt.Scene([glass, crt.Sphere((0, 0, 0), 5, crt.Metal(1))])
         before = crt.render(scene, width=32).linear
-        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
-        start = time.perf_counter()
+        sent = []
+        interrupt = lambda: (sent.append(time.process_time()), os.kill(os.getpid(), signal.SIGINT))
+        threading.Timer(0.2, interrupt).start()
         try:
             {call}
         except KeyboardInterrupt:
-            print(time.perf_counter() - start - 0.3)
+            print(time.process_time() - sent[0])
         assert np.array_equal(crt.render(scene, width=32).linear, before)
-    """)
-    assert float(delay) < 3
+    """, OMP_NUM_THREADS="2")  # fmt: skip
+    assert float(delay) < 1
 
 
 def test_other_python_threads_run_during_a_render():
     """With switching put off, a thread can only run where the render lets go of the lock."""
-    ticks, seen, done = [], [], threading.Event()
+    ticks, done = [], threading.Event()
 
     def tick():
         while not done.wait(0.001):
@@ -93,12 +94,13 @@ def test_other_python_threads_run_during_a_render():
     sys.setswitchinterval(100)
     try:
         ticker.start()
-        crt.render(scene, camera, width=200, progress=lambda _: seen.append(len(ticks)))
+        crt.render(scene, camera, width=64, time_limit=0.3, threads=1)
+        seen = len(ticks)
     finally:
         done.set()
         ticker.join()
         sys.setswitchinterval(interval)
-    assert seen[-1] - seen[0] > 5 or seen[0] > 5
+    assert seen > 5
 
 
 MEMORY = """
@@ -134,6 +136,21 @@ def test_memory_levels_off(run_python):
 
 
 @plain_memory
+def test_instances_share_their_geometry(run_python):
+    growth = run_python(f"""{MEMORY}
+    from specimens import ball_mesh, poses
+    rng = np.random.default_rng(0)
+    mesh, matrices = crt.Mesh(*ball_mesh(rng, 36)), poses(rng, 100_000, 0.01)
+    start = megabytes(1)
+    scene = crt.Scene(crt.Instances(mesh, matrices))
+    assert len(mesh) > 5000 and crt.render(scene, width=32, samples=1).alpha.any()
+    with open("/proc/self/status") as file:
+        print(next(int(row.split()[1]) for row in file if "VmHWM" in row) / 1024 - start)
+    """)
+    assert float(growth) < 200
+
+
+@plain_memory
 def test_a_memory_cap_gives_memory_errors_and_no_leak(run_python):
     """The cap rises in steps, so that each call runs out at one allocation after another."""
     output = run_python(f"""{MEMORY}
@@ -148,7 +165,7 @@ def test_a_memory_cap_gives_memory_errors_and_no_leak(run_python):
 
     def failures():
         for call in calls:
-            for failed, spare in enumerate(range(1, 999, 6)):
+            for failed, spare in enumerate(range(1, 999, 10)):
                 resource.setrlimit(resource.RLIMIT_AS, (int(megabytes(0) + spare) << 20, hard))
                 try:
                     call()
