@@ -1,20 +1,12 @@
 """Light meters for rendered scenes, and textbook optics in float64 to hold them to."""
 
 import numpy as np
+from oracle import dot, unit
 
 import crt
 
 WHITE_GROUND = crt.Plane((0, 0, 0), (0, 1, 0), crt.Diffuse(1))
 ORIGIN = (0, 0, 0)
-
-
-def unit(vectors):
-    vectors = np.asarray(vectors, float)
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
-
-
-def dot(a, b):
-    return np.sum(np.multiply(a, b), axis=-1)
 
 
 def tilted(degrees):

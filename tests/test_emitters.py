@@ -40,8 +40,9 @@ CLOSED_FORMS = {
     "plane": (crt.Plane((0, 1, 0), (0, 1, 0), GLOW), 1),
     "wall": (crt.Plane((1, 0, 0), (1, 0, 0), GLOW), 0.5),
     "clear ball": (crt.Sphere((0, 2, 0), 1, crt.Emissive(crt.linear((*COLOR, 0.4)))), 0.64 / 4),
-    "clear instance": (crt.Instances(BALL, [pose((0, 0.6, 0))], color=crt.linear((*COLOR / 4, 0.4))),
-                       0.64 / 4),
+    "clear instance": (
+        crt.Instances(BALL, [pose((0, 0.6, 0))], color=crt.linear((*COLOR / 4, 0.4))), 0.64 / 4,
+    ),
     "half clear": (crt.Triangle(*CORNERS, crt.Emissive(crt.linear((*COLOR, 0.4)))),
                    0.4 * polygon_share(CORNERS)),
 }  # fmt: skip

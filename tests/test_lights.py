@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from optics import WHITE_GROUND, ball_share, dot, ground_map, light_at, pose, tilted, unit
+from optics import WHITE_GROUND, ball_share, ground_map, light_at, pose, tilted
+from oracle import dot, unit
 
 import crt
 

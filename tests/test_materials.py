@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from optics import dot, fresnel, radiance, reflect, refract, tilted, unit
+from optics import fresnel, radiance, reflect, refract, tilted
+from oracle import dot, unit
 
 import crt
 

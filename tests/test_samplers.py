@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from optics import cosine_directions, pose, unit
+from optics import cosine_directions, pose
+from oracle import unit
 
 import crt
 from crt.kernel import engine
@@ -42,7 +43,7 @@ def histogram(directions, weights=None):
 
 
 def surprise(counts, expected, variances):
-    """Pearson's statistic as a standard normal score (Wilson and Hilferty); rare bins are pooled."""
+    """Pearson's statistic as a standard normal score (Wilson and Hilferty); rare bins pooled."""
     rare = expected**2 <= 10 * variances
     counts, expected, variances = (
         np.append(x[~rare], x[rare].sum()) for x in (counts, expected, variances)

@@ -119,6 +119,7 @@ def _elements(piece: Piece) -> Table:
         table[:, 1:3, :3] = corners[:, 1:] - corners[:, :1]
         return table
     # A sphere is a round rod of length 0.
+    assert piece.radii is not None
     radii = np.broadcast_to(piece.radii, piece.count).astype(np.float64)
     steps = np.subtract(
         piece.points if piece.ends is None else piece.ends, piece.points, dtype=float

@@ -16,9 +16,9 @@ from crt.values.classes import Vec3
 
 # Studio's dome, and its lights' strengths and widths in degrees. Together they show a surface
 # that faces the camera in about its own colour.
-_DOME_BOTTOM, _DOME_TOP = (0.28, 0.28, 0.28), (0.56, 0.56, 0.56)
-_KEY_STRENGTH, _KEY_ANGLE = 0.6, 44
-_FILL_STRENGTH, _FILL_ANGLE = 0.14, 110
+_DOME_BOTTOM, _DOME_TOP = (0.24, 0.24, 0.24), (0.52, 0.52, 0.52)
+_KEY_STRENGTH, _KEY_ANGLE = 0.66, 40
+_FILL_STRENGTH, _FILL_ANGLE = 0.16, 110
 
 
 class PackedSky(NamedTuple):
@@ -48,7 +48,7 @@ def _studio_suns(
     """The key, from above the camera's left shoulder, and the fill from low on its right."""
     if studio.direction is None:
         overhead = right.cross(forward)
-        key = (-0.55 * right - 0.5 * forward + 0.35 * overhead + 0.55 * up + 1e-6).normalized()
+        key = (-0.6 * right - 0.66 * forward + 0.62 * overhead + 0.15 * up).normalized()
         fill = (0.8 * right - 0.6 * forward).normalized()
     else:
         key = -studio.direction

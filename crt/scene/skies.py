@@ -67,7 +67,8 @@ class EnvironmentMap(Frozen):
 
     @functools.cached_property
     def _mean(self) -> NDArray[np.float64]:
-        return self._row_areas @ self.texels.rgba[..., :3].mean(axis=1, dtype=np.float64)
+        rows = self.texels.rgba[..., :3].mean(axis=1, dtype=np.float64)
+        return np.asarray(self._row_areas @ rows)
 
     @functools.cached_property
     def _sums(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
