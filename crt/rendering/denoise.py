@@ -10,10 +10,13 @@ from crt.rendering.settings import Settings
 from crt.scene.scene import Scene
 
 _GUIDE_SAMPLES = 16
+_FEW_SAMPLES = 4
 
 
 def denoise_film(means: NDArray[np.float32], scene: Scene, settings: Settings) -> None:
     """Filter the film in place, guided by albedo and normals as antialiased as it is."""
+    if settings.shading in (Shading.MASK, Shading.FLAT, Shading.NORMAL):
+        return  # these gather no light, and the filter would only smear their exact values
     library = require("pyoidn", "denoise")
     guide = settings._replace(
         samples=min(settings.samples, _GUIDE_SAMPLES), transparent=True, noise=None, time_limit=None
@@ -29,11 +32,10 @@ def denoise_film(means: NDArray[np.float32], scene: Scene, settings: Settings) -
     light = library.denoise(means[..., :3], hdr=True, **guides)
     # Empty backdrop has no noise, and must not pick up a haze.
     np.copyto(means[..., :3], np.maximum(light, 0), where=(clear < 1) | (means[..., :3] > 0))
-    shadow = (clear == 1) & (means[..., 3:] < 1)
-    if shadow.any():  # the floor's, which lies in the backdrop's share
-        share = library.denoise(np.repeat(means[..., 3:], 3, axis=2), **guides).mean(
-            2, keepdims=True
-        )
-        np.copyto(
-            means[..., 3:], np.clip(share, 0, 1), where=(clear == 1) & (shadow | (share < 0.99))
-        )
+    # The floor's shadows lie in the backdrop's share. Filtered as light on black, they leave the
+    # open floor clean. The filter for values up to 1 is the better, but misjudges stark noise.
+    shadow = np.clip(clear - means[..., 3:], 0, 1)
+    if scene._floors and shadow.any():
+        stark = settings.samples < _FEW_SAMPLES
+        shadow = library.denoise(np.repeat(shadow, 3, axis=2), hdr=stark, **guides)
+        np.copyto(means[..., 3], 1 - shadow.mean(axis=2).clip(0, 1), where=clear[..., 0] == 1)

@@ -31,10 +31,18 @@ def _ink(scene: Scene, settings: Settings, band: Region) -> NDArray[np.float32]:
     threads = thread_count(settings.threads)
     depth, _, _ = engine.cast_view(scene._geometry, view, tiles, True, False, False, threads)
     edges = _jumps(depth, view) | _jumps(depth.T, view).T
-    fine = crop(_thickened(edges, max(width - 1, 0) / 2), tiles, (left, top, right, bottom))
-    offsets = [(row, column) for row in range(_FINER) for column in range(_FINER)]
-    covered = sum(fine[row::_FINER, column::_FINER].view(np.uint8) for row, column in offsets)
-    return np.asarray(covered * np.float32(min(width, 1) / _FINER**2))
+
+    def coverage(radius: int) -> NDArray[np.float32]:
+        fine = crop(_thickened(edges, radius), tiles, (left, top, right, bottom)).view(np.uint8)
+        count = sum(fine[i::_FINER, j::_FINER] for i in range(_FINER) for j in range(_FINER))
+        return np.asarray(count / np.float32(_FINER**2))
+
+    if width <= 1:
+        return coverage(0) * np.float32(width)
+    # Lines come in odd numbers of samples, so other widths blend the two nearest.
+    radius, share = int((width - 1) / 2), np.float32((width - 1) / 2 % 1)
+    narrow = coverage(radius)
+    return narrow + share * (coverage(radius + 1) - narrow) if share else narrow
 
 
 def _jumps(depth: NDArray[np.float32], view: View) -> NDArray[np.bool_]:
@@ -53,10 +61,10 @@ def _jumps(depth: NDArray[np.float32], view: View) -> NDArray[np.bool_]:
     return edges
 
 
-def _thickened(edges: NDArray[np.bool_], radius: float) -> NDArray[np.bool_]:
+def _thickened(edges: NDArray[np.bool_], radius: int) -> NDArray[np.bool_]:
     """Each point grown to a disc, a row of the disc at a time from its narrowest."""
     result, row, reach = np.zeros_like(edges), edges.copy(), 0
-    for offset in range(int(radius + 0.49), -1, -1):
+    for offset in range(radius, -1, -1):
         while (reach + 1) ** 2 + offset**2 < (radius + 0.5) ** 2:
             reach += 1
             row[:, reach:] |= edges[:, :-reach]

@@ -50,7 +50,7 @@ class Pool:
         try:
             for each in arguments:
                 yield self._submit(function, *each)
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 (`map` raises it again)
             failure: Future[Any] = Future()
             failure.set_exception(error)
             yield failure
