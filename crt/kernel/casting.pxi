@@ -3,7 +3,7 @@ from libc.stdint cimport int32_t, uint8_t
 
 from crt.kernel.elements cimport box_middle, box_radius, to_tree
 from crt.kernel.hits cimport (
-    FAR, NOTE_SIZE, Details, Findings, Queries, cast_queries, cast_tile, describe,
+    FAR, NOTE_SIZE, Details, Findings, Queries, cast_queries, cast_tile, describe, prefetch_note,
 )
 from crt.kernel.leaves cimport put_vector
 from crt.kernel.lens cimport Lens, Window, tile_count
@@ -147,7 +147,10 @@ cdef void describe_task(void* context, Py_ssize_t index, int _thread) noexcept n
     cdef const Cast* job = <Cast*>context
     cdef Py_ssize_t first = index * DESCRIBED_AT_ONCE
     cdef Py_ssize_t end = min(first + DESCRIBED_AT_ONCE, job.count)
+    cdef Py_ssize_t ahead
     while first < end:
+        for ahead in range(first + 2 * LANES, min(first + 3 * LANES, end) * job.tree.large):
+            prefetch_note(job.tree, &job.findings, ahead)
         describe(
             job.tree, &job.compass, &job.findings, &job.details, first,
             min(end - first, <Py_ssize_t>LANES),

@@ -2,7 +2,7 @@
 from crt.kernel.lamps cimport choose_lamp, sample_lamps
 from crt.kernel.maths cimport choose
 from crt.kernel.paths cimport Stage
-from crt.kernel.sampling cimport Pair, below_one, mix_bits, pick
+from crt.kernel.sampling cimport Pair, below_one, pick
 from crt.kernel.sky cimport Incoming, Sky, choice_chance, sample_picture_light, sample_suns
 from crt.values.lanes cimport (
     Floats, Mask, Uints, as_floats, as_uints, bits, only, same, select, splat, splat_uint,
@@ -23,20 +23,25 @@ cdef inline Incoming choose_incoming(Mask mask, Incoming a, Incoming b) noexcept
 
 
 cdef inline Incoming draw_light(
-    const Stage* stage, Vectors origin, Floats u, Pair random
+    const Stage* stage, Vectors origin, Pair random
 ) noexcept nogil:
-    """Sample one light, chosen by `u`. The stage must have some."""
+    """Sample one light. The stage must have some.
+
+    The number that chooses also places the sample, so that neighbouring lights, such as the
+    halves of a quad, are stratified as one.
+    """
     cdef const Sky* sky = &stage.sky
     cdef Floats chance = splat(1), within
     cdef Uints choice = splat_uint(sky.sun_count + 1), lamp
     if choice_chance(sky, sky.sun_count + 1) < 1:
-        choice = pick(sky.choices, splat_uint(0), sky.sun_count + 2, &u, &chance)
+        choice = pick(sky.choices, splat_uint(0), sky.sun_count + 2, &random.u, &chance)
     cdef Mask suns = to_floats(choice) < <float>sky.sun_count
     cdef Mask picture = same(choice, splat_uint(sky.sun_count)), lamps = ~(suns | picture)
     cdef Incoming light = Incoming(origin, chance, origin, chance)
+    cdef Pair on_lamp = random
     if bits(lamps):
-        lamp = choose_lamp(&stage.lamps, origin, u, mix_bits(as_uints(random.u)), &within)
-        light = sample_lamps(&stage.lamps, stage.tree, &stage.compass, lamp, origin, random)
+        lamp = choose_lamp(&stage.lamps, origin, &on_lamp, &within)
+        light = sample_lamps(&stage.lamps, stage.tree, &stage.compass, lamp, origin, on_lamp)
         chance = select(lamps, chance * within, chance)
     if bits(suns):
         light = choose_incoming(
@@ -57,13 +62,14 @@ cdef inline int light_visits(const Stage* stage) noexcept nogil:
 
 
 cdef inline Incoming visit_light(
-    const Stage* stage, int visit, Vectors origin, Floats u, Pair random
+    const Stage* stage, int visit, Vectors origin, Pair random
 ) noexcept nogil:
     """The visits add up to all the light: one for each, or where many, stratified draws."""
     cdef Incoming light
     cdef int suns = stage.sky.sun_count
     if stage.light_draws:
-        light = draw_light(stage, origin, below_one((u + visit) * (1.0 / stage.light_draws)), random)
+        random.u = below_one((random.u + visit) * (1.0 / stage.light_draws))
+        light = draw_light(stage, origin, random)
         light.value = scale(light.value, splat(1.0 / stage.light_draws))
         return light
     if visit < suns:

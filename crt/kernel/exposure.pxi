@@ -13,7 +13,6 @@ from crt.kernel.paths cimport Stage, Worker
 from crt.kernel.sky cimport Sky
 from crt.kernel.tones cimport display
 from crt.kernel.trace cimport carve, new_tracer, tracer_bytes
-from crt.kernel.wave cimport WAVE
 from crt.values.lanes cimport (
     LANES, Columns, Floats, load_quad, load_quads, lowest, store, store_quad, store_quads,
     store_uints, to_uints,
@@ -25,7 +24,7 @@ cdef enum:
 
 TILE_SIZE = TILE
 NOISE_BLOCK_SIZE = NOISE_BLOCK
-MOST_SAMPLES_A_PASS = WAVE // LANES
+MOST_SAMPLES_A_PASS = 256
 
 
 cdef struct Sampling:
@@ -52,6 +51,8 @@ cdef void read_sky(Sky* sky, object given) except *:
     sky.sun_count = len(given.suns)
     sky.visible_count = given.visible_count
     sky.choices = <float*>address(given.choices)
+    sky.even = given.bottom == given.top and not (sky.visible_count or sky.picture.texels)
+    sky.black = sky.even and not any(given.top)
 
 
 cdef class Exposure:

@@ -4,11 +4,13 @@ from libc.string cimport memset
 from libc.stdint cimport uint32_t, uint8_t
 
 from crt.kernel.integrators cimport follow_paths
-from crt.kernel.lens cimport TILE_PIXELS, Lens, Window, list_pixels, shoot
+from crt.kernel.lens cimport TILE_PIXELS, Lens, Pixels, Window, bound_pixels, list_pixels, shoot
 from crt.kernel.maths cimport blocks, grey
-from crt.kernel.paths cimport FLOOR_BACKDROP, FLOOR_LIT, FLOOR_UNSHADOWED, Worker
+from crt.kernel.model cimport NODE
+from crt.kernel.paths cimport FLOOR_BACKDROP, FLOOR_LIT, FLOOR_UNSHADOWED, Stage, Worker
 from crt.kernel.pictures cimport blend
 from crt.kernel.sampling cimport SEED_STEP, Pair, Sampler, mix_bits, next_pair, on_circle
+from crt.kernel.stream cimport Beam, meets_any_leaf
 from crt.kernel.wave cimport (
     DENSITY, DEPTH, INDEX, SAMPLE, SEED, WAVE, WAVE_ROOM, WEIGHT, Wave, put, put_vectors,
 )
@@ -33,26 +35,26 @@ cdef inline int pixels_per_wave(const Pass* job) noexcept nogil:
     return min(<int>TILE_PIXELS, WAVE >> job.doublings)
 
 
-cdef inline void start_paths(Worker* worker, const Pass* job) noexcept nogil:
+cdef inline void start_paths(Worker* worker, const Pass* job, int doublings) noexcept nogil:
     """Fill the wave with camera rays, each pixel's samples together."""
     cdef const Lens* lens = &worker.stage.lens
     cdef Wave* wave = &worker.wave
     cdef uint32_t spread_code = 0
     cdef int lane, block, at, pixel
     for lane in range(LANES):
-        spread_code |= lane >> job.doublings << lane * LANE_BITS
+        spread_code |= lane >> doublings << lane * LANE_BITS
     cdef Uints spread = ordering(spread_code), key = mix_bits(splat_uint(job.seed) + SEED_STEP), ray
     cdef Sampler sampler
     cdef Pair jitter = Pair(splat(0.5), splat(0.5)), random, disc
-    wave.count = worker.pixels.count << job.doublings
+    wave.count = worker.pixels.count << doublings
     for block in range(blocks(wave.count, LANES)):
         at = block * LANES
-        pixel = at >> job.doublings
+        pixel = at >> doublings
         ray = to_uints(lane_numbers() + at)
         sampler.seed = mix_bits(
             as_uints(permute(load(<float*>worker.pixels.name + pixel), spread)) ^ key
         ) + key
-        sampler.index = reverse_bits((ray & <uint32_t>((1 << job.doublings) - 1)) + <uint32_t>job.taken)
+        sampler.index = reverse_bits((ray & <uint32_t>((1 << doublings) - 1)) + <uint32_t>job.taken)
         if not job.centered:
             jitter = next_pair(&sampler)
         if lens.thin:
@@ -98,9 +100,10 @@ cdef inline float shown_difference(const float* a, const float* b) noexcept nogi
     return squares / 3
 
 
-cdef inline void average_samples(Worker* worker, const Pass* job) noexcept nogil:
-    cdef int pixel, count = 1 << job.doublings
-    cdef float share = <float>count / (job.taken + count), unshadowed, lit
+cdef inline void average_samples(Worker* worker, const Pass* job, int count) noexcept nogil:
+    cdef int pixel
+    cdef float share = <float>(1 << job.doublings) / (job.taken + (1 << job.doublings))
+    cdef float unshadowed, lit
     cdef float[4] newest
     cdef float* film
     cdef float* mean
@@ -126,14 +129,32 @@ cdef inline void average_samples(Worker* worker, const Pass* job) noexcept nogil
         store_quad(mean, light)
 
 
+cdef inline bint is_blank(const Stage* stage, const Pixels* pixels) noexcept nogil:
+    """Whether the pixels surely see nothing but one even colour."""
+    if stage.has_floor or stage.tree.ground_count or not (stage.backdrop or stage.sky.even):
+        return False
+    cdef Beam beam
+    cdef uint32_t octants = bound_pixels(&beam, &stage.lens, pixels)
+    cdef int octant
+    for octant in range(8):
+        if octants >> octant & 1 and meets_any_leaf(stage.tree, &beam, octant, NODE):
+            return False
+    return True
+
+
 cdef inline void render_wave(Worker* worker, const Pass* job, Py_ssize_t index) noexcept nogil:
     cdef int size = pixels_per_wave(job), waves_per_tile = TILE_PIXELS // size, layer
     list_pixels(
         &worker.pixels, &worker.stage.lens, &job.window, job.active,
         index // waves_per_tile, index % waves_per_tile * size, size,
     )
-    start_paths(worker, job)
+    if worker.pixels.count == 0:
+        return
+    cdef int doublings = job.doublings
+    if doublings and is_blank(worker.stage, &worker.pixels):
+        doublings = 0  # every sample would be the same
+    start_paths(worker, job, doublings)
     for layer in range(4 if worker.stage.has_floor else 1):
         memset(worker.film + 4 * WAVE_ROOM * layer, 0, 4 * worker.wave.count * sizeof(float))
     follow_paths(worker)
-    average_samples(worker, job)
+    average_samples(worker, job, 1 << doublings)

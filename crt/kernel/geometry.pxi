@@ -110,13 +110,22 @@ cdef class Geometry:
         cdef int index
         for index in range(tree.part_count):
             part = <Part*>tree.parts + index
-            if part.coloring == CHECKER or part.coloring == IMAGE:
-                place_pattern(part, tree, self.pieces[index].look.size)
             if part.kind == SPHERE and known is None and (part.radii.step or part.count < 64):
                 find_huge_spheres(tree, part, typical)
+        if known is None:
+            self.place_patterns(tree)
+            for prototype in set(self.prototypes) - {None}:
+                (<Geometry>prototype).place_patterns(tree)
         if tree.light_count:
             self.slots = np.empty(tree.count, np.uint32)
         build_tree(tree, <uint32_t*>address(self.slots), self.memory, threads)
+
+    cdef place_patterns(self, const Tree* scene):
+        cdef Part* part = <Part*>self.tree.parts
+        cdef int index
+        for index in range(self.tree.part_count):
+            if part[index].coloring == CHECKER or part[index].coloring == IMAGE:
+                place_pattern(part + index, scene, self.pieces[index].look.size)
 
     cdef read_pieces(self, object_ids, int threads, dict known):
         cdef Tree* tree = &self.tree

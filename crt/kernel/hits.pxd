@@ -17,7 +17,8 @@ from crt.kernel.wave cimport (
     DIRECTION, INDEX, INNER, ORIGIN, SEED, SKIN, SLOT, T, T_MIN, Wave, found, get, get_vectors, put,
 )
 from crt.values.lanes cimport (
-    LANES, Floats, Mask, bits, follow_quads, load, mul_add, select, splat, store, store_quads,
+    LANES, Floats, Mask, bits, follow_quads, load, load_quad, load_uints, mul_add, prefetch, same,
+    select, splat, splat_uint, store, store_quad, store_quads,
 )
 from crt.values.vector cimport Vector, Vectors, along, dot, length, scale, subtract, vector
 
@@ -58,14 +59,21 @@ cdef struct Details:
 cdef inline void stage_numbers(
     double* rows, const Numbers* numbers, int width, Py_ssize_t first, int count
 ) noexcept nogil:
-    cdef int i, column
+    cdef Numbers source = numbers[0]
+    cdef Py_ssize_t i
+    cdef int column
     for column in range(width):
-        for i in range(count):
-            rows[column * STAGED + i] = number(numbers, first + i, column)
+        if source.step == 0:
+            for i in range(count):
+                rows[column * STAGED + i] = number(&source, 0, column)
+        else:
+            source.step = width  # which it is; saying so lets compilers use whole vectors
+            for i in range(count):
+                rows[column * STAGED + i] = number(&source, first + i, column)
 
 
 cdef inline bint stage_queries(
-    Wave* wave, int at, const Tree* tree, const Queries* queries, Py_ssize_t first, int count
+    Wave* wave, Py_ssize_t at, const Tree* tree, const Queries* queries, Py_ssize_t first, int count
 ) noexcept nogil:
     """Bring rays into the tree's space in float64. False if one is not a usable ray.
 
@@ -77,11 +85,12 @@ cdef inline bint stage_queries(
     stage_numbers(given[6], &queries.t_min, 1, first, count)
     stage_numbers(given[7], &queries.t_max, 1, first, count)
     cdef Vector middle = box_middle(tree), center = center_of(tree), origin, direction
-    cdef double radius = box_radius(tree), factor = tree.scale
+    cdef double radius = box_radius(tree), factor = tree.scale, shrink = 1 / tree.scale
     cdef double far = FAR * radius if tree.kinds else INF
-    cdef double size, rate, front, advance, t_min, unusable = 0
-    cdef double[STAGED] checks
-    cdef int i
+    cdef double size, rate, front, advance, t_min
+    cdef float[STAGED] checks
+    cdef Py_ssize_t i
+    cdef int usable = 0
     for i in range(count):
         origin = scale(subtract(vector(given[0][i], given[1][i], given[2][i]), center), factor)
         direction = vector(given[3][i], given[4][i], given[5][i])
@@ -103,11 +112,11 @@ cdef inline bint stage_queries(
         # A hit's own float32 distance, given back as the least, must not find it again.
         wave.fields[T_MIN][at + i] = t_min + min(fabs(t_min), 1e30) * (ROUNDING / 4) - advance
         wave.fields[T][at + i] = given[7][i] * size * factor - advance
-        wave.fields[ADVANCE][at + i] = advance * rate / factor
-        wave.fields[UNIT][at + i] = rate / factor
+        wave.fields[ADVANCE][at + i] = advance * rate * shrink
+        wave.fields[UNIT][at + i] = rate * shrink
     for i in range(count):
-        unusable += checks[i]
-    return unusable == 0
+        usable += checks[i] == 0
+    return usable == count
 
 
 cdef inline void report(
@@ -141,10 +150,10 @@ cdef inline void report(
                 continue
             findings.t[place] = distances[lane]
             if findings.notes != NULL and hit:
-                for i in range(NOTE_SIZE // LANES):
-                    store(
-                        findings.notes + place * NOTE_SIZE + i * LANES,
-                        load(notes + lane * NOTE_SIZE + i * LANES),
+                for i in range(NOTE_SIZE // 4):
+                    store_quad(
+                        findings.notes + place * NOTE_SIZE + 4 * i,
+                        load_quad(notes + lane * NOTE_SIZE + 4 * i),
                     )
 
 
@@ -192,25 +201,35 @@ cdef inline void cast_tile(
 
 
 cdef inline void put_ids(
-    const Tree* tree, const Details* details, Py_ssize_t place,
-    const Contacts* contacts, int lane, bint hit,
+    const Tree* tree, const Details* details, Py_ssize_t first, int count,
+    const Contacts* contacts, const uint32_t* slots,
 ) noexcept nogil:
-    cdef const Part* part = contacts.part[lane]
-    cdef const Part* owner = contacts.owner[lane]
-    cdef int32_t element = contacts.element[lane], missed = <int>hit - 1
-    if details.object_id != NULL:
-        details.object_id[place] = missed | owner.object_id + owner.object_step * element
-    if details.instance_id != NULL:
-        details.instance_id[place] = missed | contacts.instance[lane] // owner.repeat
-    if details.primitive_id != NULL:
-        details.primitive_id[place] = missed | (
-            part.first_primitive + owner.first_primitive * (owner != part)
-            + (element // part.repeat if part.repeat > 1 else element) * (1 - part.object_step)
+    """A miss has slot 0, and all its ids are -1."""
+    cdef const Part* part
+    cdef const Part* owner
+    cdef int32_t element
+    cdef int lane
+    for lane in range(count if details.object_id != NULL else 0):
+        owner = contacts.owner[lane]
+        details.object_id[first + lane] = -<int>(slots[lane] == 0) | (
+            owner.object_id + owner.object_step * contacts.element[lane]
         )
-    if details.source != NULL:
-        details.source[3 * place] = missed | owner - tree.parts
-        details.source[3 * place + 1] = 0 if owner == part else part - owner.prototype.parts
-        details.source[3 * place + 2] = element
+    for lane in range(count if details.instance_id != NULL else 0):
+        details.instance_id[first + lane] = -<int>(slots[lane] == 0) | (
+            contacts.instance[lane] // contacts.owner[lane].repeat
+        )
+    for lane in range(count if details.primitive_id != NULL else 0):
+        part, owner = contacts.part[lane], contacts.owner[lane]
+        element = contacts.element[lane] >> part.repeat - 1  # only quads repeat, and twice
+        details.primitive_id[first + lane] = -<int>(slots[lane] == 0) | (
+            part.first_primitive + owner.first_primitive * (owner != part)
+            + element * (1 - part.object_step)
+        )
+    for lane in range(count if details.source != NULL else 0):
+        part, owner = contacts.part[lane], contacts.owner[lane]
+        details.source[3 * (first + lane)] = -<int>(slots[lane] == 0) | owner - tree.parts
+        details.source[3 * (first + lane) + 1] = 0 if owner == part else part - owner.prototype.parts
+        details.source[3 * (first + lane) + 2] = contacts.element[lane]
 
 
 cdef inline void put_rows(float* to, int width, int count, Mask hit, Vectors v) noexcept nogil:
@@ -222,6 +241,13 @@ cdef inline void put_rows(float* to, int width, int count, Mask hit, Vectors v) 
             to[lane * width + i] = rows[i * LANES + lane]
 
 
+cdef inline void prefetch_note(
+    const Tree* tree, const Findings* findings, Py_ssize_t ray
+) noexcept nogil:
+    if findings.t[ray] < INF:
+        prefetch(tree.leaves + (<const uint32_t*>findings.notes)[ray * NOTE_SIZE + 3])
+
+
 cdef inline void describe(
     const Tree* tree, const Compass* compass, const Findings* findings, const Details* details,
     Py_ssize_t first, int count,
@@ -229,23 +255,25 @@ cdef inline void describe(
     """Fill in the details of up to LANES rays."""
     cdef const float* notes[LANES]
     cdef uint32_t[LANES] slots, inners
-    cdef float[LANES] flags
+    cdef const float* choices[2]
+    cdef Py_ssize_t ray
     cdef float[3 * LANES] points
     cdef float[NOTE_SIZE] stand_in = [0, 0, 0, 0, 0, 0, 1, 0]  # slot 0 is the empty leaf's
     cdef int lane, axis
+    choices[0] = &stand_in[0]
     for lane in range(LANES):
-        flags[lane] = lane < count and findings.t[first + lane] < INF
-        notes[lane] = findings.notes + (first + lane) * NOTE_SIZE if flags[lane] else stand_in
+        ray = first + min(lane, count - 1)
+        choices[1] = findings.notes + ray * NOTE_SIZE
+        notes[lane] = choices[findings.t[ray] < INF]
         slots[lane] = (<const uint32_t*>notes[lane])[3]
         inners[lane] = (<const uint32_t*>notes[lane])[7]
     cdef Contacts contacts
     find_contacts(&contacts, tree, slots, inners)
-    for lane in range(count):
-        put_ids(tree, details, first + lane, &contacts, lane, flags[lane] != 0)
+    put_ids(tree, details, first, count, &contacts, slots)
     if not (details.point or details.normal or details.front_face or details.uv or details.albedo):
         return
 
-    cdef Mask hit = load(flags) > 0
+    cdef Mask hit = ~same(load_uints(slots), splat_uint(0))
     cdef Surface surface
     cdef Paint paint
     cdef Vectors weights

@@ -23,8 +23,8 @@ from crt.kernel.surface cimport Contacts, Surface
 from crt.kernel.trace cimport trace
 from crt.kernel.wave cimport T, Wave, get
 from crt.values.lanes cimport (
-    LANES, Columns, Floats, Mask, absolute, bits, follow_quads, maximum, minimum, only, power,
-    select, splat,
+    LANES, Columns, Floats, Mask, absolute, bits, follow, follow_quads, maximum, minimum, only,
+    power, select, splat,
 )
 from crt.values.vector cimport (
     Vectors, add, along, dot, multiply, negate, normalized, reflect, refract, scale,
@@ -34,6 +34,7 @@ cdef extern from *:
     # Paths whose weight falls below this may end early, and the survivors gain to match.
     # Tuned for noise times seconds on the cornell and weekend benchmarks.
     const float ROULETTE_WEIGHT "0.25f"
+    const int ROULETTE_TURN "2"  # and not before this turn
     const float FAINTEST_BRANCH "0.0005f"  # Whitted shading follows no branch of less weight
 
 
@@ -97,12 +98,12 @@ cdef inline void resolve_phong(Paint* paint, Floats* u) noexcept nogil:
 
 
 cdef inline void add_direct_light(
-    Worker* worker, Paths* paths, const Hit* hit, const Lobes* lobes, Mask lanes, Floats u
+    Worker* worker, Paths* paths, const Hit* hit, const Lobes* lobes, Mask lanes
 ) noexcept nogil:
     cdef Pair random = next_pair(&paths.sampler)
     if not bits(lanes & (lobes.rough | (lobes.gloss_chance < 1))):
         return
-    cdef Incoming light = draw_light(worker.stage, hit.above, u, random)
+    cdef Incoming light = draw_light(worker.stage, hit.above, random)
     cdef Scattered lobe = evaluate(lobes, light.direction)
     cast_shadows(
         worker, lanes, leaving_point(hit, lobes, light.direction), light.direction, light.distance,
@@ -118,22 +119,22 @@ cdef inline void step_path(Worker* worker, Paths* paths, Hit* hit, bint roulette
     cdef const Stage* stage = worker.stage
     cdef Pair choice = Pair(splat(0), splat(0))
     cdef Lobes lobes
-    if roulette or stage.see_through or has_lights(stage) or bits(hit.paint.kind == <float>PHONG):
+    if roulette or stage.see_through or bits(hit.paint.kind == <float>PHONG):
         choice = next_pair(&paths.sampler)
     else:
         paths.sampler.seed = paths.sampler.seed + SEED_STEP
     cdef Mask stopped = hit.valid
     if stage.see_through:
-        stopped = hit.valid & decide(&choice.v, hit.paint.opacity)
+        stopped = hit.valid & decide(&choice.u, hit.paint.opacity)
     add_emission(worker, paths, hit, stopped)
     cdef Mask passing = hit.valid & ~stopped
     cdef Mask scattering = stopped & (paths.depth < <float>stage.bounces)
     if not bits(scattering | passing):
         return
-    resolve_phong(&hit.paint, &choice.v)
+    resolve_phong(&hit.paint, &choice.u)
     open_lobes(&lobes, &hit.paint, &hit.surface, negate(paths.direction))
     if has_lights(stage):
-        add_direct_light(worker, paths, hit, &lobes, scattering, choice.u)
+        add_direct_light(worker, paths, hit, &lobes, scattering)
 
     cdef Scattered bounce = sample_lobes(&lobes, next_pair(&paths.sampler))
     cdef Paths onward = Paths(
@@ -162,7 +163,7 @@ cdef inline void add_whitted_light(
     cdef Mask phong = hit.paint.kind == <float>PHONG
     cdef Columns terms = follow_quads(hit.paint.finishes, 4)
     cdef Vectors mirrored = reflect(paths.direction, lobes.normal), value
-    cdef Pair random = next_pair(&paths.sampler), choice = next_pair(&paths.sampler)
+    cdef Pair random = next_pair(&paths.sampler)
     cdef Floats cosine, gleam
     cdef Incoming light
     cdef int visit
@@ -170,7 +171,7 @@ cdef inline void add_whitted_light(
         phong, scale(lobes.color, terms.x), multiply(lobes.diffuse, splat_vector(stage.ambient))
     )), splat(0))
     for visit in range(light_visits(stage)):
-        light = visit_light(stage, visit, hit.above, choice.u, random)
+        light = visit_light(stage, visit, hit.above, random)
         value = evaluate(lobes, light.direction).value
         if bits(phong):
             cosine = dot(light.direction, lobes.normal)
@@ -189,13 +190,39 @@ cdef inline Mask worth_following(const Paths* paths) noexcept nogil:
     return largest(paths.weight) > FAINTEST_BRANCH
 
 
+cdef inline void seek_unsampled_emitters(
+    Worker* worker, Paths* paths, const Hit* hit, const Lobes* lobes, Mask lanes
+) noexcept nogil:
+    """Emissive planes and cones are no lamps, so one last diffuse ray looks for them.
+
+    Its tiny density leaves every emitter that is a lamp to the light sampling.
+    """
+    cdef Frame frame = frame_about(lobes.normal)
+    cdef Pair random = next_pair(&paths.sampler)
+    cdef Vectors albedo = choose(
+        hit.paint.kind == <float>PHONG,
+        scale(lobes.color, follow(<const float**>hit.paint.finishes, 5)),
+        lobes.diffuse,
+    )
+    cdef Paths onward = Paths(
+        hit.above, normalized(in_hemisphere(&frame, on_circle(random.v), random.u)),
+        multiply(paths.weight, albedo), splat(0), paths.sample, paths.sampler,
+        splat(1e-20), splat(worker.stage.bounces),
+    )
+    branch_paths(worker, &onward, lanes & worth_following(&onward))
+
+
 cdef inline void step_whitted(Worker* worker, Paths* paths, Hit* hit) noexcept nogil:
     cdef Mask lanes = hit.valid & (paths.depth < <float>worker.stage.bounces)
     cdef Mask phong = hit.paint.kind == <float>PHONG
     cdef Lobes lobes
     add_emission(worker, paths, hit, hit.valid)
+    if not bits(lanes):
+        return
     open_lobes(&lobes, &hit.paint, &hit.surface, negate(paths.direction))
     add_whitted_light(worker, paths, hit, &lobes, lanes)
+    if worker.stage.emitters:
+        seek_unsampled_emitters(worker, paths, hit, &lobes, lanes)
 
     cdef Floats cosine = positive(dot(lobes.view, lobes.normal)), reflected
     cdef Mask shiny = lobes.metal | ((hit.paint.kind == <float>PLASTIC) & ~lobes.rough)
@@ -247,7 +274,7 @@ cdef inline void shade_hits(Worker* worker, int at, int turn) noexcept nogil:
         return
     open_hit(&hit, worker, &paths, at)
     if shading == PATH:
-        step_path(worker, &paths, &hit, turn >= 2)
+        step_path(worker, &paths, &hit, turn >= ROULETTE_TURN)
         return
     if worker.stage.see_through:
         split_by_opacity(worker, &paths, &hit)

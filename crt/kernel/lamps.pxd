@@ -61,8 +61,9 @@ cdef inline Floats left_chance(const Lamps* lamps, Uints fork, Vectors point) no
 
 
 cdef inline Uints choose_lamp(
-    const Lamps* lamps, Vectors point, Floats u, Uints noise, Floats* chance
+    const Lamps* lamps, Vectors point, Pair* random, Floats* chance
 ) noexcept nogil:
+    """Leaves `random` uniform again, for the place on the lamp."""
     cdef Uints fork = splat_uint(1)
     cdef Floats left
     cdef Mask went_left
@@ -70,9 +71,9 @@ cdef inline Uints choose_lamp(
     chance[0] = splat(1)
     for level in range(lamps.levels):
         if level % LEVELS_PER_NUMBER == LEVELS_PER_NUMBER - 1:
-            u = to_unit(mix_bits(noise ^ fork))
+            random.u = to_unit(mix_bits(mix_bits(as_uints(random.v) ^ fork) + as_uints(random.u)))
         left = left_chance(lamps, fork, point)
-        went_left = decide(&u, left)
+        went_left = decide(&random.u, left)
         chance[0] = chance[0] * select(went_left, left, 1 - left)
         fork = (fork << 1) + as_uints(only(~went_left, splat_bits(1)))
     return fork & <uint32_t>((1 << lamps.levels) - 1)

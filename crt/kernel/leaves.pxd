@@ -88,7 +88,7 @@ cdef inline void put_rod(
     put_vector(to, LANES, to_tree(tree, start))
     put_vector(to + 3 * LANES, LANES, axis)
     to[6 * LANES] = span * tree.scale
-    to[7 * LANES] = radius * tree.scale
+    to[7 * LANES] = radius * tree.scale or NAN  # 0 is never hit
     if part.kind == CONE:  # with equal ends this is NaN or infinite: never hit
         to[8 * LANES] = (number(&part.end_radii, row, 0) - radius) / span
 
@@ -159,7 +159,7 @@ cdef inline void write_leaf(
         to += GEOMETRY_ROW * LANES
         if kind == SPHERE:
             put_vector(to, LANES, to_tree(tree, point_at(&part.points, row, 0)))
-            to[3 * LANES] = number(&part.radii, row, 0) * tree.scale
+            to[3 * LANES] = number(&part.radii, row, 0) * tree.scale or NAN  # 0 is never hit
         elif kind == TRIANGLE:
             put_triangle(tree, part, row, to)
         elif kind == INSTANCE:

@@ -1,8 +1,10 @@
 """Camera rays, and the order in which pixels are taken."""
+from libc.math cimport fabsf
 from libc.stdint cimport uint32_t, uint8_t
 
-from crt.kernel.maths cimport INF, blocks, splat_vector
+from crt.kernel.maths cimport INF, ROUNDING, blocks, splat_vector
 from crt.kernel.sampling cimport Pair
+from crt.kernel.stream cimport Beam
 from crt.kernel.wave cimport DIRECTION, ORIGIN, T, T_MIN, Wave, put, put_vectors
 from crt.values.lanes cimport LANES, Floats, splat, store
 from crt.values.vector cimport Vectors, along, length, scale
@@ -71,6 +73,39 @@ cdef inline void list_pixels(
     store(pixels.x + kept, splat(0))
     store(pixels.y + kept, splat(0))
     pixels.count = kept
+
+
+cdef inline void affine_range(
+    const float* rows, const float* middle, const float* half, float* bounds
+) noexcept nogil:
+    """The least and most of one axis of a lens's rows, over a rectangle and the whole lens."""
+    cdef float center = rows[0] + rows[3] * middle[0] + rows[6] * middle[1]
+    cdef float spread = fabsf(rows[3]) * half[0] + fabsf(rows[6]) * half[1]
+    spread += fabsf(rows[9]) + fabsf(rows[12]) + (fabsf(rows[0]) + fabsf(center)) * ROUNDING
+    bounds[0] = center - spread
+    bounds[1] = center + spread
+
+
+cdef inline uint32_t bound_pixels(Beam* beam, const Lens* lens, const Pixels* pixels) noexcept nogil:
+    """Bound all rays through some pixels. Returns a bit for each octant that they may be in."""
+    cdef float left = INF, right = -INF, top = INF, bottom = -INF
+    cdef float[2] heading
+    cdef uint32_t octants = 0xff, backward
+    cdef int i
+    for i in range(pixels.count):
+        left, right = min(left, pixels.x[i]), max(right, pixels.x[i] + 1)
+        top, bottom = min(top, pixels.y[i]), max(bottom, pixels.y[i] + 1)
+    cdef float[2] middle = [(left + right) / 2, (top + bottom) / 2]
+    cdef float[2] half = [(right - left) * 0.51, (bottom - top) * 0.51]
+    beam.t[0] = beam.t[1] = INF
+    for i in range(3):
+        affine_range(&lens.origin[0][i], middle, half, beam.origin[i])
+        affine_range(&lens.direction[0][i], middle, half, heading)
+        backward = 0xf0ccaa >> 8 * i
+        octants &= (backward if heading[0] <= 0 else 0) | (~backward if heading[1] >= 0 else 0)
+        beam.inverse[i][0] = 1 / max(-heading[0], heading[1], <float>1e-12)
+        beam.inverse[i][1] = 1 / max(heading[0], -heading[1], <float>1e-12)
+    return octants
 
 
 cdef inline Vectors affine(const float* rows, Floats x, Floats y) noexcept nogil:

@@ -37,7 +37,7 @@ cdef inline void shade_floor(Worker* worker, Paths* paths, Mask lanes, Floats t)
     point = along(point, normal, stage.floor_level - dot(point, normal) - reach(point) * ROUNDING)
     point = masked(lanes, point)
     cdef Frame frame = frame_about(normal)
-    cdef Pair random = next_pair(&paths.sampler), choice = next_pair(&paths.sampler)
+    cdef Pair random = next_pair(&paths.sampler)
     cdef Incoming light
     cdef Floats lambert
     cdef int visit
@@ -45,12 +45,12 @@ cdef inline void shade_floor(Worker* worker, Paths* paths, Mask lanes, Floats t)
         expose(worker, in_layer(paths.sample, FLOOR_UNSHADOWED), lanes, splat_vector(stage.ambient), splat(0))
         expose(worker, in_layer(paths.sample, FLOOR_LIT), lanes, splat_vector(stage.ambient), splat(0))
         for visit in range(light_visits(stage)):
-            light = visit_light(stage, visit, point, choice.u, random)
+            light = visit_light(stage, visit, point, random)
             light.value = scale(light.value, dot(light.direction, normal) * INVERSE_PI)
             light_floor(worker, lanes, paths.sample, point, &light)
         return
     if stage.shading == PATH and has_lights(stage):
-        light = draw_light(stage, point, choice.u, random)
+        light = draw_light(stage, point, random)
         lambert = dot(light.direction, normal) * INVERSE_PI
         light.value = scale(light.value, lambert * balance(light.density, lambert))
         light_floor(worker, lanes, paths.sample, point, &light)
@@ -69,6 +69,12 @@ cdef inline void shade_misses(Worker* worker, int at, Mask lanes) noexcept nogil
     cdef Mask from_camera = paths.depth == 0, on_floor
     cdef Vectors light = grey(splat(0)), normal
     cdef Floats slope, t
+    if stage.shading == WHITTED:  # its ambient term stands for the sky's diffuse light
+        lanes = lanes & (paths.density == 0)
+    if stage.sky.black:
+        lanes = lanes & from_camera
+    if not bits(lanes):
+        return
     if not stage.backdrop or bits(lanes & ~from_camera):
         light = multiply(paths.weight, sky_radiance(&stage.sky, paths.direction, paths.density))
     if stage.backdrop:

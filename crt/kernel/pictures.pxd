@@ -3,7 +3,7 @@ from libc.math cimport floorf
 
 from crt.kernel.maths cimport INVERSE_PI, clamp, splat_vector
 from crt.kernel.model cimport Picture
-from crt.values.lanes cimport Floats, Quad, arctan2, load_quad, only, sqrt
+from crt.values.lanes cimport Floats, Quad, arctan2, load_quad, only, splat_quad, sqrt, store_quad
 from crt.values.vector cimport Vectors, dot, vector
 
 
@@ -35,11 +35,31 @@ cdef inline Quad sample_picture(
         below = (picture.height - 1) * (not tiled)
     cdef const float* top = picture.texels + <size_t>above * picture.width * 4
     cdef const float* bottom = picture.texels + <size_t>below * picture.width * 4
+    cdef const float* corners[4]
+    corners[0], corners[1] = top + 4 * left, top + 4 * right
+    corners[2], corners[3] = bottom + 4 * left, bottom + 4 * right
+    if corners[0][3] + corners[1][3] + corners[2][3] + corners[3][3] < 4:
+        return blend_by_opacity(corners, x, y)
     return blend(
-        blend(load_quad(top + 4 * left), load_quad(top + 4 * right), x),
-        blend(load_quad(bottom + 4 * left), load_quad(bottom + 4 * right), x),
+        blend(load_quad(corners[0]), load_quad(corners[1]), x),
+        blend(load_quad(corners[2]), load_quad(corners[3]), x),
         y,
     )
+
+
+cdef inline Quad blend_by_opacity(const float** corners, float x, float y) noexcept nogil:
+    """Clear texels lend no colour, or a cut-out would have a fringe of it."""
+    cdef Quad light = splat_quad(0)
+    cdef float weight, opacity = 0
+    cdef float[4] color
+    cdef int i
+    for i in range(4):
+        weight = (x if i & 1 else 1 - x) * (y if i & 2 else 1 - y) * corners[i][3]
+        light = light + load_quad(corners[i]) * weight
+        opacity += weight
+    store_quad(color, light * (1 / opacity) if opacity > 1e-30 else load_quad(corners[0]))
+    color[3] = min(opacity, <float>1)
+    return load_quad(color)
 
 
 cdef inline Quad blend(Quad a, Quad b, float share) noexcept nogil:

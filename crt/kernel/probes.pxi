@@ -2,7 +2,7 @@
 from crt.kernel.direct cimport draw_light, has_lights
 from crt.kernel.elements cimport to_tree
 from crt.kernel.leaves cimport put_vector
-from crt.kernel.maths cimport splat_vector
+from crt.kernel.maths cimport blocks, splat_vector
 from crt.kernel.paint cimport Paint, put_lanes
 from crt.kernel.sampling cimport Pair
 from crt.kernel.scatter cimport Lobes, Scattered, evaluate, open_lobes, sample_lobes
@@ -13,7 +13,8 @@ from crt.values.vector cimport Vectors, vector
 
 cdef object padded_lanes(rows):
     """(N, k) rows as k contiguous float32 columns, padded to whole vectors."""
-    return np.pad(np.asarray(rows, np.float32), ((0, -len(rows) % LANES), (0, 0)), "edge").T.copy()
+    spare = blocks(len(rows), LANES) * LANES - len(rows)
+    return np.pad(np.asarray(rows, np.float32), ((0, spare), (0, 0)), "edge").T.copy()
 
 
 cdef Vectors read_columns(const float* first, size_t size) noexcept:
@@ -71,7 +72,7 @@ def probe_scatter(finish, color, view, bint front, randoms=None, directions=None
 
 
 def probe_lights(Exposure exposure, point, randoms):
-    """Draw the light that reaches a `Vec3` in world space with (N, 3) `randoms`; the first chooses.
+    """Draw the light that reaches a `Vec3` in world space with (N, 2) `randoms`.
 
     Gives (N, 7): the direction, the radiance over the density, and the density by solid angle.
     That includes the chance of the chosen light, and is 0 for lights that rays cannot see.
@@ -83,12 +84,12 @@ def probe_lights(Exposure exposure, point, randoms):
     result = np.empty((7, size), np.float32)
     cdef const float* source = <float*>address(columns_in)
     cdef float[3] origin
-    cdef Vectors random
+    cdef Pair random
     cdef Incoming light
     put_vector(origin, 1, to_tree(exposure.stage.tree, vector_of_python(point)))
     for block in range(size // LANES):
-        random = read_columns(source + block * LANES, size)
-        light = draw_light(&exposure.stage, splat_vector(origin), random.x, Pair(random.y, random.z))
+        random = Pair(load(source + block * LANES), load(source + size + block * LANES))
+        light = draw_light(&exposure.stage, splat_vector(origin), random)
         write_sample(
             <float*>address(result) + block * LANES, size,
             light.direction, light.value, light.density,

@@ -32,6 +32,7 @@ cdef struct Sky:
     Compass compass
     Picture picture
     float strength
+    bint even, black  # it looks the same every way; and that is nothing
     const float* rows  # running sums for choosing a row of the picture,
     const float* texels  # and a texel in each row
     const float* suns  # the visible ones first
@@ -71,6 +72,8 @@ cdef inline Vectors sky_radiance(const Sky* sky, Vectors direction, Floats densi
     cdef const float* sun
     cdef float solid_angle
     cdef int i
+    if sky.even:
+        return splat_vector(sky.top)
     if sky.picture.texels == NULL:
         radiance = along(
             splat_vector(sky.bottom),

@@ -7,7 +7,7 @@ from crt.kernel.model cimport GROUND, MOST_HUGE_SPHERES, Part, Tree
 from crt.values.vector cimport Vector, length, subtract, vector
 
 cdef extern from "<algorithm>" nogil:
-    void nth_element "std::nth_element"(double*, double*, double*)
+    void sort "std::sort"(double*, double*)
 
 cdef enum:
     SURVEYED = 255  # elements that stand for the whole
@@ -15,8 +15,18 @@ cdef enum:
 
 
 cdef inline double median(double* values, int count) noexcept nogil:
-    nth_element(values, values + (count - 1) // 2, values + count)
+    sort(values, values + count)
     return values[(count - 1) // 2]
+
+
+cdef inline double typical_size(double* sizes, int count, bint complete) noexcept nogil:
+    """The median, but of the rest where a few are huge, such as walls around one ball."""
+    cdef int huge
+    sort(sizes, sizes + count)
+    for huge in range(1, min(count, MOST_HUGE_SPHERES + 1) if complete else 0):
+        if sizes[count - huge] > HUGE_RATIO * sizes[count - huge - 1] > 0:
+            return sizes[(count - huge - 1) // 2]
+    return sizes[(count - 1) // 2]
 
 
 cdef inline double place_tree(Tree* tree) noexcept nogil:
@@ -44,7 +54,7 @@ cdef inline double place_tree(Tree* tree) noexcept nogil:
         count += part.kind != GROUND
     if count == 0:
         return 0
-    cdef double typical = median(ranked, count)
+    cdef double typical = typical_size(ranked, count, tree.count <= SURVEYED)
     for axis in range(3):
         kept = 0
         for i in range(count):

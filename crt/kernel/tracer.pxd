@@ -3,12 +3,12 @@ from libc.stdint cimport uint32_t
 
 from crt.kernel.maths cimport INF, ROUNDING
 from crt.kernel.model cimport NOTHING, Tree, id_at
-from crt.kernel.wave cimport WAVE_ROOM, Wave
+from crt.kernel.wave cimport WAVE, WAVE_ROOM, Wave
 from crt.values.lanes cimport Floats, Mask
 
 cdef enum:
-    WALKERS = 64  # rays in flight
-    MOST_JOBS = 4096
+    WALKERS = 24  # rays in flight; more would push each other out of the first-level cache
+    MOST_JOBS = WAVE + 1024
     RECORD_SIZE = 16  # floats. Lists name a ray by the offset of its record.
     DEAD_RAY = WAVE_ROOM * RECORD_SIZE  # hits nothing, so it pads lists to whole vectors
 

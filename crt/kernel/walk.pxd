@@ -9,8 +9,8 @@ from libc.stdint cimport uint32_t
 from crt.kernel.intersect cimport Elements, Rays, Sight, hit_elements, sight_along
 from crt.kernel.maths cimport INF, blocks, first_lanes, pack, splat_vector
 from crt.kernel.model cimport (
-    CHILD_ROW, GEOMETRY_ROW, INSTANCE, KIND_BITS, KIND_MASK, NODE, NODE_SIZE, ORDER_ROW, SPHERE,
-    TRIANGLE, Tree, leaf_rows, leaf_slot,
+    CHILD_ROW, GEOMETRY_ROW, INSTANCE, KIND_BITS, KIND_MASK, MOST_LEAF_ROWS, NODE, NODE_SIZE,
+    ORDER_ROW, SPHERE, TRIANGLE, Tree, leaf_slot,
 )
 from crt.kernel.tracer cimport (
     MOST_JOBS, RECORD_SIZE, WALKERS, Job, Record, Tracer, Walker, meets_boxes, record_at,
@@ -23,12 +23,13 @@ from crt.values.lanes cimport (
 
 cdef enum:
     FINISHED = KIND_MASK  # the reference under every stack
+    PREFETCHED_LINES = (NODE_SIZE + 15) // 16
 
 
 cdef struct Turn:
-    Walker* at_nodes[WALKERS + 1]
-    Walker* at_leaves[WALKERS + 1]
-    Walker* idle[WALKERS + 1]
+    Walker** at_nodes
+    Walker** at_leaves
+    Walker** idle
     int node_count, leaf_count, idle_count
 
 
@@ -175,62 +176,71 @@ cdef inline void visit_any_leaves(Tracer* tracer, Walker** walkers, int count) n
             visit_parked(tracer, chosen, chosen_count)
 
 
-cdef inline void prefetch_turn(const Turn* turn, uint32_t kinds) noexcept nogil:
-    cdef int i, line
-    cdef int leaf_lines = blocks(leaf_rows(TRIANGLE if kinds >> SPHERE != 1 else SPHERE) * LANES, 16)
-    cdef const float* place
-    for i in range(turn.node_count):
-        place = node_of(turn.at_nodes[i])
-        for line in range(blocks(NODE_SIZE, 16)):
-            prefetch(place + 16 * line)
-    for i in range(turn.leaf_count):
-        place = turn.at_leaves[i].leaves + leaf_slot(turn.at_leaves[i].reference)
-        for line in range(leaf_lines):
-            prefetch(place + 16 * line)
-
-
-cdef inline void enlist(Turn* turn, Walker* walker, uint32_t reference) noexcept nogil:
-    cdef uint32_t kind = reference & KIND_MASK
+cdef inline void enlist(Turn* turn, Walker* walker, bint prefetching) noexcept nogil:
+    cdef uint32_t reference = walker.reference, kind = reference & KIND_MASK
+    cdef const float* places[2]
+    cdef int line
     turn.at_nodes[turn.node_count] = walker
     turn.at_leaves[turn.leaf_count] = walker
     turn.idle[turn.idle_count] = walker
     turn.node_count += kind == NODE
     turn.leaf_count += kind - 1 < FINISHED - 1
     turn.idle_count += kind == FINISHED
+    if prefetching:
+        places[0] = node_of(walker)
+        places[1] = walker.leaves + leaf_slot(reference)
+        for line in range(PREFETCHED_LINES):
+            prefetch(places[kind != NODE] + 16 * line)
+
+
+cdef inline void move_on(Turn* turn, Walker* walker, bint prefetching) noexcept nogil:
+    walker.top -= 1
+    walker.reference = walker.top[0]
+    enlist(turn, walker, prefetching)
 
 
 cdef inline void run_jobs(Tracer* tracer) noexcept nogil:
     cdef Turn turn
-    cdef Walker* busy[WALKERS]
     cdef Walker* walker
-    cdef int i, busy_count, started = 0, job_count = tracer.job_count
-    cdef int stack_size = tracer.stack_size
-    turn.node_count = turn.leaf_count = 0
-    turn.idle_count = min(job_count, <int>WALKERS)
+    cdef Walker* at_nodes[WALKERS + 1]
+    cdef Walker* at_leaves[2 * WALKERS + 1]
+    cdef Walker* idle[WALKERS + 1]
+    cdef int i, line, node_count, leaf_count, idle_count, started = 0
+    cdef int stack_size = tracer.stack_size, job_count = tracer.job_count
+    cdef bint prefetching = tracer.prefetching
+    # Each list is refilled in place, behind the pass that reads it.
+    turn = Turn(&at_nodes[0], &at_leaves[0], &idle[0], 0, 0, min(job_count, <int>WALKERS))
     for i in range(turn.idle_count):
-        turn.idle[i] = &tracer.walkers[i]
+        idle[i] = &tracer.walkers[i]
     while True:
-        for i in range(min(turn.idle_count, job_count - started)):
-            start_walker(tracer, turn.idle[i], tracer.jobs[started])
-            enlist(&turn, turn.idle[i], tracer.jobs[started].reference)
-            started += 1
-        busy_count = turn.node_count + turn.leaf_count
-        if busy_count == 0:
+        idle_count = min(turn.idle_count, job_count - started)
+        turn.idle_count = 0
+        for i in range(idle_count):
+            walker = idle[i]
+            start_walker(tracer, walker, tracer.jobs[started + i])
+            prefetch(record_at(tracer, tracer.jobs[min(started + i + 8, job_count - 1)].ray))
+            enlist(&turn, walker, prefetching)
+        started += idle_count
+        node_count = turn.node_count
+        leaf_count = turn.leaf_count
+        if node_count + leaf_count == 0:
             break
-        if tracer.prefetching:
-            prefetch_turn(&turn, tracer.kinds)
-        for i in range(turn.node_count):
-            busy[i] = turn.at_nodes[i]
-            visit_node(busy[i], stack_size)
-        for i in range(turn.leaf_count):
-            busy[turn.node_count + i] = turn.at_leaves[i]
-        visit_any_leaves(tracer, busy + turn.node_count, turn.leaf_count)
-        turn.node_count = turn.leaf_count = turn.idle_count = 0
-        for i in range(busy_count):
-            walker = busy[i]
-            walker.top -= 1
-            walker.reference = walker.top[0]
-            enlist(&turn, walker, walker.reference)
+        for i in range(leaf_count if prefetching and tracer.kinds != 1 << SPHERE else 0):
+            for line in range(PREFETCHED_LINES, MOST_LEAF_ROWS * LANES // 16):
+                prefetch(at_leaves[i].leaves + leaf_slot(at_leaves[i].reference) + 16 * line)
+        turn.node_count = 0
+        for i in range(node_count):
+            walker = at_nodes[i]
+            visit_node(walker, stack_size)
+            move_on(&turn, walker, prefetching)
+        visit_any_leaves(tracer, at_leaves, leaf_count)
+        node_count = turn.leaf_count
+        turn.leaf_count = 0
+        for i in range(leaf_count):
+            move_on(&turn, at_leaves[i], prefetching)
+        for i in range(leaf_count, node_count):
+            at_leaves[turn.leaf_count] = at_leaves[i]
+            turn.leaf_count += 1
     tracer.job_count = 0
 
 

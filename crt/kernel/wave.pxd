@@ -7,7 +7,7 @@ from crt.values.lanes cimport Floats, Mask, load, load_uints, same, splat_uint, 
 from crt.values.vector cimport Vectors, vector
 
 cdef enum:
-    WAVE = 2048
+    WAVE = 4096
     WAVE_ROOM = WAVE + 16  # a vector may be written at any count
 
 cdef enum:

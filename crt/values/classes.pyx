@@ -103,6 +103,8 @@ cdef class Vec3:
     It compares, hashes, unpacks and indexes like a tuple, and ``np.asarray`` reads it.
     """
 
+    __array_priority__ = -1  # so that a NumPy number times a Vec3 is a Vec3
+
     def __cinit__(self, double x=0, double y=0, double z=0):
         self.value = vector(x, y, z)
 

@@ -54,7 +54,8 @@ LANES_INLINE void prefetch(const void* p) { _mm_prefetch((const char*)p, _MM_HIN
 #else
 LANES_INLINE int lowest(uint32_t m) { return __builtin_ctz(m); }
 LANES_INLINE int popcount(uint32_t m) { return __builtin_popcount(m); }
-LANES_INLINE void prefetch(const void* p) { __builtin_prefetch(p); }
+// The empty asm stops GCC from deleting a function that does nothing but prefetch.
+LANES_INLINE void prefetch(const void* p) { __builtin_prefetch(p); asm volatile(""); }
 #endif
 
 // A shuffle names whole lanes on AVX2, and each lane's four bytes elsewhere.
