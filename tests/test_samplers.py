@@ -65,7 +65,7 @@ def scatter(material, slant, front, **given):
 
 def draw_lights(scene):
     view = crt.Camera()._view(1, 1, scene.up)
-    randoms = np.random.default_rng(2).random((DRAWS, 3), np.float32)
+    randoms = np.random.default_rng(2).random((DRAWS, 2), np.float32)
     probed = engine.probe_lights(_exposure(scene, check_settings(view)), crt.Vec3(0, 0, 0), randoms)
     return probed[:, :3], probed[:, 3:6], probed[:, 6]
 
