@@ -1,4 +1,5 @@
 """Reads a part's elements from the user's arrays, in float64 and in world space."""
+from libc.math cimport fabs
 from libc.stdint cimport uint32_t
 
 from crt.kernel.maths cimport INF
@@ -59,12 +60,12 @@ cdef inline double box_radius(const Tree* tree) noexcept nogil:
 
 
 cdef inline double box_support(const Tree* tree, Vector toward) noexcept nogil:
-    """The most of `toward . p` over a tree's box, in the space of the tree's own arrays."""
-    return dot(toward, center_of(tree)) + (
-        max(toward.x * tree.low[0], toward.x * tree.high[0])
-        + max(toward.y * tree.low[1], toward.y * tree.high[1])
-        + max(toward.z * tree.low[2], toward.z * tree.high[2])
-    ) / tree.scale
+    """A bound on `toward . p` over a prototype, in the space of its own arrays."""
+    cdef Vector half = subtract(widened_floats(tree.high), box_middle(tree))
+    return dot(toward, center_of(tree)) + (dot(toward, box_middle(tree)) + min(
+        fabs(toward.x) * half.x + fabs(toward.y) * half.y + fabs(toward.z) * half.z,
+        length(toward) * tree.radius,
+    )) / tree.scale
 
 
 cdef inline void element_box(

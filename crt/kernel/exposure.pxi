@@ -4,7 +4,7 @@ from libc.string cimport memcpy, memset
 from libc.stdint cimport int32_t, uint32_t, uint8_t
 
 from crt.kernel.elements cimport center_of
-from crt.kernel.film cimport Pass, pixels_per_wave, render_wave
+from crt.kernel.film cimport Pass, finish_wave, pixels_per_wave, render_wave
 from crt.kernel.lamps cimport Lamps
 from crt.kernel.leaves cimport put_vector
 from crt.kernel.lens cimport NOISE_BLOCK, TILE, TILE_PIXELS, tile_count
@@ -29,12 +29,24 @@ MOST_SAMPLES_A_PASS = 256
 
 cdef struct Sampling:
     Pass job
-    char** scratch  # for each thread, a Worker first
+    Worker** workers  # one for each thread
 
 
 cdef void wave_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
     cdef const Sampling* sampling = <Sampling*>context
-    render_wave(<Worker*>sampling.scratch[thread], &sampling.job, index)
+    render_wave(sampling.workers[thread], &sampling.job, index)
+
+
+cdef void finish_task(void* context, Py_ssize_t index, int _thread) noexcept nogil:
+    cdef const Sampling* sampling = <Sampling*>context
+    finish_wave(sampling.workers[index], &sampling.job)
+
+
+cdef void finish_waves(Sampling* sampling, int threads) except *:
+    cdef int thread
+    for thread in range(threads):
+        while sampling.workers[thread].wave.count:
+            run_parallel(finish_task, sampling, threads, threads)
 
 
 cdef void read_sky(Sky* sky, object given) except *:
@@ -93,7 +105,7 @@ cdef class Exposure:
 
     def add_samples(
         self, means, errors, active, tuple region, int taken, int count, uint32_t seed,
-        bint centered, int threads, progress,
+        float centered, int threads, progress,
     ):
         """Add `count` samples, a power of two that divides `taken`, to the region's `means`."""
         cdef Sampling sampling
@@ -102,29 +114,34 @@ cdef class Exposure:
         cdef int thread
         sampling.job = Pass(
             window_of(region), <float*>address(means), <float*>address(errors),
-            <uint8_t*>address(active), taken, lowest(count), seed, centered,
+            <uint8_t*>address(active), taken, lowest(count), seed, 1 - centered,
         )
         cdef Py_ssize_t waves = (
             tile_count(&sampling.job.window) * (TILE_PIXELS // pixels_per_wave(&sampling.job))
         )
         threads = min(threads, waves)
         scratch = Scratch(threads, sizeof(Worker) + 64 + tracer_bytes(self.stage.tree))
-        sampling.scratch = scratch.starts
+        sampling.workers = <Worker**>scratch.starts
         for thread in range(threads):
             room = scratch.starts[thread]
             worker = <Worker*>carve(&room, sizeof(Worker))
             worker.tracer = new_tracer(self.stage.tree, &room)
             worker.stage = &self.stage
             worker.waiting = NULL
-            worker.waiting_count = worker.waiting_room = worker.shadows.count = worker.failed = 0
+            worker.waiting_count = worker.waiting_room = worker.failed = 0
+            worker.wave.count = worker.shadows.count = 0
         cdef bint failed = False
+        cdef Py_ssize_t done = 0
         try:
-            run_parallel(wave_task, &sampling, waves, threads, progress)
+            while done < waves:
+                done = run_some(wave_task, &sampling, done, waves, threads)
+                finish_waves(&sampling, threads)
+                if progress is not None:
+                    progress(<double>done / waves)
         finally:
             for thread in range(threads):
-                worker = <Worker*>scratch.starts[thread]
-                failed |= worker.failed
-                free(worker.waiting)
+                failed |= sampling.workers[thread].failed
+                free(sampling.workers[thread].waiting)
             scratch.release()
         if failed:
             raise MemoryError("no memory left for the branches of reflected and refracted rays")

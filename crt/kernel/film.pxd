@@ -1,9 +1,10 @@
 """Renders one wave of a pass: from a run of pixels to their running means."""
 from libc.math cimport sqrtf
 from libc.string cimport memset
+from openmp cimport omp_get_wtime
 from libc.stdint cimport uint32_t, uint8_t
 
-from crt.kernel.integrators cimport follow_paths
+from crt.kernel.integrators cimport take_turn
 from crt.kernel.lens cimport TILE_PIXELS, Lens, Pixels, Window, bound_pixels, list_pixels, shoot
 from crt.kernel.maths cimport blocks, grey
 from crt.kernel.model cimport NODE
@@ -19,6 +20,11 @@ from crt.values.lanes cimport (
     permute, quad_minimum, reverse_bits, splat, splat_quad, splat_uint, sqrt, store_quad, to_uints,
 )
 
+cdef extern from *:
+    # Seconds. It outlasts a slice of the parallel loop, so a thread that leaves a wave unfinished
+    # is given no other before Python has had its turn.
+    const double LONGEST_RUN "0.1"
+
 
 cdef struct Pass:
     # Adds 2**doublings samples to every active pixel, after `taken` earlier ones.
@@ -28,7 +34,7 @@ cdef struct Pass:
     const uint8_t* active
     int taken, doublings
     uint32_t seed
-    bint centered  # no jitter within the pixel
+    float jitter  # the share of a pixel's width that its samples spread over
 
 
 cdef inline int pixels_per_wave(const Pass* job) noexcept nogil:
@@ -55,8 +61,9 @@ cdef inline void start_paths(Worker* worker, const Pass* job, int doublings) noe
             as_uints(permute(load(<float*>worker.pixels.name + pixel), spread)) ^ key
         ) + key
         sampler.index = reverse_bits((ray & <uint32_t>((1 << doublings) - 1)) + <uint32_t>job.taken)
-        if not job.centered:
+        if job.jitter:
             jitter = next_pair(&sampler)
+            jitter = Pair((jitter.u - 0.5) * job.jitter + 0.5, (jitter.v - 0.5) * job.jitter + 0.5)
         if lens.thin:
             random = next_pair(&sampler)
             disc = on_circle(random.v)
@@ -142,19 +149,29 @@ cdef inline bint is_blank(const Stage* stage, const Pixels* pixels) noexcept nog
     return True
 
 
+cdef inline void finish_wave(Worker* worker, const Pass* job) noexcept nogil:
+    """Take the wave's paths to their ends, or leave them for another call if they take long."""
+    cdef double deadline = omp_get_wtime() + LONGEST_RUN
+    if worker.wave.count == 0:
+        return
+    while worker.wave.count:
+        take_turn(worker)
+        if worker.wave.count and omp_get_wtime() > deadline:
+            return
+    average_samples(worker, job, 1 << worker.doublings)
+
+
 cdef inline void render_wave(Worker* worker, const Pass* job, Py_ssize_t index) noexcept nogil:
     cdef int size = pixels_per_wave(job), waves_per_tile = TILE_PIXELS // size, layer
     list_pixels(
         &worker.pixels, &worker.stage.lens, &job.window, job.active,
         index // waves_per_tile, index % waves_per_tile * size, size,
     )
-    if worker.pixels.count == 0:
-        return
-    cdef int doublings = job.doublings
-    if doublings and is_blank(worker.stage, &worker.pixels):
-        doublings = 0  # every sample would be the same
-    start_paths(worker, job, doublings)
+    worker.turn = 0
+    worker.doublings = job.doublings
+    if job.doublings and worker.pixels.count and is_blank(worker.stage, &worker.pixels):
+        worker.doublings = 0  # every sample would be the same
+    start_paths(worker, job, worker.doublings)
     for layer in range(4 if worker.stage.has_floor else 1):
         memset(worker.film + 4 * WAVE_ROOM * layer, 0, 4 * worker.wave.count * sizeof(float))
-    follow_paths(worker)
-    average_samples(worker, job, 1 << doublings)
+    finish_wave(worker, job)

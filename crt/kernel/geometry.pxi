@@ -8,7 +8,7 @@ from crt.kernel.maths cimport INF, blocks
 from crt.kernel.model cimport (
     BY_ELEMENT, CHECKER, GROUND, IMAGE, INSTANCE, NOTHING, SPHERE, Part, Picture, Tree,
 )
-from crt.kernel.space cimport find_huge_spheres, place_tree
+from crt.kernel.space cimport find_huge_spheres, measure_radius, place_tree
 from crt.values.vector cimport Vector, length, scale
 
 cdef enum:
@@ -119,6 +119,9 @@ cdef class Geometry:
         if tree.light_count:
             self.slots = np.empty(tree.count, np.uint32)
         build_tree(tree, <uint32_t*>address(self.slots), self.memory, threads)
+        if known is not None:
+            with nogil:
+                measure_radius(tree)
 
     cdef place_patterns(self, const Tree* scene):
         cdef Part* part = <Part*>self.tree.parts

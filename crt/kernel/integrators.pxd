@@ -1,4 +1,4 @@
-"""What each kind of shading does at a hit, and the loop that drives a wave to its end."""
+"""What each kind of shading does at a hit, and the turn that takes a wave one step on."""
 from crt.kernel.direct cimport draw_light, has_lights, light_visits, visit_light
 from crt.kernel.lamps cimport emitter_density
 from crt.kernel.maths cimport (
@@ -264,7 +264,7 @@ cdef inline void split_by_opacity(Worker* worker, Paths* paths, const Hit* hit) 
     paths.weight = scale(paths.weight, hit.paint.opacity)
 
 
-cdef inline void shade_hits(Worker* worker, int at, int turn) noexcept nogil:
+cdef inline void shade_hits(Worker* worker, int at) noexcept nogil:
     cdef int shading = worker.stage.shading
     cdef Paths paths = read_paths(&worker.wave, at)
     cdef Vectors shown = grey(splat(1))
@@ -274,7 +274,7 @@ cdef inline void shade_hits(Worker* worker, int at, int turn) noexcept nogil:
         return
     open_hit(&hit, worker, &paths, at)
     if shading == PATH:
-        step_path(worker, &paths, &hit, turn >= ROULETTE_TURN)
+        step_path(worker, &paths, &hit, worker.turn >= ROULETTE_TURN)
         return
     if worker.stage.see_through:
         split_by_opacity(worker, &paths, &hit)
@@ -287,23 +287,21 @@ cdef inline void shade_hits(Worker* worker, int at, int turn) noexcept nogil:
         expose(worker, paths.sample, hit.valid, multiply(paths.weight, shown), splat(0))
 
 
-cdef inline void follow_paths(Worker* worker) noexcept nogil:
-    """Take the wave's camera rays to their ends."""
+cdef inline void take_turn(Worker* worker) noexcept nogil:
+    """Trace the wave and shade it, which leaves the paths that go on."""
     cdef const Stage* stage = worker.stage
     cdef Wave* wave = &worker.wave
-    cdef int turn = 0, block
-    cdef bint only_sky_left
-    while wave.count:
-        only_sky_left = (
-            stage.shading == PATH and turn == stage.bounces
-            and not (stage.emitters or stage.see_through)
-        )
-        trace(worker.tracer, wave, only_sky_left or stage.shading == MASK, False)
-        retire_misses(worker, not only_sky_left)
-        worker.kept = 0
-        for block in range(blocks(wave.count, LANES)):
-            shade_hits(worker, block * LANES, turn)
-        flush_shadows(worker)
-        wave.count = worker.kept
-        resume_branches(worker)
-        turn += 1
+    cdef int block
+    cdef bint only_sky_left = (
+        stage.shading == PATH and worker.turn == stage.bounces
+        and not (stage.emitters or stage.see_through)
+    )
+    trace(worker.tracer, wave, only_sky_left or stage.shading == MASK, False)
+    retire_misses(worker, not only_sky_left)
+    worker.kept = 0
+    for block in range(blocks(wave.count, LANES)):
+        shade_hits(worker, block * LANES)
+    flush_shadows(worker)
+    wave.count = worker.kept
+    resume_branches(worker)
+    worker.turn += 1

@@ -98,6 +98,7 @@ cdef struct Tree:
     double scale
     float low[3]  # the tree's box, in its own space
     float high[3]
+    double radius  # of a prototype about its box's middle, which bounds a turned copy more tightly
     float identity[12]
 
 

@@ -42,7 +42,7 @@ cdef Py_ssize_t run_slice(
         return first
     tickets.store(first)
     for _turn in prange(turns, schedule="dynamic", num_threads=threads):
-        if _turn == 0 or omp_get_wtime() < deadline:
+        if omp_get_wtime() < deadline:
             task(job, tickets.fetch_add(1), threadid())
     return tickets.load()
 
@@ -57,29 +57,32 @@ cdef Py_ssize_t run_slice_after_fork(
     return reached[0]
 
 
-cdef int run_parallel(
-    Task task, void* job, Py_ssize_t count, int threads, object progress=None
+cdef Py_ssize_t run_some(
+    Task task, void* job, Py_ssize_t first, Py_ssize_t count, int threads
 ) except -1:
-    """Call `task` for each index below `count`. `progress` gets the fraction done."""
+    """Run one slice of the tasks from `first` without the GIL; return the first one not run."""
     global seconds_in_loops
-    cdef Py_ssize_t first = 0
-    cdef double start
-    threads = min(threads, count)
+    threads = min(threads, count - first)
     if threads > 1 and (forked or threads > getattr(teams, "size", 1)):
         # OpenMP ends the process if it cannot get its threads' stacks; this raises instead.
         np.empty(<size_t>(threads - 1) * (9 << 20), np.uint8)
         teams.size = threads
-    while first < count:
-        start = omp_get_wtime()
-        with nogil:
-            if forked and threads > 1:
-                first = run_slice_after_fork(task, job, first, count, threads)
-            else:
-                first = run_slice(task, job, first, count, threads)
-        seconds_in_loops += omp_get_wtime() - start
-        PyErr_CheckSignals()
-        if progress is not None:
-            progress(<double>first / count)
+    cdef double start = omp_get_wtime()
+    with nogil:
+        if forked and threads > 1:
+            first = run_slice_after_fork(task, job, first, count, threads)
+        else:
+            first = run_slice(task, job, first, count, threads)
+    seconds_in_loops += omp_get_wtime() - start
+    PyErr_CheckSignals()
+    return first
+
+
+cdef int run_parallel(Task task, void* job, Py_ssize_t count, int threads) except -1:
+    """Call `task` for each index below `count`."""
+    cdef Py_ssize_t done = 0
+    while done < count:
+        done = run_some(task, job, done, count, threads)
     return 0
 
 

@@ -73,6 +73,8 @@ cdef struct Worker:
     int kept  # paths written back to the front of the wave in this round
     float* waiting  # the further branches of split paths: a stack of FIELDS floats each
     Py_ssize_t waiting_count, waiting_room
+    int turn  # rounds of tracing and shading so far
+    int doublings  # of the samples that each pixel has in the wave
     bint failed  # out of memory
 
 

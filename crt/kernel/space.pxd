@@ -2,9 +2,11 @@
 from libc.math cimport frexp, ldexp
 from libc.stdint cimport uint32_t, uint64_t
 
-from crt.kernel.elements cimport center_of, element_box, number, part_of, point_at
-from crt.kernel.model cimport GROUND, MOST_HUGE_SPHERES, Part, Tree
-from crt.values.vector cimport Vector, length, subtract, vector
+from crt.kernel.elements cimport (
+    box_middle, center_of, element_box, higher, number, part_of, point_at,
+)
+from crt.kernel.model cimport GROUND, MOST_HUGE_SPHERES, SPHERE, Part, Tree
+from crt.values.vector cimport Vector, along, length, subtract, vector
 
 cdef extern from "<algorithm>" nogil:
     void sort "std::sort"(double*, double*)
@@ -97,6 +99,25 @@ cdef inline void find_huge_spheres(Tree* tree, const Part* part, double typical)
             least = huge_radius(tree, place)
         if radius > least:
             tree.huge_ids[place] = part.first + row
+
+
+cdef inline void measure_radius(Tree* tree) noexcept nogil:
+    """Set the `radius` of a prototype that has its box."""
+    cdef Vector middle = along(center_of(tree), box_middle(tree), 1 / tree.scale), low, high
+    cdef const Part* part
+    cdef double most = 0, distance
+    cdef Py_ssize_t row
+    cdef int index
+    for index in range(tree.part_count):
+        part = tree.parts + index
+        for row in range(part.count):
+            if part.kind == SPHERE:
+                distance = length(subtract(point_at(&part.points, row, 0), middle))
+                most = max(most, distance + number(&part.radii, row, 0))
+            else:
+                element_box(part, row, &low, &high)
+                most = max(most, length(higher(subtract(high, middle), subtract(middle, low))))
+    tree.radius = most * tree.scale
 
 
 cdef inline double huge_radius(const Tree* tree, int index) noexcept nogil:

@@ -123,7 +123,7 @@ cdef inline Floats measure_elements(
         level = rod_height(
             offset, axis, size, radius, only(~round_caps, row_of(contacts, 8)), round_caps, &normal
         )
-        outward[0] = choose(lanes, normal, outward[0])
+        outward[0] = choose(lanes, normalized(normal), outward[0])
         height = select(lanes, level, height)
         error[0] = select(lanes, (reach(first) + size + radius) * ROUNDING, error[0])
     if contacts.kinds >> GROUND & 1:

@@ -32,6 +32,16 @@ cdef Vec3 wrap(Vector value):
     return result
 
 
+cdef double real(object given) except? -1:
+    """NumPy would drop an imaginary part or a mask, with only a warning."""
+    if type(given) is not float and type(given) is not int:
+        if isinstance(given, np.complexfloating) or (
+            isinstance(given, np.ndarray) and (type(given) is not np.ndarray or given.dtype.kind == "c")
+        ):
+            raise TypeError
+    return given
+
+
 cdef Vector unwrap(object given, str name) except *:
     if type(given) is Vec3:
         return (<Vec3>given).value
@@ -39,7 +49,8 @@ cdef Vector unwrap(object given, str name) except *:
     try:
         if isinstance(given, (bytes, set, dict)):
             raise TypeError
-        x, y, z = given
+        a, b, c = given
+        x, y, z = real(a), real(b), real(c)
     except (TypeError, ValueError, OverflowError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(f"{name} must be three numbers, such as (0, 1, 0), not {given!r:.80}") from None
@@ -271,10 +282,12 @@ cdef class Hit:
     cdef readonly object material
     cdef readonly int object_id, instance_id, primitive_id
 
-    def __cinit__(
+    def __init__(
         self, double t, Vec3 point, Vec3 normal, bint front_face, material=None,
         int object_id=0, int instance_id=0, int primitive_id=0,
     ):
+        if self.point is not None:
+            raise AttributeError("Hit is immutable")
         self.t = t
         self.point = point
         self.normal = normal
@@ -314,7 +327,7 @@ cdef class Sphere:
     def __cinit__(self, center, radius, material=None, *, color=None):
         self.middle = unwrap_finite(center, "center")
         try:
-            self.radius = radius
+            self.radius = real(radius)
         except (TypeError, OverflowError):
             raise TypeError(f"radius must be one number, not {radius!r:.80}") from None
         if not 0 <= self.radius <= 1e30:
@@ -345,10 +358,13 @@ cdef class Sphere:
         cdef Vector inward = along(to_center, direction, -distance)
         cdef double depth = safe_length(inward)
         inward = divided(inward, depth) if depth > 0 else direction
-        return Hit(
-            t, wrap(along(ray.start, ray.step, t)), wrap(negate(inward) if front else inward),
-            front, self.material,
-        )
+        cdef Hit hit = Hit.__new__(Hit)
+        hit.t = t
+        hit.point = wrap(along(ray.start, ray.step, t))
+        hit.normal = wrap(negate(inward) if front else inward)
+        hit.front_face = front
+        hit.material = self.material
+        return hit
 
     def transformed(self, matrix):
         """A copy moved by a (4, 4) affine matrix; an ellipsoid, if the matrix stretches."""
