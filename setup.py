@@ -1,11 +1,13 @@
 """Compiles the extensions. The project's metadata is in pyproject.toml.
 
-CRT_CHECKED=1 builds with bounds checks, AddressSanitizer and UndefinedBehaviorSanitizer.
+CRT_CHECKED=1 builds with bounds checks, AddressSanitizer and UndefinedBehaviorSanitizer;
+scripts/checked.sh runs the tests on such a build.
 """
 
 import importlib.util
 import os
 import platform
+import subprocess
 import sys
 import sysconfig
 from pathlib import Path
@@ -15,26 +17,44 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 CHECKED = os.environ.get("CRT_CHECKED") == "1"
+BUILD = "build/checked" if CHECKED else "build"  # apart, or one would pass for the other's output
 LIMITED_API = not sysconfig.get_config_var("Py_GIL_DISABLED")
-X86 = any(name in sysconfig.get_platform() for name in ("x86_64", "amd64")) or (
-    "universal" in sysconfig.get_platform() and platform.machine() == "x86_64"
-)
+
+TARGET = sysconfig.get_platform()
+if sys.platform == "darwin":
+    # A universal Python would compile for two processors at once, with the flags of one.
+    TARGET = os.environ.setdefault("ARCHFLAGS", f"-arch {platform.machine()}")
+X86 = "x86_64" in TARGET or "amd64" in TARGET
 KERNELS = ["baseline", "avx2"] if X86 else ["baseline"]
 
-GNU_ARCH = {"baseline": ["-msse4.2", "-mpopcnt"] if X86 else [], "avx2": ["-mavx2", "-mfma"]}
+MSVC_FLAGS = ["/std:c++17", "/O2", "/Ob3", "/fp:precise", "/bigobj"]
+# xsimd looks for GCC's macros, which MSVC does not define.
 MSVC_ARCH = {"baseline": ["/D__SSE4_2__"], "avx2": ["/arch:AVX2", "/D__FMA__"]}
+
 # Watertight triangles need every product rounded unless the source fuses it.
 GNU_FLAGS = ["-std=c++17", "-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
 GNU_FLAGS += ["-fno-strict-aliasing", "-fvisibility=hidden", "-g0", "-w"]
-SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-O1", "-g1"]
+GNU_ARCH = {"baseline": ["-msse4.2", "-mpopcnt"] if X86 else [], "avx2": ["-mavx2", "-mfma"]}
+# From GCC 12, these copy structs by whole vectors, which renders 6% faster.
+AVX2_IF_ACCEPTED = ["-mmove-max=256", "-mstore-max=256"]
+if TARGET.startswith(("win", "mingw")):
+    # There GCC spills 32-byte vectors to a stack that it aligns to 16 (its bug 54412).
+    AVX2_IF_ACCEPTED.append("-Wa,-muse-unaligned-vector-move")
+
+SANITIZERS = ["-fsanitize=address,undefined"]
+# Most Pythons compile with -fwrapv, which would hide overflows that MSVC may exploit.
+CHECKED_FLAGS = [*SANITIZERS, "-O1", "-g1", "-fno-wrapv", "-D_GLIBCXX_ASSERTIONS"]
+# GCC otherwise takes a struct's last array to be of any length.
+CHECKED_IF_ACCEPTED = ["-fsanitize=bounds-strict"]
 
 
 def openmp_flags() -> tuple[list[str], list[str]]:
     """For GCC or Clang: to compile, and to link."""
     if sys.platform != "darwin":
         return ["-fopenmp"], ["-fopenmp"]
-    places = [os.environ.get("CRT_OPENMP"), "/opt/homebrew/opt/libomp", "/usr/local/opt/libomp"]
-    for place in filter(None, [*places, os.environ.get("CONDA_PREFIX")]):
+    # A conda environment's copy comes before Homebrew's, as its other packages will load it.
+    chosen = [os.environ.get("CRT_OPENMP"), os.environ.get("CONDA_PREFIX")]
+    for place in filter(None, [*chosen, "/opt/homebrew/opt/libomp", "/usr/local/opt/libomp"]):
         if Path(place, "include", "omp.h").exists():
             return (
                 ["-Xpreprocessor", "-fopenmp", f"-I{place}/include"],
@@ -55,19 +75,35 @@ class BuildExtensions(build_ext):
 
     def build_extension(self, extension: Extension) -> None:
         kernel = extension.name.rpartition("._")[2]
-        compile_flags, link_flags = extension.extra_compile_args, extension.extra_link_args
         if self.compiler.compiler_type == "msvc":
-            compile_flags += ["/std:c++17", "/O2", "/Ob3", "/fp:precise", "/bigobj"]
-            if kernel in KERNELS:
-                compile_flags += ["/openmp", *MSVC_ARCH[kernel]]
+            compile_flags, link_flags = self.msvc_flags(kernel), []
         else:
-            compile_flags += GNU_FLAGS + SANITIZERS * CHECKED
-            link_flags += SANITIZERS * CHECKED
-            if kernel in KERNELS:
-                openmp = openmp_flags()
-                compile_flags += openmp[0] + GNU_ARCH[kernel]
-                link_flags += openmp[1]
+            compile_flags, link_flags = self.gnu_flags(kernel)
+        extension.extra_compile_args, extension.extra_link_args = compile_flags, link_flags
         super().build_extension(extension)
+
+    def msvc_flags(self, kernel: str) -> list[str]:
+        if CHECKED:
+            raise SystemExit("CRT_CHECKED=1 needs GCC or Clang")
+        return MSVC_FLAGS + (["/openmp", *MSVC_ARCH[kernel]] if kernel in KERNELS else [])
+
+    def gnu_flags(self, kernel: str) -> tuple[list[str], list[str]]:
+        """To compile, and to link."""
+        compile_flags, link_flags = [*GNU_FLAGS], []
+        if kernel in KERNELS:
+            compile_openmp, link_flags = openmp_flags()
+            compile_flags += compile_openmp + GNU_ARCH[kernel]
+        if kernel == "avx2":
+            compile_flags += filter(self.accepts, AVX2_IF_ACCEPTED)
+        if CHECKED:
+            compile_flags += [*CHECKED_FLAGS, *filter(self.accepts, CHECKED_IF_ACCEPTED)]
+            link_flags += SANITIZERS
+        return compile_flags, link_flags
+
+    def accepts(self, flag: str) -> bool:
+        """Whether the compiler gets through an empty file with it."""
+        probe = [*self.compiler.compiler_cxx, flag, "-Werror", "-xc++", "-c", "-", "-o", os.devnull]
+        return subprocess.run(probe, input=b"", capture_output=True, check=False).returncode == 0
 
 
 def extension(name: str) -> Extension:
@@ -79,7 +115,7 @@ def extension(name: str) -> Extension:
         [name.replace(".", "/") + ".pyx"],
         language="c++",
         include_dirs=["crt/values", *pythran.submodule_search_locations],
-        depends=["crt/values/lanes.h"],
+        depends=["crt/values/lanes.h", "setup.py"],
         define_macros=[("Py_LIMITED_API", "0x030B0000")] * LIMITED_API,
         py_limited_api=LIMITED_API,
     )
@@ -89,7 +125,7 @@ MODULES = ["crt.values.classes", "crt.kernel._cpu", *(f"crt.kernel._{name}" for 
 setup(
     ext_modules=cythonize(
         [extension(name) for name in reversed(MODULES)],
-        build_dir="build/checked" if CHECKED else "build/cython",
+        build_dir=f"{BUILD}/cython",
         compiler_directives={
             "language_level": 3,
             "boundscheck": CHECKED,
@@ -102,5 +138,8 @@ setup(
         },
     ),
     cmdclass={"build_ext": BuildExtensions},
-    options={"bdist_wheel": {"py_limited_api": "cp311"}} if LIMITED_API else {},
+    options={
+        "build": {"build_base": BUILD},
+        "bdist_wheel": {"py_limited_api": "cp311"} if LIMITED_API else {},
+    },
 )
