@@ -132,6 +132,7 @@ setup(
             "wraparound": True,
             "cdivision": True,
             "auto_pickle": False,
+            "autotestdict": False,
             "embedsignature": True,
             "embedsignature.format": "python",
             "freethreading_compatible": True,

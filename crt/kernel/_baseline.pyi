@@ -1,0 +1,128 @@
+# The engine, as every kernel presents it. What it reads from the layers above is `Any` here.
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from typing_extensions import disjoint_base
+
+from crt.values.classes import Vec3
+
+_Floats: TypeAlias = NDArray[np.float32]
+_Reals: TypeAlias = NDArray[np.floating[Any]]
+_Region: TypeAlias = tuple[int, int, int, int]
+_Array = TypeVar("_Array", bound=_Reals)
+
+DETAILS: dict[str, tuple[type[np.generic], tuple[int, ...]]]
+MOST_SAMPLES_A_PASS: int
+NOISE_BLOCK_SIZE: int
+TILE_SIZE: int
+
+@disjoint_base
+class Scratch:
+    def __new__(cls, threads: int, size: int) -> Self: ...
+
+@disjoint_base
+class Geometry:
+    def __new__(
+        cls,
+        pieces: Iterable[Any],
+        object_ids: Iterable[int],
+        threads: int,
+        build: bool = True,
+        known: dict[int, Geometry] | None = None,
+    ) -> Self: ...
+    @property
+    def pieces(self) -> tuple[Any, ...]: ...
+    @property
+    def prototypes(self) -> list[Geometry | None]: ...
+    @property
+    def first_lights(self) -> list[int]: ...
+    @property
+    def slots(self) -> NDArray[np.uint32] | Any: ...  # None where nothing emits
+    @property
+    def center(self) -> tuple[float, float, float]: ...
+    @property
+    def scale(self) -> float: ...
+    def support(self, directions: ArrayLike, threads: int) -> NDArray[np.float64]: ...
+
+@disjoint_base
+class Exposure:
+    def __new__(
+        cls,
+        geometry: Geometry,
+        view: Any,
+        sky: Any,
+        lamps: Any,
+        compass: Iterable[float],
+        shading: int,
+        bounces: int,
+        light_draws: int,
+        backdrop: bool,
+        emitters: bool,
+        see_through: bool,
+        floor: tuple[Vec3, float] | None,
+    ) -> Self: ...
+    def add_samples(
+        self,
+        means: _Floats,
+        errors: _Floats | None,
+        active: NDArray[np.uint8 | np.bool_] | None,
+        region: _Region,
+        taken: int,
+        count: int,
+        seed: int,
+        spread: float,
+        threads: int,
+        progress: Callable[[float], object] | None,
+    ) -> None: ...
+
+def parallel_seconds() -> float: ...
+def note_fork() -> None: ...
+def copy_within(array: _Array, low: float, high: float, threads: int) -> _Array | None: ...
+def linear_colors(
+    array: NDArray[Any], encoded: bool, high: float, threads: int
+) -> tuple[_Floats, bool, bool] | None: ...
+def neighbor_distances(
+    points: _Reals, rows: Sequence[int], center: ArrayLike, size: float, threads: int
+) -> NDArray[np.float64]: ...
+
+# Which of the results of these two are arrays depends on their flags.
+def cast_rays(
+    geometry: Geometry,
+    count: int,
+    origins: _Reals,
+    directions: _Reals,
+    t_min: _Reals | None,
+    t_max: _Reals | None,
+    guarded: bool,
+    any_hit: bool,
+    threads: int,
+) -> Any: ...
+def cast_view(
+    geometry: Geometry, view: Any, region: _Region, depth: bool, t: bool, notes: bool, threads: int
+) -> tuple[_Floats | Any, _Floats | Any, _Floats | Any]: ...
+def describe_hits(
+    geometry: Geometry,
+    compass: Iterable[float],
+    t: _Floats,
+    notes: _Floats,
+    names: Iterable[str],
+    threads: int,
+) -> dict[str, NDArray[Any]]: ...
+def develop(
+    means: _Floats,
+    background: Iterable[float] | None,
+    transparent: bool,
+    tone_map: int,
+    threads: int,
+) -> tuple[NDArray[np.uint8], _Floats, _Floats]: ...
+def probe_scatter(
+    finish: Sequence[float],
+    color: Iterable[float],
+    view: Iterable[float],
+    front: bool,
+    randoms: ArrayLike | None = None,
+    directions: ArrayLike | None = None,
+) -> _Floats: ...
+def probe_lights(exposure: Exposure, point: Vec3, randoms: ArrayLike) -> _Floats: ...
