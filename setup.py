@@ -27,7 +27,7 @@ if sys.platform == "darwin":
 X86 = "x86_64" in TARGET or "amd64" in TARGET
 KERNELS = ["baseline", "avx2"] if X86 else ["baseline"]
 
-MSVC_FLAGS = ["/std:c++17", "/O2", "/Ob3", "/fp:precise", "/bigobj"]
+MSVC_FLAGS = ["/std:c++17", "/O2", "/Ob3", "/fp:precise", "/bigobj", "/constexpr:steps9999999"]
 # xsimd looks for GCC's macros, which MSVC does not define.
 MSVC_ARCH = {"baseline": ["/D__SSE4_2__"], "avx2": ["/arch:AVX2", "/D__FMA__"]}
 

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import sys
 from typing import TYPE_CHECKING
 
 from crt.kernel._cpu import usable_kernels
@@ -30,6 +31,11 @@ def _load_kernel(name: str) -> object:
     finally:
         del os.environ["GOMP_SPINCOUNT"]
 
+
+if sys.platform == "darwin" and "KMP_DUPLICATE_LIB_OK" not in os.environ:
+    # Wheels each bring their own libomp, and whichever starts second would end the process.
+    # It reads this when it starts, which may be long after now.
+    os.putenv("KMP_DUPLICATE_LIB_OK", "True")
 
 NAME = _choose_kernel()
 if TYPE_CHECKING:

@@ -1,1 +1,1 @@
-from crt.kernel._baseline import *  # noqa: F403
+from crt.kernel._baseline import *

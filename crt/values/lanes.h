@@ -4,9 +4,11 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <utility>
 #include <xsimd/xsimd.hpp>
 #ifdef _MSC_VER
 #include <intrin.h>
+#pragma fp_contract(off)  // before 2022, /fp:precise fuses products under /arch:AVX2
 #define LANES_INLINE static __forceinline
 #else
 #define LANES_INLINE static inline __attribute__((always_inline))
@@ -42,7 +44,12 @@ LANES_INLINE Floats gather(const float* p, Uints at) {
     return Floats::gather(p, xsimd::bitwise_cast<int32_t>(at));
 }
 LANES_INLINE Mask same(Uints a, Uints b) { return xsimd::batch_bool_cast<float>(a == b); }
+#if XSIMD_WITH_NEON64
+// xsimd goes through memory here, a lane at a time.
+LANES_INLINE uint32_t bits(Mask m) { return vaddvq_u32(vandq_u32(m, Uints(1u, 2u, 4u, 8u))); }
+#else
 LANES_INLINE uint32_t bits(Mask m) { return uint32_t(m.mask()); }
+#endif
 LANES_INLINE Floats only(Mask m, Floats v) { return v & xsimd::bitwise_cast(m); }
 LANES_INLINE Floats mul_add(Floats a, Floats b, Floats c) { return xsimd::fma(a, b, c); }
 LANES_INLINE double mul_add(double a, double b, double c) { return a * b + c; }
