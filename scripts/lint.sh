@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Checks style and types. It needs `pip install -e ".[dev]"`, and reports every failing tool.
+cd "$(dirname "$0")/.." || exit
+
+status=0
+check() {
+    echo "== $1"
+    "${@:2}" || status=1
+}
+
+# Importing a kernel that this processor cannot run would end the process.
+read -ra kernels < <(python -c '
+from crt.kernel import usable_kernels
+print(*(f"crt.kernel._{name}" for name in usable_kernels()))')
+
+check ruff ruff check .
+check format ruff format --check .
+check cython-lint cython-lint crt/*/*.pyx crt/*/*.pxd crt/*/*.pxi
+check mypy mypy
+check stubtest python -m mypy.stubtest crt.values.classes crt.kernel._cpu "${kernels[@]}"
+exit $status

@@ -1,0 +1,145 @@
+#!/usr/bin/env bash
+# Builds and tests every platform that an x86-64 Linux machine can without Docker.
+#
+#   scripts/platforms.sh [TARGET...] [-- PYTEST_ARGUMENT...]
+#
+# The targets are the check_ functions below, and all run by default. docs/platforms.md lists
+# what each needs. Everything is written to build/platforms, and the wheel also to wheelhouse.
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+work=$root/build/platforms
+tools=$work/tools/bin
+smoke=$root/scripts/smoke.py
+foreign_python=3.12
+export PIP_QUIET=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+
+# conda_environment NAME ARGUMENT...: a compiler or a Python from conda-forge, kept between runs.
+conda_environment() {
+    [ -d "$work/$1" ] || micromamba create --quiet --yes --prefix "$work/$1" -c conda-forge "${@:2}"
+}
+
+# install PYTHON REQUIREMENT...: into a new virtual environment, ./venv.
+install() {
+    "$1" -m venv --clear --without-pip venv
+    "$tools/pip" --python venv/bin/python install "${@:2}"
+}
+
+# build_wheel: from the sdist into ./dist, with the compiler that the environment names.
+build_wheel() {
+    "$tools/pip" wheel --no-deps --no-cache-dir --wheel-dir dist "$work"/sdist/*.tar.gz
+}
+
+# install_foreign FOLDER PLATFORM...: the wheel and pytest, for a Python that cannot run here.
+install_foreign() {
+    local platforms=("${@:2}")
+    "$tools/pip" install --target "$1" --python-version $foreign_python --only-binary :all: \
+        "${platforms[@]/#/--platform=}" dist/*.whl pytest colorama
+}
+
+# test_kernel PYTHON...: the command may start with an emulator.
+test_kernel() {
+    "$@" "$smoke"
+    "$@" -m pytest "$root/tests" -m kernel -q -p no:cacheprovider "${pytest_arguments[@]}"
+}
+
+demo_from() {
+    install python3 --no-cache-dir "$1"
+    venv/bin/crt demo
+    test -s ./*.png
+}
+
+check_manylinux() {
+    conda_environment gcc gxx_linux-64=14 sysroot_linux-64=2.28
+    local compiler=$work/gcc/bin/x86_64-conda-linux-gnu version
+    CC=$compiler-gcc CXX=$compiler-g++ build_wheel
+    PATH=$tools:$PATH auditwheel repair --strip --plat manylinux_2_28_x86_64 dist/*.whl
+    "$tools/abi3audit" --strict --summary wheelhouse/*.whl
+    wc -c wheelhouse/*.whl
+    test "$(cat wheelhouse/*.whl | wc -c)" -lt 2000000
+    for version in 3.11 3.12 3.13; do
+        conda_environment python$version python=$version
+        install "$work/python$version/bin/python" wheelhouse/*.whl
+        venv/bin/python "$smoke"
+    done
+    install python3 wheelhouse/*.whl pytest
+    test_kernel venv/bin/python
+    cp -r wheelhouse "$root"
+}
+
+# Uses the wheel that check_manylinux made.
+check_processors() {
+    install python3 "$work"/run/manylinux/wheelhouse/*.whl
+    qemu-x86_64 -cpu Nehalem venv/bin/python "$smoke" baseline
+    # Only the choice is checked on these, as qemu 7.2 has been seen to run AVX2 code wrongly.
+    local choice='import sys; from crt.kernel import NAME; print(NAME); assert NAME == sys.argv[1]'
+    qemu-x86_64 -cpu Haswell,check=off venv/bin/python -c "$choice" avx2
+    qemu-x86_64 -cpu Haswell,check=off,-xsave venv/bin/python -c "$choice" baseline
+    qemu-x86_64 -cpu Haswell,check=off,-fma venv/bin/python -c "$choice" baseline
+}
+
+check_sdist() {
+    demo_from "$work"/sdist/*.tar.gz
+}
+
+# The last commit, not the files as they stand.
+check_git() {
+    demo_from "git+file://$root"
+}
+
+check_clang() {
+    CC=clang CXX=clang++ build_wheel
+    install python3 dist/*.whl pytest
+    test_kernel venv/bin/python
+}
+
+check_free_threaded() {
+    conda_environment free-threaded python-freethreading
+    install "$work/free-threaded/bin/python" --no-cache-dir "$work"/sdist/*.tar.gz pytest
+    test_kernel venv/bin/python
+}
+
+check_aarch64() {
+    conda_environment aarch64 --platform linux-aarch64 python=$foreign_python
+    _PYTHON_HOST_PLATFORM=linux-aarch64 CC=aarch64-linux-gnu-gcc CXX=aarch64-linux-gnu-g++ \
+        CPPFLAGS=-I$work/aarch64/include/python$foreign_python build_wheel
+    install_foreign site linux_aarch64 manylinux_2_28_aarch64
+    PYTHONPATH=$PWD/site test_kernel qemu-aarch64 -L /usr/aarch64-linux-gnu "$work/aarch64/bin/python"
+}
+
+check_windows() {
+    conda_environment windows --platform win-64 python=$foreign_python
+    local compiler=x86_64-w64-mingw32-g++-posix module
+    printf '[build_ext]\nlibraries = python3\nlibrary_dirs = %s\n' "$work/windows/libs" >link.cfg
+    _PYTHON_HOST_PLATFORM=win-amd64 CC=$compiler CXX=$compiler LDFLAGS=-static \
+        CPPFLAGS="-DMS_WIN64 -I$work/windows/include" DIST_EXTRA_CONFIG=$PWD/link.cfg build_wheel
+    install_foreign site win_amd64
+    for module in site/crt/*/*.abi3.so; do  # named by the Python that built them
+        mv "$module" "${module%.abi3.so}.pyd"
+    done
+    export WINEPREFIX=$work/wine WINEDEBUG=-all WINEDLLOVERRIDES=ucrtbase=n,b PYTHONPATH=$PWD/site
+    # Through a pipe, as Python under Wine cannot start with some other kinds of stream.
+    test_kernel wine "$work/windows/python.exe" </dev/null 2>&1 | cat
+}
+
+targets=()
+while [ $# -gt 0 ] && [ "$1" != -- ]; do
+    declare -F "check_$1" >/dev/null || { echo "there is no target '$1'" >&2 && exit 2; }
+    targets+=("$1")
+    shift
+done
+pytest_arguments=("${@:2}")
+[ ${#targets[@]} -gt 0 ] || targets=(manylinux processors sdist git clang free_threaded aarch64 windows)
+
+[ -d "$tools" ] || python3 -m venv "$work/tools"
+"$tools/pip" install abi3audit auditwheel build patchelf
+rm -rf "$work/sdist"
+"$tools/python" -m build --quiet --sdist --outdir "$work/sdist" "$root"
+
+for target in "${targets[@]}"; do
+    echo "== $target"
+    rm -rf "$work/run/$target"
+    mkdir -p "$work/run/$target"
+    (cd "$work/run/$target" && "check_$target")
+done
+echo "passed: ${targets[*]}"
