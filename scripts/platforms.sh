@@ -40,7 +40,7 @@ install_foreign() {
 # test_kernel PYTHON...: the command may start with an emulator.
 test_kernel() {
     "$@" "$smoke"
-    "$@" -m pytest "$root/tests" -m kernel -q -p no:cacheprovider "${pytest_arguments[@]}"
+    "$@" "$root/scripts/kernel_tests.py" "${pytest_arguments[@]}"
 }
 
 demo_from() {
