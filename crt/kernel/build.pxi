@@ -2,7 +2,7 @@
 from libc.string cimport memset
 from libc.stdint cimport uint16_t, uint32_t
 
-from crt.kernel.boxes cimport ID_MARK, Box, box_id, copy_box
+from crt.kernel.boxes cimport ID_MARK, Box, copy_box
 from crt.kernel.branches cimport Branch, Grower, Subtree, free_subtree, grow_subtree
 from crt.kernel.buckets cimport (
     SIFTED_AT_ONCE, SKIPPED, SPECIAL_BUCKETS, Sieve, SieveMaker, make_sieve, sift,
@@ -36,6 +36,7 @@ cdef struct Plan:
 cdef struct Build:
     Tree* tree
     Box* boxes
+    uint32_t* ids  # the boxes' marked ids, which are all that the leaves need of them
     bint out_of_range
     # Dealing into buckets.
     const Sieve* sieves
@@ -137,7 +138,7 @@ cdef void fill_buckets(Build* build, list memory, int threads) except *:
 cdef void grow_task(void* context, Py_ssize_t bucket, int _thread) noexcept nogil:
     cdef Build* build = <Build*>context
     cdef Grower grower
-    cdef uint32_t first = build.bucket_starts[bucket]
+    cdef uint32_t first = build.bucket_starts[bucket], i
     cdef uint32_t count = build.bucket_starts[bucket + 1] - first
     grower.boxes = build.boxes
     grower.subtree = build.subtrees + bucket
@@ -146,6 +147,8 @@ cdef void grow_task(void* context, Py_ssize_t bucket, int _thread) noexcept nogi
     grower.per_leaf = 1 if grower.thorough or build.tree.kinds >> INSTANCE & 1 else <int>LANES
     if count and bucket != SKIPPED:
         grow_subtree(&grower, first, count)
+    for i in range(first, first + count):
+        build.ids[i] = build.boxes[i].marked_id
 
 
 cdef const Branch* join_subtrees(Build* build, list memory) except? NULL:
@@ -238,7 +241,7 @@ cdef void write_task(void* context, Py_ssize_t index, int _thread) noexcept nogi
             if branch.kind == NODE:
                 continue
             slot = leaf_slot(build.plans[node].references[lane])
-            write_leaf(build.tree, leaves + slot, branch.kind, build.boxes + branch.first, branch.count)
+            write_leaf(build.tree, leaves + slot, branch.kind, build.ids + branch.first, branch.count)
             for i in range(branch.count if build.slots != NULL else 0):
                 build.slots[id_at(leaves, slot + i)] = slot + i
 
@@ -255,7 +258,7 @@ cdef void write_grounds(Build* build) noexcept nogil:
     for i in range(tree.ground_count):
         if i % LANES == 0:
             clear_leaf(leaves + ground_slot(i), GROUND)
-        element = box_id(build.boxes + i)
+        element = build.ids[i] ^ ID_MARK
         part = part_of(tree, element)
         write_ground(tree, part, element - part.first, leaves + ground_slot(i))
         if build.slots != NULL:
@@ -264,7 +267,7 @@ cdef void write_grounds(Build* build) noexcept nogil:
 
 cdef void build_tree(Tree* tree, uint32_t* slots, list owner, int threads) except *:
     """Give a tree that has its parts and its space its nodes and leaves, held by `owner`."""
-    cdef list memory = []
+    cdef list memory = [], sorting = []
     cdef Build build
     cdef const Branch* root
     cdef size_t rows
@@ -274,12 +277,14 @@ cdef void build_tree(Tree* tree, uint32_t* slots, list owner, int threads) excep
     build.slots = slots
     if tree.count <= ONE_BUCKET:
         threads = 1
-    fill_buckets(&build, memory, threads)
+    fill_buckets(&build, sorting, threads)
+    build.ids = <uint32_t*>allocate(memory, (tree.count + LANES) * sizeof(uint32_t))
     tree.ground_count = build.bucket_starts[SKIPPED + 1]
     build.subtrees = <Subtree*>allocate(memory, (build.bucket_count + 1) * sizeof(Subtree))
     memset(build.subtrees, 0, (build.bucket_count + 1) * sizeof(Subtree))
     try:
         run_parallel(grow_task, &build, build.bucket_count, threads)
+        sorting.clear()  # before the leaves take as much again
         root = join_subtrees(&build, memory)
         rows = plan_nodes(&build, root, memory, threads)
         tree.nodes = <float*>allocate(owner, build.plan_count * NODE_SIZE * 4)

@@ -2,11 +2,8 @@
 from libc.math cimport fabs
 from libc.stdint cimport uint32_t
 
-from crt.kernel.maths cimport INF
-from crt.kernel.model cimport CONE, GROUND, INSTANCE, SPHERE, TRIANGLE, Numbers, Part, Tree
-from crt.values.vector cimport (
-    Vector, add, along, cross, dot, length, negate, scale, subtract, vector,
-)
+from crt.kernel.model cimport GROUND, INSTANCE, SPHERE, TRIANGLE, Numbers, Part, Tree
+from crt.values.vector cimport Vector, add, dot, length, negate, scale, subtract, vector
 
 
 cdef inline double number(const Numbers* numbers, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
@@ -103,57 +100,6 @@ cdef inline void element_box(
         end_radius = number(&part.end_radii, row, 0)
         low[0] = lower(widen(a, -radius), widen(b, -end_radius))
         high[0] = higher(widen(a, radius), widen(b, end_radius))
-
-
-cdef inline double element_support(
-    const Part* part, Py_ssize_t row, Vector toward, double size, bint exact
-) noexcept nogil:
-    """The most of `toward . p` over an element; `size` is the length of `toward`.
-
-    Unless `exact`, an instance answers with its prototype's box.
-    """
-    cdef Vector a, b
-    cdef double span
-    if part.kind == GROUND:
-        return -INF
-    if part.kind == SPHERE:
-        return dot(toward, point_at(&part.points, row, 0)) + size * number(&part.radii, row, 0)
-    if part.kind == TRIANGLE:
-        return max(
-            dot(toward, corner_of(part, row, 0)),
-            dot(toward, corner_of(part, row, 1)),
-            dot(toward, corner_of(part, row, 2)),
-        )
-    if part.kind == INSTANCE:
-        a = scale(point_at(&part.points, row, 0), toward.x)
-        a = along(a, point_at(&part.points, row, 4), toward.y)
-        a = along(a, point_at(&part.points, row, 8), toward.z)
-        b = vector(
-            number(&part.points, row, 3),
-            number(&part.points, row, 7),
-            number(&part.points, row, 11),
-        )
-        span = tree_support(part.prototype, a) if exact else box_support(part.prototype, a)
-        return dot(toward, b) + span
-    a = point_at(&part.points, row, 0)
-    b = point_at(&part.ends, row, 0)
-    span = length(subtract(b, a))
-    if part.kind == CONE and span > 0:
-        size = length(cross(toward, scale(subtract(b, a), 1 / span)))
-    return max(
-        dot(toward, a) + size * number(&part.radii, row, 0),
-        dot(toward, b) + size * number(&part.end_radii, row, 0),
-    )
-
-
-cdef inline double tree_support(const Tree* tree, Vector toward) noexcept nogil:
-    cdef double most = -INF, size = length(toward)
-    cdef int index
-    cdef Py_ssize_t row
-    for index in range(tree.part_count):
-        for row in range(tree.parts[index].count):
-            most = max(most, element_support(tree.parts + index, row, toward, size, False))
-    return most
 
 
 cdef inline const Part* part_of(const Tree* tree, uint32_t element) noexcept nogil:

@@ -9,7 +9,7 @@ from crt.kernel.lamps cimport Lamps
 from crt.kernel.leaves cimport put_vector
 from crt.kernel.lens cimport NOISE_BLOCK, TILE, TILE_PIXELS, tile_count
 from crt.kernel.maths cimport blocks, clamp, columns, splat_vector, xyz
-from crt.kernel.paths cimport Stage, Worker
+from crt.kernel.paths cimport Stage, Worker, is_busy
 from crt.kernel.sky cimport Sky
 from crt.kernel.tones cimport display
 from crt.kernel.trace cimport carve, new_tracer, tracer_bytes
@@ -45,7 +45,7 @@ cdef void finish_task(void* context, Py_ssize_t index, int _thread) noexcept nog
 cdef void finish_waves(Sampling* sampling, int threads) except *:
     cdef int thread
     for thread in range(threads):
-        while sampling.workers[thread].wave.count:
+        while is_busy(sampling.workers[thread]):
             run_parallel(finish_task, sampling, threads, threads)
 
 
@@ -105,7 +105,7 @@ cdef class Exposure:
 
     def add_samples(
         self, means, errors, active, tuple region, int taken, int count, uint32_t seed,
-        float centered, int threads, progress,
+        float spread, int threads, progress,
     ):
         """Add `count` samples, a power of two that divides `taken`, to the region's `means`."""
         cdef Sampling sampling
@@ -114,7 +114,7 @@ cdef class Exposure:
         cdef int thread
         sampling.job = Pass(
             window_of(region), <float*>address(means), <float*>address(errors),
-            <uint8_t*>address(active), taken, lowest(count), seed, 1 - centered,
+            <uint8_t*>address(active), taken, lowest(count), seed, spread,
         )
         cdef Py_ssize_t waves = (
             tile_count(&sampling.job.window) * (TILE_PIXELS // pixels_per_wave(&sampling.job))

@@ -8,7 +8,7 @@ from crt.kernel.integrators cimport take_turn
 from crt.kernel.lens cimport TILE_PIXELS, Lens, Pixels, Window, bound_pixels, list_pixels, shoot
 from crt.kernel.maths cimport blocks, grey
 from crt.kernel.model cimport NODE
-from crt.kernel.paths cimport FLOOR_BACKDROP, FLOOR_LIT, FLOOR_UNSHADOWED, Stage, Worker
+from crt.kernel.paths cimport FLOOR_BACKDROP, FLOOR_LIT, FLOOR_UNSHADOWED, Stage, Worker, is_busy
 from crt.kernel.pictures cimport blend
 from crt.kernel.sampling cimport SEED_STEP, Pair, Sampler, mix_bits, next_pair, on_circle
 from crt.kernel.stream cimport Beam, meets_any_leaf
@@ -152,11 +152,11 @@ cdef inline bint is_blank(const Stage* stage, const Pixels* pixels) noexcept nog
 cdef inline void finish_wave(Worker* worker, const Pass* job) noexcept nogil:
     """Take the wave's paths to their ends, or leave them for another call if they take long."""
     cdef double deadline = omp_get_wtime() + LONGEST_RUN
-    if worker.wave.count == 0:
+    if not is_busy(worker):
         return
-    while worker.wave.count:
+    while is_busy(worker):
         take_turn(worker)
-        if worker.wave.count and omp_get_wtime() > deadline:
+        if is_busy(worker) and omp_get_wtime() > deadline:
             return
     average_samples(worker, job, 1 << worker.doublings)
 

@@ -1,19 +1,19 @@
 # Pieces from Python as parts, and parts as a tree.
 from libc.math cimport fmod
 from libc.string cimport memset
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint32_t
 
-from crt.kernel.elements cimport element_support, number, part_of
-from crt.kernel.maths cimport INF, blocks
+from crt.kernel.elements cimport number
+from crt.kernel.maths cimport blocks
 from crt.kernel.model cimport (
     BY_ELEMENT, CHECKER, GROUND, IMAGE, INSTANCE, NOTHING, SPHERE, Part, Picture, Tree,
 )
 from crt.kernel.space cimport find_huge_spheres, measure_radius, place_tree
-from crt.values.vector cimport Vector, length, scale
+from crt.kernel.support cimport support
+from crt.values.vector cimport Vector, scale
 
 cdef enum:
     SUPPORTED_AT_ONCE = 16384
-    MOST_EXACT_SUPPORT = 5000000  # instanced elements; past this, instances count as their boxes
     MOST_INSTANCED_LAMPS = 2000000  # past this, only scattered rays find instanced emitters
 
 
@@ -26,25 +26,13 @@ cdef struct Support:
 
 cdef void support_task(void* context, Py_ssize_t index, int _thread) noexcept nogil:
     cdef const Support* job = <Support*>context
-    cdef uint32_t first = index * SUPPORTED_AT_ONCE, element
-    cdef const Part* part
-    cdef Vector toward
-    cdef double most, size
+    cdef uint32_t first = index * SUPPORTED_AT_ONCE
+    cdef uint32_t end = min(first + SUPPORTED_AT_ONCE, job.tree.count)
     cdef int i
     for i in range(job.direction_count):
-        toward = (<const Vector*>job.directions)[i]
-        size = length(toward)
-        most = -INF
-        part = part_of(job.tree, first)
-        for element in range(first, min(first + SUPPORTED_AT_ONCE, job.tree.count)):
-            while element >= part.first + part.count:
-                part += 1
-            most = max(most, element_support(
-                part, element - part.first, toward, size,
-                part.kind == INSTANCE
-                and <uint64_t>part.count * part.prototype.count <= MOST_EXACT_SUPPORT,
-            ))
-        job.results[index * job.direction_count + i] = most
+        job.results[index * job.direction_count + i] = support(
+            job.tree, first, end, (<const Vector*>job.directions)[i]
+        )
 
 
 cdef Picture picture_of(object texels) except *:

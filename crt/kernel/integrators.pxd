@@ -17,7 +17,7 @@ from crt.kernel.sampling cimport (
 from crt.kernel.scatter cimport (
     Lobes, Scattered, evaluate, fresnel, open_lobes, reflectance, sample_lobes, visible_normal,
 )
-from crt.kernel.shadows cimport carries_light, cast_shadows, flush_shadows
+from crt.kernel.shadows cimport carries_light, cast_shadows, trace_shadows
 from crt.kernel.sky cimport Incoming, choice_chance
 from crt.kernel.surface cimport Contacts, Surface
 from crt.kernel.trace cimport trace
@@ -288,7 +288,7 @@ cdef inline void shade_hits(Worker* worker, int at) noexcept nogil:
 
 
 cdef inline void take_turn(Worker* worker) noexcept nogil:
-    """Trace the wave and shade it, which leaves the paths that go on."""
+    """Trace any waiting shadow rays; or else the wave, and shade it into the paths that go on."""
     cdef const Stage* stage = worker.stage
     cdef Wave* wave = &worker.wave
     cdef int block
@@ -296,12 +296,14 @@ cdef inline void take_turn(Worker* worker) noexcept nogil:
         stage.shading == PATH and worker.turn == stage.bounces
         and not (stage.emitters or stage.see_through)
     )
+    if worker.shadows.count:
+        trace_shadows(worker)
+        return
     trace(worker.tracer, wave, only_sky_left or stage.shading == MASK, False)
     retire_misses(worker, not only_sky_left)
     worker.kept = 0
     for block in range(blocks(wave.count, LANES)):
         shade_hits(worker, block * LANES)
-    flush_shadows(worker)
     wave.count = worker.kept
     resume_branches(worker)
     worker.turn += 1

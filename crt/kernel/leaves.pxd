@@ -2,16 +2,16 @@
 from libc.math cimport NAN
 from libc.stdint cimport uint32_t
 
-from crt.kernel.boxes cimport ID_MARK, Box, box_id
+from crt.kernel.boxes cimport ID_MARK, Box
 from crt.kernel.elements cimport (
     center_of, corner_of, element_box, number, part_of, point_at, to_tree,
 )
-from crt.kernel.maths cimport INF, splat_bits
+from crt.kernel.maths cimport INF, first_lanes, splat_bits
 from crt.kernel.model cimport (
     CONE, FARTHEST, GEOMETRY_ROW, GROUND, INSTANCE, KIND_BITS, NOTHING, SPHERE, TAG_ROW, TRIANGLE,
     Part, Tree, leaf_rows,
 )
-from crt.values.lanes cimport LANES, Floats, bits, load, popcount, splat, store
+from crt.values.lanes cimport LANES, Floats, bits, load, popcount, select, splat, store
 from crt.values.vector cimport (
     Vector, cross, dot, length, negate, normalized, scale, subtract, vector,
 )
@@ -137,25 +137,26 @@ cdef inline void put_names(
 
 
 cdef inline void write_leaf(
-    const Tree* tree, float* leaf, int kind, const Box* boxes, int count
+    const Tree* tree, float* leaf, int kind, const uint32_t* marked_ids, int count
 ) noexcept nogil:
-    """Lanes rise by id, so that the first of equal distances is the one that wins ties."""
-    cdef uint32_t[LANES] ids
+    """Lanes rise by id, so that the first of equal distances is the one that wins ties.
+
+    `marked_ids` must have a whole vector's room.
+    """
+    cdef Floats ranked = select(first_lanes(count), load(<const float*>marked_ids), splat(INF))
     cdef const Part* part = tree.parts
+    cdef uint32_t element
     cdef Py_ssize_t row
     cdef float* to
     cdef int i
-    store(<float*>ids, splat(INF))
-    for i in range(count):
-        ids[i] = boxes[i].marked_id
-    cdef Floats ranked = load(<float*>ids)
     clear_leaf(leaf, kind)
     for i in range(count):
-        to = leaf + popcount(bits(ranked < splat_bits(ids[i])))
-        if box_id(boxes + i) - part.first >= part.count:
-            part = part_of(tree, box_id(boxes + i))
-        row = box_id(boxes + i) - part.first
-        put_names(tree, part, box_id(boxes + i), kind, to)
+        to = leaf + popcount(bits(ranked < splat_bits(marked_ids[i])))
+        element = marked_ids[i] ^ ID_MARK
+        if element - part.first >= part.count:
+            part = part_of(tree, element)
+        row = element - part.first
+        put_names(tree, part, element, kind, to)
         to += GEOMETRY_ROW * LANES
         if kind == SPHERE:
             put_vector(to, LANES, to_tree(tree, point_at(&part.points, row, 0)))

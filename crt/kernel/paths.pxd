@@ -78,6 +78,10 @@ cdef struct Worker:
     bint failed  # out of memory
 
 
+cdef inline bint is_busy(const Worker* worker) noexcept nogil:
+    return worker.wave.count or worker.shadows.count
+
+
 cdef inline Paths read_paths(const Wave* wave, int at) noexcept nogil:
     return Paths(
         get_vectors(wave, ORIGIN, at), get_vectors(wave, DIRECTION, at),

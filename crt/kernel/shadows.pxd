@@ -1,21 +1,28 @@
 """Shadow rays: each carries light to the film unless something is in its way."""
 from libc.stdint cimport uint32_t
 
-from crt.kernel.maths cimport INF, blocks, first_lanes, largest, pack, total
+from crt.kernel.maths cimport INF, blocks, first_lanes, pack, total
 from crt.kernel.paint cimport Paint
 from crt.kernel.paths cimport (
     Worker, append_rays, expose, inspect_hits, just_past, keep_lanes, pad_hits,
 )
+from crt.kernel.sampling cimport mix_bits, to_unit
 from crt.kernel.surface cimport Contacts, Surface
 from crt.kernel.trace cimport trace
 from crt.kernel.wave cimport (
-    DEPTH, SAMPLE, T, T_MIN, WAVE, WEIGHT, Wave, found, get, get_vectors, put, put_vectors,
+    DENSITY, DEPTH, DIRECTION, SAMPLE, T, T_MIN, WAVE, WEIGHT, Wave, found, get, get_vectors, put,
+    put_vectors,
 )
-from crt.values.lanes cimport LANES, Floats, Mask, bits, splat
+from crt.values.lanes cimport LANES, Floats, Mask, as_uints, bits, maximum, popcount, splat
 from crt.values.vector cimport Vectors, scale
 
 cdef enum:
-    SHADOW_REACH = DEPTH  # keeps T while a ray passes see-through surfaces
+    # While a ray passes see-through surfaces, these keep its T and the share of its light left.
+    SHADOW_REACH = DEPTH
+    TRANSMITTANCE = DENSITY
+
+cdef extern from *:
+    const float FAINT "0.002f"  # a ray with less light left may end, and the survivors gain
 
 
 cdef inline void pass_see_through(Worker* worker) noexcept nogil:
@@ -24,42 +31,48 @@ cdef inline void pass_see_through(Worker* worker) noexcept nogil:
     cdef Contacts contacts
     cdef Surface surface
     cdef Paint paint
-    cdef Vectors light
+    cdef Floats before, after, random
     cdef int block, at, kept = 0
     pad_hits(shadows)
     for block in range(blocks(shadows.count, LANES)):
         at = block * LANES
         inspect_hits(worker.stage, shadows, at, &contacts, &surface, &paint)
-        light = scale(get_vectors(shadows, WEIGHT, at), 1 - paint.opacity)
-        put_vectors(shadows, WEIGHT, at, light)
+        before = get(shadows, TRANSMITTANCE, at)
+        after = before * (1 - paint.opacity)
+        random = to_unit(mix_bits(
+            mix_bits(as_uints(get(shadows, T, at))) ^ as_uints(get(shadows, DIRECTION, at))
+        ))
+        put(shadows, TRANSMITTANCE, at, maximum(after, splat(FAINT)))
+        put_vectors(shadows, WEIGHT, at, scale(
+            get_vectors(shadows, WEIGHT, at), maximum(after, splat(FAINT)) / before
+        ))
         put(shadows, T_MIN, at, just_past(get(shadows, T, at)))
         put(shadows, T, at, get(shadows, SHADOW_REACH, at))
         kept = keep_lanes(
-            shadows, at, kept, bits(first_lanes(shadows.count - at) & (largest(light) > 1e-20))
+            shadows, at, kept, bits(first_lanes(shadows.count - at) & (after > random * FAINT))
         )
     shadows.count = kept
 
 
-cdef inline void flush_shadows(Worker* worker) noexcept nogil:
+cdef inline void trace_shadows(Worker* worker) noexcept nogil:
+    """Afterwards the queue holds only rays that go on through a see-through surface."""
     cdef Wave* shadows = &worker.shadows
     cdef bint see_through = worker.stage.see_through
     cdef Mask valid, blocked
-    cdef int block, at, kept
-    while shadows.count:
-        trace(worker.tracer, shadows, not see_through, False)
-        kept = 0
-        for block in range(blocks(shadows.count, LANES)):
-            at = block * LANES
-            valid = first_lanes(shadows.count - at)
-            blocked = found(shadows, at)
-            expose(
-                worker, get(shadows, SAMPLE, at), valid & ~blocked,
-                get_vectors(shadows, WEIGHT, at), splat(0),
-            )
-            if see_through:
-                kept = keep_lanes(shadows, at, kept, bits(valid & blocked))
-        shadows.count = kept
-        pass_see_through(worker)
+    cdef int block, at, kept = 0
+    trace(worker.tracer, shadows, not see_through, False)
+    for block in range(blocks(shadows.count, LANES)):
+        at = block * LANES
+        valid = first_lanes(shadows.count - at)
+        blocked = found(shadows, at)
+        expose(
+            worker, get(shadows, SAMPLE, at), valid & ~blocked,
+            get_vectors(shadows, WEIGHT, at), splat(0),
+        )
+        if see_through:
+            kept = keep_lanes(shadows, at, kept, bits(valid & blocked))
+    shadows.count = kept
+    pass_see_through(worker)
 
 
 cdef inline Mask carries_light(Vectors light) noexcept nogil:
@@ -72,10 +85,11 @@ cdef inline void cast_shadows(
 ) noexcept nogil:
     cdef Wave* shadows = &worker.shadows
     cdef uint32_t wanted = bits(lanes & carries_light(light))
-    if shadows.count + LANES > WAVE:
-        flush_shadows(worker)
+    while shadows.count + popcount(wanted) > WAVE:
+        trace_shadows(worker)
     put(shadows, T_MIN, shadows.count, splat(0))
     put(shadows, T, shadows.count, pack(distance, wanted))
     if worker.stage.see_through:
         put(shadows, SHADOW_REACH, shadows.count, pack(distance, wanted))
+        put(shadows, TRANSMITTANCE, shadows.count, splat(1))
     shadows.count = append_rays(shadows, shadows.count, wanted, origin, direction, light, sample)

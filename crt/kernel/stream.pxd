@@ -6,7 +6,7 @@ deals its list out to the children, and lists that grow too short go to the walk
 from libc.stdint cimport uint32_t
 
 from crt.kernel.intersect cimport Elements, Rays, Sight, hit_elements, sight_along
-from crt.kernel.maths cimport INF, blocks, pack, positive, splat_bits, xyz
+from crt.kernel.maths cimport INF, blocks, first_lanes, pack, positive, splat_bits, xyz
 from crt.kernel.model cimport (
     CHILD_ROW, GEOMETRY_ROW, INSTANCE, KIND_BITS, KIND_MASK, NODE, NODE_SIZE, NOTHING, ORDER_ROW,
     SPHERE, TRIANGLE, Tree, leaf_slot,
@@ -20,8 +20,8 @@ from crt.values.lanes cimport (
 
 cdef enum:
     # The shortest lists worth streaming. Tuned on the mesh, weekend and particles benchmarks.
-    SHORTEST_AT_NODE = 8
-    SHORTEST_AT_LEAF = 5
+    SHORTEST_AT_NODE = 16
+    SHORTEST_AT_LEAF = 6
     SHORTEST_AT_INSTANCE = 48
 
 
@@ -75,11 +75,12 @@ cdef inline bint meets_any_leaf(
 
 cdef inline void deal_rays(
     const Tracer* tracer, const uint32_t* rays, int count,
-    const float* planes, uint32_t** ends, int box_count,
+    const float* planes, uint32_t** ends, int box_count, size_t list_size,
 ) noexcept nogil:
     """Append each ray to the list of every box that it meets.
 
-    `planes` holds three near planes and three far ones for each box.
+    `planes` holds three near planes and three far ones for each box. The distances to the box
+    make a second list, `list_size` after the first.
     """
     cdef const float* records = <const float*>tracer.records
     cdef const float* box
@@ -109,7 +110,26 @@ cdef inline void deal_rays(
             )
             met = bits(meets_boxes(near, far))
             store(<float*>ends[i], pack(names, met))
+            store(<float*>ends[i] + list_size, pack(near, met))
             ends[i] += popcount(met)
+
+
+cdef inline int drop_blocked(
+    const Tracer* tracer, uint32_t* rays, int count, const float* distances
+) noexcept nogil:
+    """Keep the rays that have hit nothing short of their distance; return how many."""
+    cdef const float* records = <const float*>tracer.records
+    cdef int block, at, kept = 0
+    cdef uint32_t live
+    store_uints(rays + count, splat_uint(DEAD_RAY))
+    for block in range(blocks(count, LANES)):
+        at = block * LANES
+        live = bits(meets_boxes(
+            load(distances + at), gather_quads(records, rays + at).z
+        ) & first_lanes(count - at))
+        store(<float*>rays + kept, pack(load(<float*>rays + at), live))
+        kept += popcount(live)
+    return kept
 
 
 cdef inline Rays gather_rays(const Tracer* tracer, const uint32_t* names) noexcept nogil:
@@ -165,6 +185,7 @@ cdef inline void stream_leaf(
         best.z = select(nearer, splat(-INF) if tracer.any_hit else nearest, best.z)
         best.w = select(nearer, slots, best.w)
         scatter_quads(records, names, best)
+        tracer.hit_count += popcount(bits(nearer))
         if tied:
             settle_ties(tracer, names, tied, nearest, slots)
         names += LANES
@@ -177,6 +198,7 @@ cdef inline void stream_instance(
     for i in range(count):
         room[i] = Job(rays[i], reference)
     tracer.visit_instances(tracer, room, count)
+    tracer.hit_count += count
 
 
 cdef inline void stream_node(
@@ -198,15 +220,16 @@ cdef inline void stream_node(
             backward = octant >> axis & 1
             planes[6 * box_count + axis] = node[(2 * axis + backward) * LANES + lane]
             planes[6 * box_count + 3 + axis] = node[(2 * axis + 1 - backward) * LANES + lane]
-        ends[box_count] = room + box_count * list_size
+        ends[box_count] = room + 2 * box_count * list_size
         box_count += 1
     if box_count:
-        deal_rays(tracer, rays, count, planes, ends, box_count)
+        deal_rays(tracer, rays, count, planes, ends, box_count, list_size)
 
     cdef uint32_t order = (<const uint32_t*>node)[ORDER_ROW * LANES + octant]
-    cdef uint32_t* free_room = room + box_count * list_size
+    cdef uint32_t* free_room = room + 2 * box_count * list_size
     cdef uint32_t* dealt
-    cdef int dealt_count
+    cdef uint32_t hits_before = tracer.hit_count
+    cdef int dealt_count, box
     for i in range(LANES):
         lane = order >> (LANES - 1 - i) * LANE_BITS & LANES - 1
         if not possible >> lane & 1:
@@ -214,8 +237,11 @@ cdef inline void stream_node(
         dealt = rays
         dealt_count = count
         if doubtful >> lane & 1:
-            dealt = room + popcount(doubtful & (1u << lane) - 1) * list_size
-            dealt_count = ends[popcount(doubtful & (1u << lane) - 1)] - dealt
+            box = popcount(doubtful & (1u << lane) - 1)
+            dealt = room + 2 * box * list_size
+            dealt_count = ends[box] - dealt
+            if dealt_count and 4 * (tracer.hit_count - hits_before) > <uint32_t>count:
+                dealt_count = drop_blocked(tracer, dealt, dealt_count, <float*>dealt + list_size)
         if dealt_count:
             stream(tracer, beam, octant, dealt, dealt_count, children[lane], free_room)
 

@@ -234,7 +234,7 @@ cdef inline int stack_size_for(const Tree* tree) noexcept nogil:
 
 
 cdef inline size_t list_bytes(const Tree* tree) noexcept nogil:
-    return (8 + (tree.depth + 1) * LANES) * WAVE_ROOM * sizeof(uint32_t)
+    return (8 + (tree.depth + 1) * 2 * LANES) * WAVE_ROOM * sizeof(uint32_t)
 
 
 cdef inline size_t tracer_bytes(const Tree* tree) noexcept nogil:
@@ -253,7 +253,7 @@ cdef inline Tracer* carve_tracer(const Tree* tree, char** room) noexcept nogil:
     tracer.tree = tree
     tracer.kinds = tree.kinds
     tracer.prefetching = tree.large
-    tracer.job_count = 0
+    tracer.job_count = tracer.hit_count = 0
     tracer.stack_size = stack_size
     tracer.below = NULL
     tracer.visit_instances = search_instances

@@ -56,6 +56,7 @@ cdef struct Tracer:
     bint any_hit, guarded, prefetching
     Job jobs[MOST_JOBS]
     int job_count
+    uint32_t hit_count  # by streams; it tells them when a list is worth thinning
     Walker walkers[WALKERS]
     int stack_size
     uint32_t* lists  # room for a list of rays for each lane of a node, on every level

@@ -89,14 +89,20 @@ def _share(progress: Progress, start: float, span: float, fraction: float) -> No
     progress(start + span * fraction)
 
 
-def expose(scene: Scene, settings: Settings, progress: Progress | None) -> NDArray[np.float32]:
-    """The region's premultiplied light and the backdrop's share of each pixel, as (h, w, 4)."""
+def expose(
+    scene: Scene, settings: Settings, progress: Progress | None, spread: float = 1
+) -> NDArray[np.float32]:
+    """The region's premultiplied light and the backdrop's share of each pixel, as (h, w, 4).
+
+    Samples cover the share `spread` of a pixel's width.
+    """
     start = time.perf_counter()
     exposure, threads = _exposure(scene, settings), thread_count(settings.threads)
     left, top, right, bottom = tiles = whole_tiles(settings.region, settings.view)
     means = np.empty((bottom - top, right - left, 4), np.float32)
     errors = None if settings.noise is None else np.zeros(means.shape[:2], np.float32)
     seed = (settings.seed ^ (settings.seed >> 32) * 0x9E3779B1) & 0xFFFFFFFF
+    spread *= settings.samples > 1
     active = None
     taken, affordable, done = 0, float(settings.samples), 0.0
     while count := _next_pass(settings, taken, affordable):
@@ -106,9 +112,8 @@ def expose(scene: Scene, settings: Settings, progress: Progress | None) -> NDArr
             goal = max(goal, done + (1 - done) * count / affordable)
         if progress is not None:
             report = functools.partial(_share, progress, done, goal - done)
-        centered = settings.samples == 1
         exposure.add_samples(
-            means, errors, active, tiles, taken, count, seed, centered, threads, report
+            means, errors, active, tiles, taken, count, seed, spread, threads, report
         )
         taken, done = taken + count, goal
         if errors is not None and settings.noise is not None and taken >= 2 * _FIRST_NOISE_SAMPLES:

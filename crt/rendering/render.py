@@ -16,7 +16,8 @@ from crt.rendering.outline import draw_outline
 from crt.rendering.pool import Pool
 from crt.rendering.progress import Bar, reporter
 from crt.rendering.regions import bands, crop
-from crt.rendering.settings import Settings, check_settings
+from crt.rendering.settings import BY_TRIAL, Settings, check_settings
+from crt.rendering.trial import enough_samples
 from crt.scene.arguments import VectorLike, direction, thread_count
 from crt.scene.camera import Camera
 from crt.scene.color import ColorLike
@@ -64,9 +65,9 @@ def render(
     shading
         ``"mask"``, ``"flat"``, ``"normal"``, ``"whitted"``, ``"ao"`` or ``"path"``.
     samples
-        For each pixel; 1 shoots through its centre. By default 16, but ``"path"`` stops at a
-        `noise` of 0.012 or at 256 samples, and ``"ao"`` at 0.011 or 1,024. Beside `noise` or
-        `time_limit`, it is the most to take.
+        For each pixel; 1 shoots through its centre. By default 16; ``"path"`` and ``"ao"`` take
+        32, or more where a small trial shows that two seeds would differ by 3 of 255, RMS. Beside
+        `noise` or `time_limit`, it is the most to take.
     bounces
         The most scatterings on a path; 1 gives direct light only.
     up
@@ -143,6 +144,8 @@ def make_image(scene: Scene, settings: Settings, progress: Any, pool: Pool | Non
     if denoising:  # the filter looks far around each pixel, so a crop needs the whole image
         require("pyoidn", "denoise")
         settings = settings._replace(region=(0, 0, view.width, view.height))
+    if settings.samples == BY_TRIAL and "color" in settings.channels:
+        settings = settings._replace(samples=enough_samples(scene, settings))
     try:
         layers = (
             _layers(scene, settings, report)

@@ -16,10 +16,9 @@ CHANNELS = (
 )  # fmt: skip
 _SHADINGS = {shading.name.lower(): shading for shading in Shading}
 _TONE_MAPS = {tone_map.name.lower(): tone_map for tone_map in ToneMap}
-# The most samples, and the noise to stop at. Two seeds of a Studio picture then differ by under
-# 3 of 255 (`python -m benchmarks defaults`); no fixed count suits both clouds and meshes.
-_NOISY_SAMPLING = {Shading.AO: (1024, 0.011), Shading.PATH: (256, 0.012)}
-_PLAIN_SAMPLING = 16, None
+BY_TRIAL = 0  # as `samples`: trial.py is to choose, as no one count suits both clouds and meshes
+FEWEST_NOISY_SAMPLES = 32
+_PLAIN_SAMPLES = 16
 _MOST_ADAPTIVE_SAMPLES = 4096
 
 Region = tuple[int, int, int, int]
@@ -63,10 +62,14 @@ def check_settings(
     shading = _SHADINGS[choice("shading", shading, _SHADINGS)]
     if tonemap is None:
         tonemap = "linear" if shading in (Shading.MASK, Shading.NORMAL) else "srgb"
-    if samples is None and noise is None and time_limit is None:
-        samples, noise = _NOISY_SAMPLING.get(shading, _PLAIN_SAMPLING)
-    elif samples is None:
+    if samples is not None:
+        samples = whole("samples", samples, 1, MOST_SAMPLES)
+    elif noise is not None or time_limit is not None:
         samples = _MOST_ADAPTIVE_SAMPLES if time_limit is None else MOST_SAMPLES
+    elif shading in (Shading.AO, Shading.PATH):
+        samples = FEWEST_NOISY_SAMPLES if flag("denoise", denoise) else BY_TRIAL
+    else:
+        samples = _PLAIN_SAMPLES
     if threads is not None:
         thread_count(threads)
     background, transparent = _background(background)
@@ -74,7 +77,7 @@ def check_settings(
         view,
         (0, 0, view.width, view.height) if region is None else _region(region, view),
         shading,
-        whole("samples", samples, 1, MOST_SAMPLES),
+        samples,
         whole("bounces", bounces, 0, MOST_BOUNCES),
         _channels(channels),
         background,

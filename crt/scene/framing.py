@@ -16,6 +16,7 @@ Support = Callable[[NDArray[np.float64]], NDArray[np.float64]]
 FITTED_FOV = 30.0  # narrow enough that spheres stay round in the corners
 _THREE_QUARTERS = np.array((0.55, 0.45, 1))  # right, up and toward the viewer
 _RIM_DIRECTIONS = 16
+_DIAGONALS = np.vstack([np.eye(3) + sign * np.roll(np.eye(3), 1, axis=1) for sign in (1, -1)])
 
 
 class Framing(NamedTuple):
@@ -43,14 +44,27 @@ def camera_axes(forward: Vec3, up: Vec3) -> tuple[Vec3, Vec3]:
     return forward.cross(above), above
 
 
-def _default_view(size: NDArray[np.float64], up: Vec3) -> Vec3:
+def _default_view(support: Support, size: NDArray[np.float64], up: Vec3) -> Vec3:
     """A three-quarter view, turned toward the broad side of flat or long things."""
+    # The ellipsoid that has the same widths along the axes and the diagonals between them.
+    reach = support(np.vstack([_DIAGONALS, -_DIAGONALS]))
+    rising, falling = ((reach[:6] + reach[6:]).reshape(2, 3) / size.max()) ** 2
+    form = np.diag((size / size.max()) ** 2)
+    form[[0, 1, 2], [1, 2, 0]] = form[[1, 2, 0], [0, 1, 2]] = np.nan_to_num(rising - falling) / 4
+    # Its adjugate gives the squared area that it shows in any direction.
+    form += 0.01 * np.eye(3)
+    areas = np.cross(np.roll(form, -1, axis=0), np.roll(form, -2, axis=0))
+    largest = np.sqrt((areas**2).sum())
+
     right, _, ahead = compass_about(up)
-    axes = np.array([right, up, -ahead])
-    extents = np.abs(axes) @ (size / size.max()) + 1e-3
-    areas = np.roll(extents, 1) * np.roll(extents, -1)
-    weights = _THREE_QUARTERS * (0.4 + 0.6 * np.minimum(2 * areas / areas.max(), 1))
-    return Vec3(*(weights @ axes)).normalized()
+    usual = Vec3(*(_THREE_QUARTERS @ np.array([right, up, -ahead])))
+    view = usual * 0.4 + Vec3(*(areas @ usual)) * (0.6 / largest)
+    if np.trace(areas) < 1.2 * largest:  # flat, so never edge on
+        normal = Vec3(*areas[np.diag(areas).argmax()]).normalized()
+        facing = view.dot(normal)
+        lack = 0.7 * view.cross(normal).length() - abs(facing)
+        view += normal * math.copysign(max(lack, 0), facing)
+    return view.normalized()
 
 
 def _swept(support: Support, center: NDArray[np.float64], up: Vec3) -> Support:
@@ -81,7 +95,7 @@ def frame(framing: Framing, aspect: float, up: Vec3) -> tuple[Vec3, Vec3, Vec3, 
         bounds = np.array([middle - half, middle + half])
         support = lambda directions: box_support(bounds, directions)  # noqa: E731
     center, size = bounds.mean(axis=0), bounds[1] - bounds[0]
-    forward = -(framing.view_from or _default_view(size, up))
+    forward = -(framing.view_from or _default_view(support, size, up))
     axes = np.array([*camera_axes(forward, up), forward])
     if framing.any_angle:
         support = _swept(support, center, up)

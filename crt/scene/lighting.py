@@ -18,7 +18,7 @@ from crt.values.classes import Vec3
 # that faces the camera in about its own colour.
 _DOME_BOTTOM, _DOME_TOP = (0.24, 0.24, 0.24), (0.52, 0.52, 0.52)
 _KEY_STRENGTH, _KEY_ANGLE = 0.66, 40
-_FILL_STRENGTH, _FILL_ANGLE = 0.16, 110
+_FILL_STRENGTH, _FILL_ANGLE = 0.16, 150
 
 
 class PackedSky(NamedTuple):

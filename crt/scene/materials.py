@@ -145,7 +145,7 @@ class Phong(Material):
         self._define(color, Finish.PHONG, alpha, self.reflectivity, phong=terms)
 
 
-_DEFAULT = Plastic()
+_DEFAULT = Plastic(roughness=0.5)
 
 
 def styled(material: Any, color: Any, name: str = "color") -> Material:

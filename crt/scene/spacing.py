@@ -1,5 +1,7 @@
 """Chooses a radius for points from how far apart they are."""
 
+import math
+
 import numpy as np
 
 from crt.kernel import engine
@@ -9,10 +11,11 @@ _PROBES = 64  # as engine.neighbor_distances expects
 
 
 def automatic_radius(points: Reals) -> float:
-    """Just under half the way to the third nearest neighbour, for the median point.
+    """A share of the way to the third nearest neighbour, for the median point.
 
-    A lattice's spheres then almost touch, and a sampled surface looks closed. The size of the
-    cloud bounds it: a few points stay small, and a curve or tight clumps stay visible.
+    The share is about half on a lattice, whose spheres then almost touch. It grows as the spacing
+    gets uneven, so that a randomly sampled surface looks closed. The size of the cloud bounds the
+    result: a few points stay small, and a curve or tight clumps stay visible.
     """
     if len(points) < 2:
         return 1.0
@@ -24,5 +27,7 @@ def automatic_radius(points: Reals) -> float:
         return 1.0
     threads = threads_for(len(points) * 8)
     distances = engine.neighbor_distances(points, rows[:_PROBES].tolist(), middle, size, threads)
-    spacing = float(np.median(distances[2]))
-    return min(max(0.45 * spacing, 0.2 * size / len(points) ** 0.5), 0.04 * size)
+    nearest, _, third = np.median(distances, axis=1).tolist()
+    unevenness = min(third / nearest - 1, 1) if third < math.inf else 0
+    radius = third * (0.48 + 0.3 * unevenness)
+    return min(max(radius, 0.2 * size / len(points) ** 0.5), 0.04 * size)

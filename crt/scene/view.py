@@ -25,7 +25,7 @@ class View(NamedTuple):
     width: int
     height: int
 
-    def magnified(self, factor: int) -> "View":
+    def magnified(self, factor: float) -> "View":
         """The same picture with `factor` times the pixels on each side."""
 
         def finer(rows: tuple[Vec3, ...]) -> tuple[Vec3, ...]:
@@ -34,8 +34,8 @@ class View(NamedTuple):
         return self._replace(
             origins=finer(self.origins),
             directions=finer(self.directions),
-            width=self.width * factor,
-            height=self.height * factor,
+            width=max(round(self.width * factor), 1),
+            height=max(round(self.height * factor), 1),
         )
 
     def rays(self) -> tuple[NDArray[np.float64], NDArray[np.float32]]:

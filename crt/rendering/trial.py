@@ -1,0 +1,45 @@
+"""Chooses the default number of samples from a small trial render.
+
+The trial has seeds of its own and sets one count for the whole image. So, unlike stopping each
+block when it looks smooth, it brings no bias, and it is the same for every region.
+"""
+
+import math
+
+import numpy as np
+
+from crt.kernel import engine
+from crt.kernel.codes import ToneMap
+from crt.rendering.film import backdrop, expose
+from crt.rendering.settings import FEWEST_NOISY_SAMPLES, Settings
+from crt.scene.arguments import thread_count
+from crt.scene.scene import Scene
+from crt.scene.skies import Studio
+
+_GOAL = 2.8  # RMS difference of two seeds, of 255: 3, less the trial's own uncertainty
+_TRIAL_PIXELS = 4000
+_TRIAL_SAMPLES = 32
+_TRIAL_SEEDS = (0x7A1A1, 0x7A1A2)
+_CONVERGENCE = 1.15  # variance falls as about this power of the samples, on point clouds
+_MOST_IN_STUDIO, _MOST_ELSEWHERE = 1024, 256  # a dark room could ask for any number
+
+
+def enough_samples(scene: Scene, settings: Settings) -> int:
+    stride = math.sqrt(max(settings.view.width * settings.view.height / _TRIAL_PIXELS, 1))
+    view = settings.view.magnified(1 / stride)
+    trial = settings._replace(
+        view=view,
+        region=(0, 0, view.width, view.height),
+        samples=_TRIAL_SAMPLES,
+        background=None,
+        transparent=False,
+    )
+    threads, pictures = thread_count(settings.threads), []
+    for seed in _TRIAL_SEEDS:
+        means = expose(scene, trial._replace(seed=seed), None, spread=1 / stride)
+        pixels, _, _ = engine.develop(means, backdrop(scene, trial), False, ToneMap.SRGB, threads)
+        pictures.append(pixels.astype(np.float32))
+    excess = float(np.mean((pictures[0] - pictures[1]) ** 2)) / _GOAL**2
+    wanted = 8 * math.ceil(_TRIAL_SAMPLES * excess ** (1 / _CONVERGENCE) / 8)
+    most = _MOST_IN_STUDIO if isinstance(scene.sky, Studio) else _MOST_ELSEWHERE
+    return min(max(wanted, FEWEST_NOISY_SAMPLES), most)
