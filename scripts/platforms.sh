@@ -117,7 +117,9 @@ check_windows() {
     for module in site/crt/*/*.abi3.so; do  # named by the Python that built them
         mv "$module" "${module%.abi3.so}.pyd"
     done
-    export WINEPREFIX=$work/wine WINEDEBUG=-all WINEDLLOVERRIDES=ucrtbase=n,b PYTHONPATH=$PWD/site
+    export WINEPREFIX=$work/wine WINEDEBUG=-all PYTHONPATH=$PWD/site
+    # Wine 8's own C library is incomplete, and its WMI crashes on platform.machine().
+    export WINEDLLOVERRIDES="ucrtbase=n,b;wbemprox=d"
     # Through a pipe, as Python under Wine cannot start with some other kinds of stream.
     test_kernel wine "$work/windows/python.exe" </dev/null 2>&1 | cat
 }
