@@ -7,8 +7,6 @@ cd "$(dirname "$0")/.."
 environment=$PWD/build/checked/venv
 [ -d "$environment" ] || python3 -m venv "$environment"
 CRT_CHECKED=1 "$environment/bin/pip" install --quiet ".[test]"
-# The denoiser loads a library with RTLD_DEEPBIND, which AddressSanitizer refuses. Its tests skip.
-"$environment/bin/pip" uninstall --quiet --yes pyoidn
 
 # Python itself is not instrumented, so the runtime must be loaded first, and with it the C++
 # library whose exceptions it intercepts.
@@ -19,5 +17,6 @@ export PYTHONSAFEPATH=1     # so that no child process imports the checkout's cr
 # Python never frees everything, and crt turns a failed allocation into a MemoryError.
 export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
 export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
+export TBB_ENABLE_SANITIZERS=1  # or the denoiser's TBB uses RTLD_DEEPBIND, which they refuse
 # Capturing at the level of files would lose the report of a process that is stopped.
 exec "$environment/bin/pytest" --capture=sys "$@"

@@ -4,7 +4,7 @@
 #   scripts/platforms.sh [TARGET...] [-- PYTEST_ARGUMENT...]
 #
 # The targets are the check_ functions below, and all run by default. docs/platforms.md lists
-# what each needs. Everything is written to build/platforms, and the wheel also to wheelhouse.
+# what each needs. The work stays in build/platforms, and the wheel is copied to wheelhouse.
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -117,7 +117,10 @@ check_windows() {
     for module in site/crt/*/*.abi3.so; do  # named by the Python that built them
         mv "$module" "${module%.abi3.so}.pyd"
     done
-    export WINEPREFIX=$work/wine WINEDEBUG=-all PYTHONPATH=$PWD/site
+    # Outside the checkout, where its link to / would trap tools that walk the tree.
+    WINEPREFIX=$(mktemp -d)
+    trap 'wineserver -k || true; rm -rf "$WINEPREFIX"' EXIT
+    export WINEPREFIX WINEDEBUG=-all PYTHONPATH=$PWD/site
     # Wine 8's own C library is incomplete, and its WMI crashes on platform.machine().
     export WINEDLLOVERRIDES="ucrtbase=n,b;wbemprox=d"
     # Through a pipe, as Python under Wine cannot start with some other kinds of stream.
