@@ -88,14 +88,15 @@ cdef inline Quad doubled_centers(const Box* box) noexcept nogil:
 
 
 cdef inline void fill_bins(
-    Bins* bins, int bin_count, const Box* boxes, int count, float* starts, float* rates
+    Bins* bins, int bin_count, const Box* boxes, int count, int stride,
+    float* starts, float* rates,
 ) noexcept nogil:
     cdef Quad least = splat_quad(INF), most = splat_quad(-INF)
     cdef int32_t[4] at
     cdef int i, axis
     for i in range(count):
-        least = quad_minimum(least, doubled_centers(boxes + i))
-        most = quad_maximum(most, doubled_centers(boxes + i))
+        least = quad_minimum(least, doubled_centers(boxes + i * stride))
+        most = quad_maximum(most, doubled_centers(boxes + i * stride))
     store_quad(starts, least)
     store_quad(rates, most - least)
     for axis in range(3):
@@ -107,8 +108,8 @@ cdef inline void fill_bins(
     cdef Quad rate = load_quad(rates)
     cdef Box box
     for i in range(count):
-        store_truncated(at, (doubled_centers(boxes + i) - least) * rate)
-        copy_box(&box, boxes + i)
+        store_truncated(at, (doubled_centers(boxes + i * stride) - least) * rate)
+        copy_box(&box, boxes + i * stride)
         for axis in range(3):
             join_boxes(&bins.boxes[axis][at[axis]], &bins.boxes[axis][at[axis]], &box)
             bins.counts[axis][at[axis]] += 1
@@ -120,16 +121,16 @@ cdef inline Floats leaf_work(Floats count, float per_leaf) noexcept nogil:
 
 
 cdef inline void find_cut(
-    Cut* cut, Bins* bins, const Box* boxes, int count, int per_leaf
+    Cut* cut, Bins* bins, const Box* boxes, int count, int stride, int per_leaf
 ) noexcept nogil:
-    """Binned surface-area heuristic (Wald 2007) over all three axes."""
+    """Binned surface-area heuristic (Wald 2007) over `count` boxes, `stride` apart."""
     cdef int bin_count = MOST_BINS if count >= 256 else 16 if count >= 48 else 8
     cdef float[4] starts, rates
     cdef float best = INF, least
     cdef int axis, i, block, seen
     cdef Floats before, costs
     cdef Box rising, falling
-    fill_bins(bins, bin_count, boxes, count, starts, rates)
+    fill_bins(bins, bin_count, boxes, count, stride, starts, rates)
     cut.axis = -1
     for axis in range(3):
         if rates[axis] == 0:

@@ -9,11 +9,12 @@ from crt.kernel.boxes cimport (
     Bins, Box, Cut, apply_cut, box_id, copy_box, enclose, find_cut, half_area, move_left_if,
 )
 from crt.kernel.maths cimport INF
-from crt.kernel.model cimport NODE, leaf_capacity
+from crt.kernel.model cimport KIND_BITS, KIND_MASK, NODE, leaf_capacity
 from crt.values.lanes cimport LANES, Floats, load, minimum, select, splat, store
 
 cdef enum:
     SLAB_BRANCHES = 256
+    CUT_SAMPLES = 128
     DEEPEST_CUT = 48  # below this, ranges are halved, which bounds the depth for any input
 
 
@@ -23,8 +24,7 @@ cdef struct Branch:
     float negated_high[3]
     uint32_t count
     Branch* children  # two, or NULL
-    uint8_t kind  # of the leaf that it becomes when given one lane, or NODE
-    uint8_t axis
+    uint8_t code  # the axis of its cut << KIND_BITS | its kind
     uint8_t left_lanes[LANES - 1]  # given i + 2 lanes, the left child's share; 0 to keep whole
 
 
@@ -47,7 +47,13 @@ cdef struct Grower:
     const Subtree* grafts  # if given, each box stands for the subtree that its id names
     int per_leaf
     bint thorough  # also weigh splitting what would fit in one leaf
+    bint hasty  # the boxes are of like size, so a sample of a long range can choose its cut
     Bins bins
+
+
+cdef inline int kind_of(const Branch* branch) noexcept nogil:
+    """Of the leaf that it becomes when given one lane, or else NODE."""
+    return branch.code & KIND_MASK
 
 
 cdef inline Branch* new_pair(Subtree* subtree) noexcept nogil:
@@ -86,17 +92,26 @@ cdef inline bint one_kind(const Box* boxes, int count) noexcept nogil:
 cdef inline int divide(Grower* grower, Cut* cut, Box* boxes, int count, int depth) noexcept nogil:
     """Put a range's left part first, describe both parts in `cut` and return the left's size."""
     cdef int i, left_count = 0
+    cdef int stride = count // CUT_SAMPLES | 1 if grower.hasty else 1  # odd, against lattices
     cdef float kind = boxes[0].kind
     if count <= 2 * LANES and grower.grafts == NULL and not one_kind(boxes, count):
         for i in range(count):
             left_count = move_left_if(boxes, i, left_count, boxes[i].kind == kind)
+        cut.axis = 0
     else:
+        cut.axis = -1
         if depth < DEEPEST_CUT:
-            find_cut(cut, &grower.bins, boxes, count, grower.per_leaf)
-            if cut.axis >= 0:
-                return apply_cut(cut, boxes, count)
-        left_count = count // 2
-    cut.axis = 0
+            find_cut(
+                cut, &grower.bins, boxes, count // stride, stride,
+                grower.per_leaf if stride == 1 else 1,
+            )
+        if cut.axis < 0:
+            cut.axis = 0
+            left_count = count // 2
+        else:
+            left_count = apply_cut(cut, boxes, count)
+            if stride == 1:
+                return left_count
     enclose(&cut.left, boxes, left_count)
     enclose(&cut.right, boxes + left_count, count - left_count)
     return left_count
@@ -117,7 +132,7 @@ cdef inline void plan_collapse(
     store(shares, share)
     cdef float whole = costs[LANES - 1] + half_area(<Box*>branch)
     if whole < as_leaf:
-        branch.kind = NODE
+        branch.code &= ~KIND_MASK
     costs[0] = whole = min(whole, as_leaf)
     for i in range(1, LANES - 1):
         branch.left_lanes[i - 1] = <int>shares[i] * (costs[i] < whole)
@@ -138,16 +153,16 @@ cdef inline void grow(
     branch.first = first
     branch.count = count
     branch.children = NULL
-    branch.kind = NODE
+    branch.code = NODE
     if (
         grower.grafts == NULL
         and count <= leaf_capacity(<int>boxes[0].kind)
         and one_kind(boxes, count)
     ):
-        branch.kind = <int>boxes[0].kind
+        branch.code = <int>boxes[0].kind
         as_leaf = half_area(box) * leaf_cost(count)
     store(costs, splat(as_leaf))
-    if branch.kind != NODE and (count == 1 or not grower.thorough):
+    if branch.code != NODE and (count == 1 or not grower.thorough):
         return
     branch.children = new_pair(grower.subtree)
     if branch.children == NULL:
@@ -157,7 +172,7 @@ cdef inline void grow(
     cdef float[LANES] left
     cdef float[2 * LANES] right
     cdef int left_count = divide(grower, &cut, boxes, count, depth)
-    branch.axis = cut.axis
+    branch.code |= cut.axis << KIND_BITS
     store(right, splat(INF))
     grow(grower, branch.children, &cut.left, first, left_count, depth + 1, left)
     grow(

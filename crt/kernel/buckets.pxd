@@ -42,7 +42,7 @@ cdef inline void make_sieve(
     cdef Box box
     cut.axis = -1
     if count > BUCKET_SAMPLES and depth < DEEPEST_SIEVE:
-        find_cut(&cut, &maker.bins, samples, count, 1)
+        find_cut(&cut, &maker.bins, samples, count, 1, 1)
     if cut.axis < 0:
         enclose(&box, samples, count)
         sieve[0] = Sieve(INF, 0, index, maker.bucket_count, half_area(&box) / 2)

@@ -1,6 +1,7 @@
 # The memory of NumPy arrays. Callers keep the arrays alive and vouch for type and shape.
 from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 
+from crt.kernel.fences cimport FENCE, forbid, permit
 from crt.kernel.model cimport Numbers
 
 import numpy as np
@@ -31,9 +32,18 @@ cdef void* allocate(list owner, size_t size) except NULL:
 
     NumPy asks for huge pages where the system has them, which halves the time of a large build.
     """
-    block = np.empty(size + 64, np.uint8)
+    block = np.empty(size + 64 + FENCE, np.uint8)
     owner.append(block)
-    return <void*>((<size_t>address(block) + 63) // 64 * 64)
+    return aligned_part(block, size)
+
+
+cdef char* aligned_part(object block, size_t size) except NULL:
+    """The first `size` bytes of `block` that start on a cache line."""
+    cdef char* first = <char*>address(block)
+    cdef char* start = <char*>((<size_t>first + 63) // 64 * 64)
+    forbid(first, len(block))
+    permit(start, size)
+    return start
 
 
 cdef void copy_floats(float* to, object values) except *:

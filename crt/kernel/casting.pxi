@@ -1,16 +1,15 @@
 # Ray queries for Python: arrays of rays, a camera's pixel centres, and the details of their hits.
 from libc.stdint cimport int32_t, uint8_t
 
+from crt.kernel.details cimport Details, describe, prefetch_note
 from crt.kernel.elements cimport box_middle, box_radius, to_tree
-from crt.kernel.hits cimport (
-    FAR, NOTE_SIZE, Details, Findings, Queries, cast_queries, cast_tile, describe, prefetch_note,
-)
+from crt.kernel.hits cimport FAR, NOTE_SIZE, Findings, Queries, cast_queries, cast_tile
 from crt.kernel.leaves cimport put_vector
 from crt.kernel.lens cimport Lens, Window, tile_count
 from crt.kernel.maths cimport blocks
 from crt.kernel.model cimport Tree
 from crt.kernel.pictures cimport Compass
-from crt.kernel.trace cimport carve, new_tracer, tracer_bytes
+from crt.kernel.scratch cimport carve, new_tracer, tracer_bytes
 from crt.kernel.tracer cimport Tracer
 from crt.kernel.wave cimport WAVE, Wave
 from crt.values.classes cimport Vec3
@@ -47,9 +46,11 @@ cdef Lens lens_of(object view, const Tree* tree) except *:
     origins[0] = to_tree(tree, vector_of_python(view.origins[0]))
     cdef double radius = box_radius(tree)
     cdef double advance = dot(subtract(box_middle(tree), origins[0]), forward) - 2 * radius
-    lens.advance = advance if tree.kinds and advance > FAR * radius else 0
+    if not (tree.kinds and advance > FAR * radius):
+        advance = 0
+    lens.advance = advance
     for i in range(5):
-        put_vector(lens.origin[i], 1, along(origins[i], directions[i], advance * (lens.advance > 0)))
+        put_vector(lens.origin[i], 1, along(origins[i], directions[i], advance))
         put_vector(lens.direction[i], 1, directions[i])
     lens.thin = dot(origins[3], origins[3]) > 0
     lens.width = view.width

@@ -52,7 +52,7 @@ cdef void copy_task(void* context, Py_ssize_t index, int _thread) noexcept nogil
     cdef Py_ssize_t count = min(job.count - first, <Py_ssize_t>CHECKED_AT_ONCE)
     cdef Check copied = job[0]
     copied.source.data = job.copy  # the copy is checked, as the source may still be changing
-    memcpy(<char*>job.copy + first * size, <const char*>job.source.data + first * size, count * size)
+    memcpy(<char*>job.copy + first * size, <char*>job.source.data + first * size, count * size)
     job.flags[index] = not all_within(&copied, first, count)
 
 

@@ -115,18 +115,20 @@ cdef inline void average_samples(Worker* worker, const Pass* job, int count) noe
     cdef float* film
     cdef float* mean
     cdef Quad light
+    cdef bint has_floor = worker.stage.has_floor, first = job.taken == 0
+    cdef float each = <float>1 / count
     for pixel in range(worker.pixels.count):
         film = worker.film + 4 * count * pixel
         mean = job.means + 4 * <size_t>worker.pixels.place[pixel]
         light = fold(film, count)
-        if worker.stage.has_floor:
+        if has_floor:
             lit = fold_brightness(film + FLOOR_LIT, count)
             unshadowed = fold_brightness(film + FLOOR_UNSHADOWED, count)
             light = light + fold(film + FLOOR_BACKDROP, count) * (
                 lit / unshadowed if lit < unshadowed else <float>1
             )
-        light = quad_minimum(light * (<float>1 / count), splat_quad(1e37))
-        if job.taken:
+        light = quad_minimum(light * each, splat_quad(1e37))
+        if not first:
             if job.errors != NULL:
                 store_quad(newest, light)
                 job.errors[worker.pixels.place[pixel]] = (

@@ -1,24 +1,18 @@
-"""Casts the user's rays, or a camera's, and describes what they hit."""
-from libc.math cimport NAN, fabs
-from libc.stdint cimport int32_t, uint32_t, uint8_t
+"""Casts the user's rays, or a camera's, and notes what they hit."""
+from libc.math cimport fabs
+from libc.stdint cimport uint32_t, uint8_t
 
 from crt.kernel.elements cimport box_middle, box_radius, center_of, number
 from crt.kernel.lens cimport TILE_PIXELS, Lens, Pixels, Window, list_pixels, shoot
-from crt.kernel.maths cimport INF, ROUNDING, blocks, choose, columns, grey, masked, reach, xyz
-from crt.kernel.model cimport TRIANGLE, Numbers, Part, Tree
-from crt.kernel.paint cimport Paint, find_paint, put_lanes
-from crt.kernel.pictures cimport Compass
-from crt.kernel.surface cimport (
-    Contacts, Surface, barycentric, find_contacts, find_surface, lanes_of,
-)
+from crt.kernel.maths cimport INF, ROUNDING, blocks, columns, reach
+from crt.kernel.model cimport Numbers, Tree
 from crt.kernel.trace cimport trace
 from crt.kernel.tracer cimport Tracer
 from crt.kernel.wave cimport (
     DIRECTION, INDEX, INNER, ORIGIN, SEED, SKIN, SLOT, T, T_MIN, Wave, found, get, get_vectors, put,
 )
 from crt.values.lanes cimport (
-    LANES, Floats, Mask, bits, follow_quads, load, load_quad, load_uints, mul_add, prefetch, same,
-    select, splat, splat_uint, store, store_quad, store_quads,
+    LANES, Floats, bits, load, load_quad, mul_add, select, splat, store, store_quad, store_quads,
 )
 from crt.values.vector cimport Vector, Vectors, along, dot, length, scale, subtract, vector
 
@@ -41,19 +35,6 @@ cdef struct Findings:
     float* t
     float* notes
     uint8_t* blocked
-
-
-cdef struct Details:
-    # Any of these may be NULL.
-    int32_t* object_id
-    int32_t* instance_id
-    int32_t* primitive_id
-    int32_t* source  # the piece, the piece within its prototype, and the row in that
-    double* point
-    float* normal
-    uint8_t* front_face
-    float* uv
-    float* albedo
 
 
 cdef inline void stage_numbers(
@@ -161,10 +142,11 @@ cdef inline bint cast_queries(
     Tracer* tracer, Wave* wave, const Queries* queries, const Findings* findings,
     Py_ssize_t first, int count,
 ) noexcept nogil:
-    cdef int block, at
+    cdef int block, at, size
     for block in range(blocks(count, STAGED)):
         at = block * STAGED
-        if not stage_queries(wave, at, tracer.tree, queries, first + at, min(<int>STAGED, count - at)):
+        size = min(<int>STAGED, count - at)
+        if not stage_queries(wave, at, tracer.tree, queries, first + at, size):
             return False
     for block in range(blocks(count, LANES) if queries.guarded else 0):
         put(wave, SKIN, block * LANES, reach(get_vectors(wave, ORIGIN, block * LANES)) * ROUNDING)
@@ -198,104 +180,3 @@ cdef inline void cast_tile(
             put(wave, UNIT, block * LANES, unit)
             put(wave, ADVANCE, block * LANES, -get(wave, T_MIN, block * LANES) * unit)
         report(wave, findings, pixels.place, 0)
-
-
-cdef inline void put_ids(
-    const Tree* tree, const Details* details, Py_ssize_t first, int count,
-    const Contacts* contacts, const uint32_t* slots,
-) noexcept nogil:
-    """A miss has slot 0, and all its ids are -1."""
-    cdef const Part* part
-    cdef const Part* owner
-    cdef int32_t element
-    cdef int lane
-    for lane in range(count if details.object_id != NULL else 0):
-        owner = contacts.owner[lane]
-        details.object_id[first + lane] = -<int>(slots[lane] == 0) | (
-            owner.object_id + owner.object_step * contacts.element[lane]
-        )
-    for lane in range(count if details.instance_id != NULL else 0):
-        details.instance_id[first + lane] = -<int>(slots[lane] == 0) | (
-            contacts.instance[lane] // contacts.owner[lane].repeat
-        )
-    for lane in range(count if details.primitive_id != NULL else 0):
-        part, owner = contacts.part[lane], contacts.owner[lane]
-        element = contacts.element[lane] >> part.repeat - 1  # only quads repeat, and twice
-        details.primitive_id[first + lane] = -<int>(slots[lane] == 0) | (
-            part.first_primitive + owner.first_primitive * (owner != part)
-            + element * (1 - part.object_step)
-        )
-    for lane in range(count if details.source != NULL else 0):
-        part, owner = contacts.part[lane], contacts.owner[lane]
-        details.source[3 * (first + lane)] = -<int>(slots[lane] == 0) | owner - tree.parts
-        details.source[3 * (first + lane) + 1] = 0 if owner == part else part - owner.prototype.parts
-        details.source[3 * (first + lane) + 2] = contacts.element[lane]
-
-
-cdef inline void put_rows(float* to, int width, int count, Mask hit, Vectors v) noexcept nogil:
-    cdef float[3 * LANES] rows
-    cdef int lane, i
-    put_lanes(rows, masked(hit, v))
-    for lane in range(count):
-        for i in range(width):
-            to[lane * width + i] = rows[i * LANES + lane]
-
-
-cdef inline void prefetch_note(
-    const Tree* tree, const Findings* findings, Py_ssize_t ray
-) noexcept nogil:
-    if findings.t[ray] < INF:
-        prefetch(tree.leaves + (<const uint32_t*>findings.notes)[ray * NOTE_SIZE + 3])
-
-
-cdef inline void describe(
-    const Tree* tree, const Compass* compass, const Findings* findings, const Details* details,
-    Py_ssize_t first, int count,
-) noexcept nogil:
-    """Fill in the details of up to LANES rays."""
-    cdef const float* notes[LANES]
-    cdef uint32_t[LANES] slots, inners
-    cdef const float* choices[2]
-    cdef Py_ssize_t ray
-    cdef float[3 * LANES] points
-    cdef float[NOTE_SIZE] stand_in = [0, 0, 0, 0, 0, 0, 1, 0]  # slot 0 is the empty leaf's
-    cdef int lane, axis
-    choices[0] = &stand_in[0]
-    for lane in range(LANES):
-        ray = first + min(lane, count - 1)
-        choices[1] = findings.notes + ray * NOTE_SIZE
-        notes[lane] = choices[findings.t[ray] < INF]
-        slots[lane] = (<const uint32_t*>notes[lane])[3]
-        inners[lane] = (<const uint32_t*>notes[lane])[7]
-    cdef Contacts contacts
-    find_contacts(&contacts, tree, slots, inners)
-    put_ids(tree, details, first, count, &contacts, slots)
-    if not (details.point or details.normal or details.front_face or details.uv or details.albedo):
-        return
-
-    cdef Mask hit = ~same(load_uints(slots), splat_uint(0))
-    cdef Surface surface
-    cdef Paint paint
-    cdef Vectors weights
-    find_surface(&surface, &contacts, xyz(follow_quads(notes, 0)), xyz(follow_quads(notes, 4)))
-    if details.point != NULL:
-        put_lanes(points, choose(hit, surface.point, grey(splat(NAN))))
-        for lane in range(count):
-            for axis in range(3):
-                details.point[3 * (first + lane) + axis] = (
-                    points[axis * LANES + lane] / tree.scale + tree.center[axis]
-                )
-    if details.normal != NULL:
-        put_rows(details.normal + 3 * first, 3, count, hit, surface.normal)
-    if details.front_face != NULL:
-        for lane in range(count):
-            details.front_face[first + lane] = bits(hit & surface.front) >> lane & 1
-    if details.uv != NULL:
-        weights = barycentric(&contacts, &surface)
-        put_rows(
-            details.uv + 2 * first, 2, count, hit & lanes_of(&contacts, TRIANGLE),
-            vector(weights.y, weights.z, weights.x),
-        )
-    if details.albedo != NULL:
-        find_paint(&paint, &contacts, &surface, compass)
-        put_rows(details.albedo + 3 * first, 3, count, hit, paint.color)

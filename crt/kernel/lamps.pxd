@@ -12,7 +12,7 @@ from crt.kernel.maths cimport (
 from crt.kernel.model cimport NOTHING, Part, Tree
 from crt.kernel.paint cimport Paint, find_paint
 from crt.kernel.pictures cimport Compass
-from crt.kernel.sampling cimport Pair, decide, in_cone, mix_bits, on_circle, to_unit
+from crt.kernel.sampling cimport Pair, decide, hashed, in_cone, on_circle
 from crt.kernel.sky cimport Incoming
 from crt.kernel.surface cimport Contacts, Surface, find_contacts, find_surface
 from crt.values.lanes cimport (
@@ -71,7 +71,7 @@ cdef inline Uints choose_lamp(
     chance[0] = splat(1)
     for level in range(lamps.levels):
         if level % LEVELS_PER_NUMBER == LEVELS_PER_NUMBER - 1:
-            random.u = to_unit(mix_bits(mix_bits(as_uints(random.v) ^ fork) + as_uints(random.u)))
+            random.u = hashed(as_floats(as_uints(random.v) ^ fork), random.u)
         left = left_chance(lamps, fork, point)
         went_left = decide(&random.u, left)
         chance[0] = chance[0] * select(went_left, left, 1 - left)
@@ -109,10 +109,11 @@ cdef inline Floats lamp_density(
 ) noexcept nogil:
     """By solid angle, of sampling the point with this normal once the lamp is chosen."""
     cdef Vectors a = xyz(lamp.a), b = xyz(lamp.b), c = xyz(lamp.c), span = cross(a, b)
-    cdef Floats area = length(span) * 0.5
+    cdef Floats area = length(span) * 0.5, stretch
     cdef Mask rods = lamp.place.w == <float>ROD, balls = lamp.place.w == <float>BALL
     if bits(rods):
-        area = select(rods, lamp.c.w * absolute(dot(span, c)) / length(project(a, b, c, normal)), area)
+        stretch = absolute(dot(span, c)) / length(project(a, b, c, normal))
+        area = select(rods, lamp.c.w * stretch, area)
     cdef Floats density = distance * distance / (area * cosine)
     if bits(balls):
         density = select(balls, 1 / (ball_versine(lamp, origin) * (2 * PI)), density)
@@ -198,7 +199,7 @@ cdef inline Incoming sample_lamps(
             round_ones, select(bulbs | (enter > 0), enter, leave), light.distance
         )
         size = only(round_ones, lamp.a.w)
-        cosine = select(round_ones & ~bulbs, (leave - enter) / (size * 2), select(bulbs, splat(1), cosine))
+        cosine = select(bulbs, splat(1), select(round_ones, (leave - enter) / (size * 2), cosine))
         fade = clamp((-dot(axis, xyz(lamp.a)) - lamp.b.x) * lamp.b.y, 0, 1)
         fade = fade * fade * (3 - fade * 2) * square(minimum(lamp.b.z / distance, splat(1e12)))
         light.value = scale(radiance, fade * (2 * PI) / (2 - versine))

@@ -2,11 +2,14 @@
 from libc.math cimport fabsf
 from libc.stdint cimport uint32_t, uint8_t
 
-from crt.kernel.maths cimport INF, ROUNDING, blocks, splat_vector
+from crt.kernel.maths cimport INF, ROUNDING, blocks, pack, splat_vector
 from crt.kernel.sampling cimport Pair
 from crt.kernel.stream cimport Beam
 from crt.kernel.wave cimport DIRECTION, ORIGIN, T, T_MIN, Wave, put, put_vectors
-from crt.values.lanes cimport LANES, Floats, splat, store
+from crt.values.lanes cimport (
+    LANES, Floats, Uints, as_floats, bits, lane_numbers, popcount, splat, store, to_floats,
+    to_uints,
+)
 from crt.values.vector cimport Vectors, along, length, scale
 
 cdef enum:
@@ -36,7 +39,7 @@ cdef struct Pixels:
     float x[TILE_PIXELS + LANES]
     float y[TILE_PIXELS + LANES]
     uint32_t name[TILE_PIXELS + LANES]  # the index in the whole image
-    uint32_t place[TILE_PIXELS]  # the index in the window
+    uint32_t place[TILE_PIXELS + LANES]  # the index in the window
     int count
 
 
@@ -49,27 +52,40 @@ cdef inline int even_bits(int code) noexcept nogil:
     return (code & 3) | (code >> 2 & 12) | (code >> 4 & 16)
 
 
+cdef inline Floats row_major(Floats x, Floats y, uint32_t width) noexcept nogil:
+    """The bits of the pixels' indices."""
+    return as_floats(to_uints(y) * width + to_uints(x))
+
+
 cdef inline void list_pixels(
     Pixels* pixels, const Lens* lens, const Window* window, const uint8_t* active,
     Py_ssize_t tile, int first, int count,
 ) noexcept nogil:
     """List a run of a tile's pixels. `active`, if given, flags the blocks to keep."""
-    cdef int across = blocks(window.width, TILE), code, x, y, kept = 0
-    cdef int left = tile % across * TILE, top = tile // across * TILE
-    for code in range(first, first + count):
-        x = left + even_bits(code)
-        y = top + even_bits(code >> 1)
-        if x >= window.width or y >= window.height:
-            continue
-        if active != NULL and not active[
-            y // NOISE_BLOCK * blocks(window.width, NOISE_BLOCK) + x // NOISE_BLOCK
+    cdef int across = blocks(window.width, TILE), block, at, kept = 0
+    cdef int left = tile % across * TILE, top = tile // across * TILE, corner_x, corner_y
+    cdef Uints codes = to_uints(lane_numbers())
+    cdef Floats step_x = to_floats((codes & 1u) + ((codes >> 1) & 2u))
+    cdef Floats step_y = to_floats((codes >> 1) & 1u), x, y
+    cdef uint32_t inside
+    for block in range(count // LANES):  # a block lies within one noise block
+        at = first + block * LANES
+        corner_x = left + even_bits(at)
+        corner_y = top + even_bits(at >> 1)
+        x = step_x + corner_x
+        y = step_y + corner_y
+        inside = bits((x < <float>window.width) & (y < <float>window.height))
+        if not inside or active != NULL and not active[
+            corner_y // NOISE_BLOCK * blocks(window.width, NOISE_BLOCK) + corner_x // NOISE_BLOCK
         ]:
             continue
-        pixels.x[kept] = window.left + x - lens.width * <float>0.5
-        pixels.y[kept] = window.top + y - lens.height * <float>0.5
-        pixels.name[kept] = <uint32_t>(window.top + y) * lens.width + window.left + x
-        pixels.place[kept] = <uint32_t>y * window.width + x
-        kept += 1
+        store(<float*>pixels.place + kept, pack(row_major(x, y, window.width), inside))
+        x = x + window.left
+        y = y + window.top
+        store(<float*>pixels.name + kept, pack(row_major(x, y, lens.width), inside))
+        store(pixels.x + kept, pack(x - lens.width * <float>0.5, inside))
+        store(pixels.y + kept, pack(y - lens.height * <float>0.5, inside))
+        kept += popcount(inside)
     store(pixels.x + kept, splat(0))
     store(pixels.y + kept, splat(0))
     pixels.count = kept
@@ -86,7 +102,9 @@ cdef inline void affine_range(
     bounds[1] = center + spread
 
 
-cdef inline uint32_t bound_pixels(Beam* beam, const Lens* lens, const Pixels* pixels) noexcept nogil:
+cdef inline uint32_t bound_pixels(
+    Beam* beam, const Lens* lens, const Pixels* pixels
+) noexcept nogil:
     """Bound all rays through some pixels. Returns a bit for each octant that they may be in."""
     cdef float left = INF, right = -INF, top = INF, bottom = -INF
     cdef float[2] heading

@@ -1,11 +1,11 @@
 """What becomes of rays that hit nothing: the sky, the backdrop and the floor's shadows."""
 from crt.kernel.direct cimport draw_light, has_lights, light_visits, visit_light
 from crt.kernel.maths cimport (
-    INF, INVERSE_PI, ROUNDING, blocks, first_lanes, grey, masked, reach, splat_vector,
+    INF, INVERSE_PI, ROUNDING, blocks, choose, first_lanes, grey, masked, reach, splat_vector,
 )
 from crt.kernel.paths cimport (
-    FLOOR_BACKDROP, FLOOR_LIT, FLOOR_UNSHADOWED, PATH, WHITTED, Paths, Stage, Worker, expose,
-    in_layer, keep_lanes, pad_hits, read_paths,
+    FLOOR_BACKDROP, FLOOR_LIT, FLOOR_UNSHADOWED, PATH, THROUGH_GLASS, WHITTED, Paths, Stage, Worker,
+    expose, in_layer, keep_lanes, pad_hits, read_paths,
 )
 from crt.kernel.sampling cimport (
     Frame, Pair, balance, frame_about, in_hemisphere, next_pair, on_circle,
@@ -42,8 +42,9 @@ cdef inline void shade_floor(Worker* worker, Paths* paths, Mask lanes, Floats t)
     cdef Floats lambert
     cdef int visit
     if stage.shading == WHITTED:
-        expose(worker, in_layer(paths.sample, FLOOR_UNSHADOWED), lanes, splat_vector(stage.ambient), splat(0))
-        expose(worker, in_layer(paths.sample, FLOOR_LIT), lanes, splat_vector(stage.ambient), splat(0))
+        light.value = splat_vector(stage.ambient)
+        expose(worker, in_layer(paths.sample, FLOOR_UNSHADOWED), lanes, light.value, splat(0))
+        expose(worker, in_layer(paths.sample, FLOOR_LIT), lanes, light.value, splat(0))
         for visit in range(light_visits(stage)):
             light = visit_light(stage, visit, point, random)
             light.value = scale(light.value, dot(light.direction, normal) * INVERSE_PI)
@@ -70,13 +71,15 @@ cdef inline void shade_misses(Worker* worker, int at, Mask lanes) noexcept nogil
     cdef Vectors light = grey(splat(0)), normal
     cdef Floats slope, t
     if stage.shading == WHITTED:  # its ambient term stands for the sky's diffuse light
-        lanes = lanes & (paths.density == 0)
+        lanes = lanes & (paths.density <= 0)
     if stage.sky.black:
         lanes = lanes & from_camera
     if not bits(lanes):
         return
     if not stage.backdrop or bits(lanes & ~from_camera):
         light = multiply(paths.weight, sky_radiance(&stage.sky, paths.direction, paths.density))
+    if stage.sky.white_behind_glass:
+        light = choose(paths.density == THROUGH_GLASS, paths.weight, light)
     if stage.backdrop:
         light = masked(~from_camera, light)
     if stage.has_floor and bits(lanes & from_camera):

@@ -4,7 +4,7 @@ from libc.stdint cimport uint32_t
 
 from crt.kernel.branches cimport Branch
 from crt.kernel.maths cimport INF, ROUNDING
-from crt.kernel.model cimport CHILD_ROW, ORDER_ROW
+from crt.kernel.model cimport CHILD_ROW, KIND_BITS, ORDER_ROW
 from crt.values.lanes cimport LANES, LANE_BITS, load_uints, splat, store, store_uints
 
 
@@ -32,7 +32,7 @@ cdef inline void gather_children(
     gather_children(children, branch.children + 1, lanes - share, right)
     cdef int right_bits = (children.count - start) * LANE_BITS - left_bits
     for octant in range(8):
-        if octant >> branch.axis & 1:
+        if octant >> (branch.code >> KIND_BITS) & 1:
             orders[octant] = left[octant] | right[octant] << left_bits
         else:
             orders[octant] = right[octant] | left[octant] << right_bits

@@ -135,15 +135,15 @@ cdef inline void smooth_normals(
     cdef const float* sources[3][LANES]
     cdef float[4] none = [0, 0, 0, 0]
     cdef const Part* part
+    cdef size_t vertex
     cdef int lane, corner
     for lane in range(LANES):
         part = contacts.part[lane]
         for corner in range(3):
             sources[corner][lane] = none
             if part.normals != NULL:
-                sources[corner][lane] = (
-                    part.normals + 4 * <size_t>part.faces[3 * <size_t>contacts.element[lane] + corner]
-                )
+                vertex = part.faces[3 * <size_t>contacts.element[lane] + corner]
+                sources[corner][lane] = part.normals + 4 * vertex
     cdef Vectors facing = choose(surface.front, surface.own_outward, negate(surface.own_outward))
     cdef Vectors blended = grey(splat(0)), normal
     cdef Floats lift = splat(0), weight, agreement

@@ -105,7 +105,7 @@ cdef class Scratch:
             if <size_t>len(block) < size + 64:
                 block = np.empty(size + 64, np.uint8)
             self.blocks.append(block)
-            self.starts[thread] = <char*>((<size_t>address(block) + 63) // 64 * 64)
+            self.starts[thread] = aligned_part(block, size)
 
     cdef release(self):
         spare_scratch.extend(self.blocks)

@@ -22,6 +22,9 @@ from crt.values.lanes cimport (
 )
 from crt.values.vector cimport Vectors, along
 
+cdef extern from *:
+    const float THROUGH_GLASS "-1.0f"  # as a density: the camera looks through clear glass alone
+
 cdef enum Shading:
     MASK
     FLAT
@@ -60,7 +63,7 @@ cdef struct Paths:
     Floats t_min
     Floats sample  # bits: an offset in the film
     Sampler sampler
-    Floats density  # of the last scattering; 0 if light sampling could not have matched it
+    Floats density  # of the last scattering; <= 0 if light sampling could not have matched it
     Floats depth  # scatterings so far
 
 
@@ -188,8 +191,7 @@ cdef inline void inspect_hits(
     const Stage* stage, const Wave* wave, int at, Contacts* contacts, Surface* surface, Paint* paint
 ) noexcept nogil:
     cdef Vectors direction = get_vectors(wave, DIRECTION, at)
+    cdef Vectors point = along(get_vectors(wave, ORIGIN, at), direction, get(wave, T, at))
     find_contacts(contacts, stage.tree, words(wave, SLOT, at), words(wave, INNER, at))
-    find_surface(
-        surface, contacts, along(get_vectors(wave, ORIGIN, at), direction, get(wave, T, at)), direction
-    )
+    find_surface(surface, contacts, point, direction)
     find_paint(paint, contacts, surface, &stage.compass)

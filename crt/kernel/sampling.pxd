@@ -46,6 +46,11 @@ cdef inline Floats to_unit(Uints x) noexcept nogil:
     return to_floats(x >> 8) * 5.9604644775390625e-8
 
 
+cdef inline Floats hashed(Floats a, Floats b) noexcept nogil:
+    """A number in [0, 1) that is as good as independent of the two."""
+    return to_unit(mix_bits(mix_bits(as_uints(a)) ^ as_uints(b)))
+
+
 cdef inline Pair next_pair(Sampler* sampler) noexcept nogil:
     """The first two Sobol dimensions, Owen-scrambled and shuffled anew (Burley 2020)."""
     sampler.seed = sampler.seed + SEED_STEP

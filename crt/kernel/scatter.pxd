@@ -8,13 +8,10 @@ from crt.kernel.maths cimport (
     INF, INVERSE_PI, choose, combine, grey, largest, masked, positive, project, square,
 )
 from crt.kernel.paint cimport GLASS, METAL, PLASTIC, Paint
-from crt.kernel.sampling cimport (
-    Frame, Pair, decide, frame_about, in_hemisphere, mix_bits, on_circle, to_unit,
-)
+from crt.kernel.sampling cimport Frame, Pair, decide, frame_about, hashed, in_hemisphere, on_circle
 from crt.kernel.surface cimport Surface
 from crt.values.lanes cimport (
-    Floats, Mask, absolute, as_uints, bits, copy_sign, maximum, minimum, mul_add, only, select,
-    splat, sqrt,
+    Floats, Mask, absolute, bits, copy_sign, maximum, minimum, mul_add, only, select, splat, sqrt,
 )
 from crt.values.vector cimport (
     Vectors, add, along, cross, dot, negate, normalized, reflect, refract, scale, subtract, vector,
@@ -186,9 +183,7 @@ cdef inline Scattered sample_lobes(const Lobes* lobes, Pair random) noexcept nog
     cdef Mask through = lobes.glass
     if bits(lobes.glass):
         # Rough glass has spent both numbers on its facet, so it hashes them for a third.
-        choice = select(
-            lobes.rough, to_unit(mix_bits(mix_bits(as_uints(random.u)) ^ as_uints(random.v))), choice
-        )
+        choice = select(lobes.rough, hashed(random.u, random.v), choice)
         through = lobes.glass & (choice >= fresnel(toward_view, lobes.eta))
         direction = choose(through, refract(arriving, facet, 1 / lobes.eta), direction)
         tint = choose(lobes.glass, choose(through, lobes.color, grey(splat(1))), tint)

@@ -6,14 +6,14 @@ from crt.kernel.paint cimport Paint
 from crt.kernel.paths cimport (
     Worker, append_rays, expose, inspect_hits, just_past, keep_lanes, pad_hits,
 )
-from crt.kernel.sampling cimport mix_bits, to_unit
+from crt.kernel.sampling cimport hashed
 from crt.kernel.surface cimport Contacts, Surface
 from crt.kernel.trace cimport trace
 from crt.kernel.wave cimport (
     DENSITY, DEPTH, DIRECTION, SAMPLE, T, T_MIN, WAVE, WEIGHT, Wave, found, get, get_vectors, put,
     put_vectors,
 )
-from crt.values.lanes cimport LANES, Floats, Mask, as_uints, bits, maximum, popcount, splat
+from crt.values.lanes cimport LANES, Floats, Mask, bits, maximum, popcount, splat
 from crt.values.vector cimport Vectors, scale
 
 cdef enum:
@@ -39,9 +39,7 @@ cdef inline void pass_see_through(Worker* worker) noexcept nogil:
         inspect_hits(worker.stage, shadows, at, &contacts, &surface, &paint)
         before = get(shadows, TRANSMITTANCE, at)
         after = before * (1 - paint.opacity)
-        random = to_unit(mix_bits(
-            mix_bits(as_uints(get(shadows, T, at))) ^ as_uints(get(shadows, DIRECTION, at))
-        ))
+        random = hashed(get(shadows, T, at), get(shadows, DIRECTION, at))
         put(shadows, TRANSMITTANCE, at, maximum(after, splat(FAINT)))
         put_vectors(shadows, WEIGHT, at, scale(
             get_vectors(shadows, WEIGHT, at), maximum(after, splat(FAINT)) / before

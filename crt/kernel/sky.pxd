@@ -32,6 +32,7 @@ cdef struct Sky:
     Compass compass
     Picture picture
     float strength
+    bint white_behind_glass  # as it is behind everything else
     bint even, black  # it looks the same every way; and that is nothing
     const float* rows  # running sums for choosing a row of the picture,
     const float* texels  # and a texel in each row
@@ -85,7 +86,8 @@ cdef inline Vectors sky_radiance(const Sky* sky, Vectors direction, Floats densi
         radiance = picture_radiance(sky, place)
         if bits(density > 0):
             row = texel_along(place.y, sky.picture.height)
-            texel = row * <uint32_t>(sky.picture.width + 1) + texel_along(place.x, sky.picture.width)
+            texel = row * <uint32_t>(sky.picture.width + 1)
+            texel = texel + texel_along(place.x, sky.picture.width)
             chance = (
                 (gather(sky.rows + 1, row) - gather(sky.rows, row))
                 * (gather(sky.texels + 1, texel) - gather(sky.texels, texel))

@@ -38,17 +38,15 @@ cdef inline double support(
 ) noexcept nogil:
     """Over a range of ids. Planes do not count."""
     cdef const Part* part = part_of(tree, first)
-    cdef double most = -INF, size = length(toward)
+    cdef double most = -INF, size = length(toward), middle
     cdef Py_ssize_t row, start, stop
     while part.first < end:
         start = max(first, part.first) - part.first
         stop = min(end - part.first, part.count)
         if part.kind == SPHERE:
             for row in range(start, stop):
-                most = max(
-                    most,
-                    dot(toward, point_at(&part.points, row, 0)) + size * number(&part.radii, row, 0),
-                )
+                middle = dot(toward, point_at(&part.points, row, 0))
+                most = max(most, middle + size * number(&part.radii, row, 0))
         elif part.kind == TRIANGLE:
             for row in range(3 * start, 3 * stop):
                 most = max(most, dot(toward, point_at(&part.points, part.faces[row], 0)))

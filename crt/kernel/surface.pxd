@@ -8,8 +8,8 @@ from crt.kernel.model cimport (
     part_at, tag_at,
 )
 from crt.values.lanes cimport (
-    LANES, Columns, Floats, Mask, absolute, follow, follow_quads, load, minimum, mul_add, only,
-    select, splat,
+    LANES, Columns, Floats, Mask, absolute, follow, follow_quads, load, minimum, only, select,
+    splat,
 )
 from crt.values.vector cimport (
     Vectors, add, along, cross, dot, length, negate, normalized, scale, subtract, vector,
@@ -161,7 +161,7 @@ cdef inline void find_surface(
         surface.shrink = 1 / length(outward)
         outward = scale(outward, surface.shrink)
         height = height * surface.shrink
-        error = mul_add(error, surface.shrink, dot(magnitudes(outward), magnitudes(point)) * ROUNDING)
+        error = error * surface.shrink + dot(magnitudes(outward), magnitudes(point)) * ROUNDING
     # A shape smaller than a rounding error has no normal to speak of.
     cdef Mask sound = absolute(dot(outward, outward) - 1) < 0.5
     outward = choose(sound, outward, negate(direction))

@@ -15,8 +15,9 @@ cdef inline Floats decode_srgb(Floats shown) noexcept nogil:
 cdef inline Floats encode_srgb(Floats light) noexcept nogil:
     """For light from 0 to 1. A fit in its fourth root, within 0.01 of an 8-bit level."""
     cdef Floats x = sqrt(sqrt(light))
-    cdef Floats curved = mul_add(mul_add(splat(-0.062758992), x, splat(0.27275224)), x, splat(-0.55755565))
-    curved = mul_add(mul_add(mul_add(curved, x, splat(1.244214)), x, splat(0.164974)), x, splat(-0.061629706))
+    cdef Floats curved = mul_add(splat(-0.062758992), x, splat(0.27275224))
+    curved = mul_add(mul_add(curved, x, splat(-0.55755565)), x, splat(1.244214))
+    curved = mul_add(mul_add(curved, x, splat(0.164974)), x, splat(-0.061629706))
     return select(light <= 0.0031308, light * 12.92, curved)
 
 

@@ -1,30 +1,21 @@
 """Finds what each ray of a wave hits: grounds first, then streams, then walkers."""
-from libc.string cimport memset
 from libc.stdint cimport uint32_t
 
 from crt.kernel.intersect cimport Elements, Rays, hit_ground
-from crt.kernel.maths cimport (
-    INF, ROUNDING, blocks, columns, first_lanes, largest, magnitudes, pack, project, reach,
-    splat_bits, total, xyz,
-)
-from crt.kernel.model cimport (
-    FARTHEST, GEOMETRY_ROW, INSTANCE, NODE, NOTHING, Tree, ground_slot, leaf_slot, part_at,
-)
-from crt.kernel.stream cimport Beam, gather_rays, stream
-from crt.kernel.tracer cimport (
-    DEAD_RAY, RECORD_SIZE, WALKERS, Job, Record, Tracer, record_at, record_hit, wins,
-)
-from crt.kernel.walk cimport FINISHED, defer, run_jobs
+from crt.kernel.maths cimport INF, blocks, columns, first_lanes, magnitudes, pack, splat_bits, total
+from crt.kernel.model cimport FARTHEST, GEOMETRY_ROW, NODE, NOTHING, Tree, ground_slot
+from crt.kernel.stream cimport Beam, stream
+from crt.kernel.tracer cimport RECORD_SIZE, Tracer
+from crt.kernel.walk cimport defer, run_jobs
 from crt.kernel.wave cimport (
-    DENSITY, DIRECTION, INNER, ORIGIN, SKIN, SLOT, T, T_MIN, WAVE_ROOM, Wave, get, get_vectors, put,
-    put_vectors,
+    DIRECTION, INNER, ORIGIN, SKIN, SLOT, T, T_MIN, Wave, get, get_vectors, put,
 )
 from crt.values.lanes cimport (
-    LANES, Columns, Floats, Mask, absolute, as_floats, as_uints, bits, copy_sign, gather_quads,
-    lane_numbers, load, load_quads, maximum, minimum, popcount, reduce_max, reduce_min, same,
-    select, splat, splat_uint, store, store_quads, to_uints,
+    LANES, Columns, Floats, Mask, absolute, as_floats, as_uints, bits, copy_sign, lane_numbers,
+    load, load_quads, maximum, minimum, popcount, reduce_max, reduce_min, same, select, splat,
+    splat_uint, store, store_quads, to_uints,
 )
-from crt.values.vector cimport Vectors, add, length, multiply, scale, vector
+from crt.values.vector cimport Vectors, add, multiply, vector
 
 
 cdef inline Floats safe_inverse(Floats x) noexcept nogil:
@@ -152,123 +143,3 @@ cdef inline void trace(Tracer* tracer, Wave* wave, bint any_hit, bint guarded) n
         put(wave, SLOT, at, best.w)
         if tracer.below != NULL:
             put(wave, INNER, at, load(<float*>tracer.inners + at))
-
-
-cdef inline void enter_instances(
-    Tracer* tracer, const Job* jobs, int count, float* stretches
-) noexcept nogil:
-    """Carry rays into their prototypes' spaces, where distances are `stretches` times as long."""
-    cdef const Tree* tree = tracer.tree
-    cdef Wave* wave = tracer.below_wave
-    cdef uint32_t[LANES] names, slots
-    cdef Columns x, y, z
-    cdef Vectors origin, direction
-    cdef Floats stretch, t
-    cdef Rays rays
-    cdef int block, at, lane
-    for block in range(blocks(count, LANES)):
-        at = block * LANES
-        for lane in range(LANES):
-            names[lane] = jobs[min(at + lane, count - 1)].ray
-            slots[lane] = leaf_slot(jobs[min(at + lane, count - 1)].reference)
-            tracer.below.trees[at + lane] = part_at(tree, slots[lane]).prototype
-        rays = gather_rays(tracer, names)
-        x = gather_quads(tree.leaves + GEOMETRY_ROW * LANES, slots)
-        y = gather_quads(tree.leaves + GEOMETRY_ROW * LANES + 4, slots)
-        z = gather_quads(tree.leaves + GEOMETRY_ROW * LANES + 8, slots)
-        origin = add(project(xyz(x), xyz(y), xyz(z), rays.origin), vector(x.w, y.w, z.w))
-        direction = project(xyz(x), xyz(y), xyz(z), rays.direction)
-        stretch = length(direction)
-        t = gather_quads(<const float*>tracer.records, names).z
-        store(stretches + at, stretch)
-        put_vectors(wave, ORIGIN, at, origin)
-        put_vectors(wave, DIRECTION, at, scale(direction, 1 / stretch))
-        put(wave, T_MIN, at, rays.t_min * stretch)
-        put(wave, T, at, t * stretch * (1 + ROUNDING))  # a tie must come back to be settled
-        if tracer.guarded:
-            put(wave, SKIN, at, reach(origin) * ROUNDING + rays.skin * largest(
-                vector(length(xyz(x)), length(xyz(y)), length(xyz(z)))
-            ))
-    wave.count = count
-
-
-cdef inline void search_instances(Tracer* tracer, const Job* jobs, int count) noexcept nogil:
-    cdef Tracer* below = tracer.below
-    cdef float* stretches = tracer.below_wave.fields[DENSITY]
-    cdef Record* record
-    cdef uint32_t slot
-    cdef float t
-    cdef int i
-    enter_instances(tracer, jobs, count, stretches)
-    below.any_hit = tracer.any_hit
-    below.guarded = tracer.guarded
-    below.tree = below.trees[0]
-    below.kinds = 0
-    below.prefetching = below.tree.large
-    for i in range(count):
-        below.kinds |= below.trees[i].kinds
-        if below.trees[i] != below.tree:
-            below.tree = NULL
-    search(below, tracer.below_wave)
-    for i in range(count):
-        if below.records[i].slot == NOTHING:
-            continue
-        record = record_at(tracer, jobs[i].ray)
-        slot = leaf_slot(jobs[i].reference)
-        t = below.records[i].t / stretches[i]
-        if wins(record, tracer.tree.leaves, t, slot):
-            record_hit(tracer, record, t, slot)
-            tracer.inners[jobs[i].ray // RECORD_SIZE] = below.records[i].slot
-
-
-cdef inline char* carve(char** room, size_t size) noexcept nogil:
-    """Take whole cache lines from the front of `room`."""
-    cdef char* start = room[0]
-    room[0] += blocks(size, 64) * 64
-    return start
-
-
-cdef inline int stack_size_for(const Tree* tree) noexcept nogil:
-    """Each level leaves under LANES entries behind, and a push writes a whole vector."""
-    return (tree.depth + 2) * LANES
-
-
-cdef inline size_t list_bytes(const Tree* tree) noexcept nogil:
-    return (8 + (tree.depth + 1) * 2 * LANES) * WAVE_ROOM * sizeof(uint32_t)
-
-
-cdef inline size_t tracer_bytes(const Tree* tree) noexcept nogil:
-    """Room enough for `new_tracer`."""
-    cdef size_t one = sizeof(Tracer) + list_bytes(tree) + WALKERS * stack_size_for(tree) * 8 + 192
-    if tree.kinds >> INSTANCE & 1:
-        return 2 * one + sizeof(Wave) + WAVE_ROOM * sizeof(void*) + 128
-    return one
-
-
-cdef inline Tracer* carve_tracer(const Tree* tree, char** room) noexcept nogil:
-    cdef Tracer* tracer = <Tracer*>carve(room, sizeof(Tracer))
-    cdef int i, stack_size = stack_size_for(tree)
-    cdef uint32_t* stacks = <uint32_t*>carve(room, WALKERS * stack_size * 8)
-    tracer.lists = <uint32_t*>carve(room, list_bytes(tree))
-    tracer.tree = tree
-    tracer.kinds = tree.kinds
-    tracer.prefetching = tree.large
-    tracer.job_count = tracer.hit_count = 0
-    tracer.stack_size = stack_size
-    tracer.below = NULL
-    tracer.visit_instances = search_instances
-    for i in range(WALKERS):
-        stacks[2 * i * stack_size] = FINISHED
-        tracer.walkers[i].bottom = stacks + 2 * i * stack_size + 1
-    memset(record_at(tracer, DEAD_RAY), 0, sizeof(Record))
-    record_at(tracer, DEAD_RAY).t = -INF
-    return tracer
-
-
-cdef inline Tracer* new_tracer(const Tree* tree, char** room) noexcept nogil:
-    cdef Tracer* tracer = carve_tracer(tree, room)
-    if tree.kinds >> INSTANCE & 1:
-        tracer.below = carve_tracer(tree, room)
-        tracer.below.trees = <const Tree**>carve(room, WAVE_ROOM * sizeof(void*))
-        tracer.below_wave = <Wave*>carve(room, sizeof(Wave))
-    return tracer

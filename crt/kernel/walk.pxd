@@ -1,8 +1,8 @@
 """Traversal for rays that have parted company: each walks alone, a whole node at a time.
 
-Many walkers advance in turns. One pass visits a node for each that needs it, one visits leaves
-and one sorts them for the next turn, all without branches, so that neither a misprediction nor
-a cache miss stalls the others.
+Many walkers advance in turns. One pass visits a node for each that needs it and another visits
+leaves, without branches and with each walker's next stop prefetched, so that neither a
+misprediction nor a cache miss stalls the others.
 """
 from libc.stdint cimport uint32_t
 
@@ -52,6 +52,10 @@ cdef inline void start_walker(Tracer* tracer, Walker* walker, Job job) noexcept 
 
 cdef inline const float* node_of(const Walker* walker) noexcept nogil:
     return walker.nodes + <size_t>(walker.reference >> KIND_BITS) * NODE_SIZE
+
+
+cdef inline const float* geometry_of(const Walker* walker) noexcept nogil:
+    return walker.leaves + leaf_slot(walker.reference) + GEOMETRY_ROW * LANES
 
 
 cdef inline void visit_node(Walker* walker, int stack_size) noexcept nogil:
@@ -121,11 +125,7 @@ cdef inline void visit_leaves(
         rays.skin = splat(record.skin)
         if kind == TRIANGLE:
             sight = sight_along(&rays)
-        t = hit_elements(
-            &rays, &sight,
-            Elements(walker.leaves + leaf_slot(walker.reference) + GEOMETRY_ROW * LANES, True),
-            kind,
-        )
+        t = hit_elements(&rays, &sight, Elements(geometry_of(walker), True), kind)
         lucky[lucky_count] = walker
         distances[lucky_count] = t
         lucky_count += bits((t <= record.t) & (t < INF)) != 0
@@ -188,7 +188,7 @@ cdef inline void enlist(Turn* turn, Walker* walker, bint prefetching) noexcept n
     turn.idle_count += kind == FINISHED
     if prefetching:
         places[0] = node_of(walker)
-        places[1] = walker.leaves + leaf_slot(reference)
+        places[1] = geometry_of(walker)
         for line in range(PREFETCHED_LINES):
             prefetch(places[kind != NODE] + 16 * line)
 
@@ -226,8 +226,8 @@ cdef inline void run_jobs(Tracer* tracer) noexcept nogil:
         if node_count + leaf_count == 0:
             break
         for i in range(leaf_count if prefetching and tracer.kinds != 1 << SPHERE else 0):
-            for line in range(PREFETCHED_LINES, MOST_LEAF_ROWS * LANES // 16):
-                prefetch(at_leaves[i].leaves + leaf_slot(at_leaves[i].reference) + 16 * line)
+            for line in range(PREFETCHED_LINES, (MOST_LEAF_ROWS - GEOMETRY_ROW) * LANES // 16):
+                prefetch(geometry_of(at_leaves[i]) + 16 * line)
         turn.node_count = 0
         for i in range(node_count):
             walker = at_nodes[i]

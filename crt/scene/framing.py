@@ -58,7 +58,7 @@ def _default_view(support: Support, size: NDArray[np.float64], up: Vec3) -> Vec3
 
     right, _, ahead = compass_about(up)
     usual = Vec3(*(_THREE_QUARTERS @ np.array([right, up, -ahead])))
-    view = usual * 0.4 + Vec3(*(areas @ usual)) * (0.6 / largest)
+    view: Vec3 = usual * 0.4 + Vec3(*(areas @ usual)) * (0.6 / largest)
     if np.trace(areas) < 1.2 * largest:  # flat, so never edge on
         normal = Vec3(*areas[np.diag(areas).argmax()]).normalized()
         facing = view.dot(normal)

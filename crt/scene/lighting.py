@@ -30,6 +30,7 @@ class PackedSky(NamedTuple):
     suns: NDArray[np.float32]
     visible_count: int
     choices: NDArray[np.float32]
+    white_behind_glass: bool
     texels: NDArray[np.float32] | None = None
     strength: float = 1
     row_sums: NDArray[np.float32] | None = None
@@ -107,6 +108,7 @@ def pack_sky(
         np.array(suns, np.float32),
         visible_count,
         np.array([x / whole for x in itertools.accumulate(weights, initial=0)], np.float32),
+        isinstance(sky, Studio),
         strength=sky.strength if isinstance(sky, EnvironmentMap) else 1,
         **picture,
     )

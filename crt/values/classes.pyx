@@ -34,10 +34,8 @@ cdef Vec3 wrap(Vector value):
 
 cdef double real(object given) except? -1:
     """NumPy would drop an imaginary part or a mask, with only a warning."""
-    if type(given) is not float and type(given) is not int:
-        if isinstance(given, np.complexfloating) or (
-            isinstance(given, np.ndarray) and (type(given) is not np.ndarray or given.dtype.kind == "c")
-        ):
+    if type(given) is not float and isinstance(given, (np.complexfloating, np.ndarray)):
+        if np.iscomplexobj(given) or isinstance(given, np.ma.MaskedArray):
             raise TypeError
     return given
 
@@ -233,7 +231,7 @@ cdef class Vec3:
 
 @cython.final
 cdef class Ray:
-    """The points ``origin + t * direction``. The direction is kept as given: `t` is in its units."""
+    """The points ``origin + t * direction``. `t` is in units of the direction, kept as given."""
 
     cdef Vector start, step
 
@@ -347,7 +345,8 @@ cdef class Sphere:
     def hit(self, Ray ray not None, double t_min=0.001, double t_max=INFINITY):
         """The near crossing if ``t_min < t < t_max``, else the far one, else None."""
         cdef double size = safe_length(ray.step), enter, leave
-        cdef Vector direction = divided(ray.step, size), to_center = subtract(self.middle, ray.start)
+        cdef Vector direction = divided(ray.step, size)
+        cdef Vector to_center = subtract(self.middle, ray.start)
         if isnan(t_min) or isnan(t_max):
             raise ValueError("t_min and t_max must not be NaN")
         cross_sphere(to_center, direction, self.radius, &enter, &leave)
