@@ -28,6 +28,8 @@ def client():
         ) as cluster,
         distributed.Client(cluster) as client,
     ):
+        # Dask's memory manager drops an idle worker's copies at moments that no test can foresee.
+        client.amm.stop()
         yield client
 
 
