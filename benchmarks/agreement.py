@@ -33,15 +33,18 @@ def variance(images: np.ndarray) -> np.ndarray:
     return images.var(axis=0, ddof=1, dtype=np.float64)
 
 
-def block_excess(ours: np.ndarray, theirs: np.ndarray, side: int, tolerance: float) -> np.ndarray:
+def block_excess(
+    ours: np.ndarray, theirs: np.ndarray, side: int, tolerance: float, darkest: float = 0
+) -> np.ndarray:
     """For each block and colour, the difference of means over what is allowed.
 
     The allowance is the larger of `tolerance`, relative, and four standard errors. Those are
-    summed from the pixels' variances, since a few seeds cannot estimate a block's directly.
+    summed from the pixels' variances, since a few seeds cannot estimate a block's directly. A
+    block darker than `darkest` is allowed what one of that brightness is.
     """
     our_means, their_means = (_block_means(stack.mean(axis=0), side) for stack in (ours, theirs))
     error = np.sqrt(_block_means(_variance_of_difference(ours, theirs), side)) / side
-    allowed = np.maximum(tolerance * their_means, STANDARD_ERRORS * error)
+    allowed = np.maximum(tolerance * np.maximum(their_means, darkest), STANDARD_ERRORS * error)
     return np.abs(our_means - their_means) / np.maximum(allowed, 1e-6)
 
 
@@ -57,7 +60,8 @@ def same_renders(ours: np.ndarray, theirs: np.ndarray, tolerance: float) -> Verd
     difference = mean_difference(ours, theirs)
     error = np.sqrt(_variance_of_difference(ours, theirs).mean() / ours[0, ..., 0].size)
     allowed = max(tolerance, float(STANDARD_ERRORS * error / theirs.mean()))
-    excess = block_excess(ours, theirs, ours.shape[1] // 8, 5 * tolerance)
+    # In a block that is black but for a corner, part of one edge pixel is the whole mean.
+    excess = block_excess(ours, theirs, ours.shape[1] // 8, 5 * tolerance, theirs.mean() / 20)
     strays = np.count_nonzero(~(excess <= 1))
     detail = f"mean {difference:+.2%}" + (f", {strays} block means differ" if strays else "")
     return Verdict(abs(difference) <= allowed and not strays, detail)

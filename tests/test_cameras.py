@@ -236,3 +236,11 @@ def test_any_angle_leaves_room_to_orbit(orthographic):
     camera = crt.Camera.fit(box, margin=0, orthographic=orthographic, any_angle=True)
     reaches = [_reach(camera.orbit(angle), box.vertices, 400, 300) for angle in range(0, 360, 5)]
     assert 0.9 < np.max(reaches) <= 1
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_default_view_never_sees_a_tilted_sheet_edge_on(seed):
+    rng = np.random.default_rng(seed)
+    axes = np.linalg.qr(rng.normal(size=(3, 3)))[0]
+    camera = crt.Camera.fit(crt.Spheres(rng.random((500, 2)) @ axes[:2], 0.003))
+    assert abs((camera.position - camera.look_at).normalized().dot(axes[2])) > 0.3

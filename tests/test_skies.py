@@ -132,3 +132,10 @@ def test_two_seeds_of_a_default_picture_differ_by_under_three_levels(shading, fl
     cloud = crt.Spheres(np.random.default_rng(0).random((1000, 3)))
     pair = (crt.render([cloud, *floor], width=200, shading=shading, seed=seed) for seed in (1, 2))
     assert 0 < rms(*pair) < 3
+
+
+@pytest.mark.parametrize("shading", ["whitted", "path"])
+def test_clear_glass_shows_the_studio_backdrop(shading):
+    ball = crt.Sphere((0, 0, 0), 1, crt.Glass())
+    middle = crt.render(ball, width=9, height=9, shading=shading, samples=256).linear[4, 4]
+    assert 0.95 < middle.min() <= middle.max() < 1.05  # all but the 4% that its front reflects

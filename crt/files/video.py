@@ -18,7 +18,7 @@ import PIL.Image
 from numpy.typing import ArrayLike, NDArray
 
 from crt.extras import require
-from crt.rendering.saving import _on_white, replacing
+from crt.rendering.saving import on_white, replacing
 from crt.scene.arguments import number
 
 VIDEO_SUFFIXES = (".mp4", ".gif", ".webp")
@@ -95,7 +95,7 @@ def _checked_frames(images: Iterable[ArrayLike]) -> Iterator[Pixels]:
 
 def _for_mp4(pixels: Pixels) -> Pixels:
     height, width, _ = pixels.shape
-    return np.pad(_on_white(pixels), [(0, height % 2), (0, width % 2), (0, 0)], mode="edge")
+    return np.pad(on_white(pixels), [(0, height % 2), (0, width % 2), (0, 0)], mode="edge")
 
 
 def _write_gif(frames: Iterator[Pixels], path: Path, fps: float) -> None:
@@ -117,7 +117,7 @@ def _write_gif(frames: Iterator[Pixels], path: Path, fps: float) -> None:
 
 def _for_gif(pixels: Pixels) -> tuple[PIL.Image.Image, dict[str, int]]:
     """Reduce to a palette. A pixel is clear or opaque, so soft shadows are mixed with white."""
-    image = PIL.Image.fromarray(_on_white(pixels)).quantize(_GIF_CLEAR_INDEX)
+    image = PIL.Image.fromarray(on_white(pixels)).quantize(_GIF_CLEAR_INDEX)
     if pixels.shape[2] == 3:
         return image, {}
     palette = image.getpalette() or []

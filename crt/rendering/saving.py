@@ -57,7 +57,7 @@ def save(layers: Layers, path: Any, plain: bool) -> None:
         elif suffix == ".exr":
             _write_exr(layers, file)
         elif plain:
-            rows = _on_white(layers["pixels"])
+            rows = on_white(layers["pixels"])
             header = f"P3\n{rows.shape[1]} {rows.shape[0]}\n255"
             np.savetxt(file, rows.reshape(-1, 3), "%d", header=header, comments="")
         else:
@@ -92,11 +92,11 @@ def picture_format(path: Path) -> str:
 def write_picture(pixels: NDArray[np.uint8], file: IO[bytes], name: str) -> None:
     from PIL import Image
 
-    pixels = _on_white(pixels) if name in _OPAQUE_FORMATS else pixels
+    pixels = on_white(pixels) if name in _OPAQUE_FORMATS else pixels
     Image.fromarray(pixels).save(file, name, **_OPTIONS.get(name, {}))
 
 
-def _on_white(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def on_white(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """For formats with no alpha."""
     if pixels.shape[2] == 3:
         return pixels

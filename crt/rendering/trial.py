@@ -42,4 +42,6 @@ def enough_samples(scene: Scene, settings: Settings) -> int:
     excess = float(np.mean((pictures[0] - pictures[1]) ** 2)) / _GOAL**2
     wanted = 8 * math.ceil(_TRIAL_SAMPLES * excess ** (1 / _CONVERGENCE) / 8)
     most = _MOST_IN_STUDIO if isinstance(scene.sky, Studio) else _MOST_ELSEWHERE
-    return min(max(wanted, FEWEST_NOISY_SAMPLES), most)
+    # Grain in a shadow on white catches the eye, however little of the picture it covers.
+    fewest = FEWEST_NOISY_SAMPLES * (2 if scene._floors else 1)
+    return min(max(wanted, fewest), most)

@@ -30,4 +30,7 @@ def automatic_radius(points: Reals) -> float:
     nearest, _, third = np.median(distances, axis=1).tolist()
     unevenness = min(third / nearest - 1, 1) if third < math.inf else 0
     radius = third * (0.48 + 0.3 * unevenness)
-    return min(max(radius, 0.2 * size / len(points) ** 0.5), 0.04 * size)
+    on_a_sheet = size / len(points) ** 0.5  # about the spacing, if the points cover a surface
+    # Spheres smaller than a pixel may as well overlap: their gaps would only bleach the picture.
+    least = max(0.2 * on_a_sheet, min(on_a_sheet, 0.001 * size))
+    return min(max(radius, least), 0.04 * size)
