@@ -54,7 +54,7 @@ def test_shadow_is_black_with_partial_alpha_on_a_transparent_background(shading)
 def test_floor_changes_nothing_on_the_shapes(shading):
     ball, camera = crt.Sphere(ORIGIN, 1), crt.Camera((0, 0, 9), ORIGIN, fov=6)
     alone, standing = (
-        crt.render(shapes, camera, width=24, shading=shading).linear
+        crt.render(shapes, camera, width=24, shading=shading, samples=32).linear
         for shapes in (ball, [ball, crt.Floor()])
     )
     assert_allclose(standing, alone, 1e-5)

@@ -13,7 +13,7 @@ from crt.kernel.trace cimport trace
 from crt.kernel.vertex cimport Hit, open_hit
 from crt.kernel.wave cimport Wave
 from crt.kernel.whitted cimport step_whitted, worth_following
-from crt.values.lanes cimport LANES, splat
+from crt.values.lanes cimport LANES, only, splat
 from crt.values.vector cimport Vectors, add, multiply, negate, normalized, scale
 
 
@@ -51,6 +51,10 @@ cdef inline void shade_hits(Worker* worker, int at) noexcept nogil:
         step_path(worker, &paths, &hit)
         return
     if worker.stage.see_through:
+        # A shadow ray from each of many layers would cost the square of their number, and
+        # ambient occlusion is noisy anyway.
+        if shading == AO:
+            hit.paint.opacity = only(next_pair(&paths.sampler).u < hit.paint.opacity, splat(1))
         split_by_opacity(worker, &paths, &hit)
     if shading == WHITTED:
         step_whitted(worker, &paths, &hit)

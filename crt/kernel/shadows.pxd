@@ -4,7 +4,7 @@ from libc.stdint cimport uint32_t
 from crt.kernel.maths cimport INF, blocks, first_lanes, pack, total
 from crt.kernel.paint cimport Paint
 from crt.kernel.paths cimport (
-    Worker, append_rays, expose, inspect_hits, just_past, keep_lanes, pad_hits,
+    WHITTED, Worker, append_rays, expose, inspect_hits, just_past, keep_lanes, pad_hits,
 )
 from crt.kernel.sampling cimport hashed
 from crt.kernel.surface cimport Contacts, Surface
@@ -21,8 +21,6 @@ cdef enum:
     SHADOW_REACH = DEPTH
     TRANSMITTANCE = DENSITY
 
-cdef extern from *:
-    const float FAINT "0.002f"  # a ray with less light left may end, and the survivors gain
 
 
 cdef inline void pass_see_through(Worker* worker) noexcept nogil:
@@ -32,6 +30,8 @@ cdef inline void pass_see_through(Worker* worker) noexcept nogil:
     cdef Surface surface
     cdef Paint paint
     cdef Floats before, after, random
+    # A ray with less light left may end, and the survivors gain. Whitted shading wants no noise.
+    cdef float faint = 0.002 if worker.stage.shading == WHITTED else 0.1
     cdef int block, at, kept = 0
     pad_hits(shadows)
     for block in range(blocks(shadows.count, LANES)):
@@ -40,14 +40,14 @@ cdef inline void pass_see_through(Worker* worker) noexcept nogil:
         before = get(shadows, TRANSMITTANCE, at)
         after = before * (1 - paint.opacity)
         random = hashed(get(shadows, T, at), get(shadows, DIRECTION, at))
-        put(shadows, TRANSMITTANCE, at, maximum(after, splat(FAINT)))
+        put(shadows, TRANSMITTANCE, at, maximum(after, splat(faint)))
         put_vectors(shadows, WEIGHT, at, scale(
-            get_vectors(shadows, WEIGHT, at), maximum(after, splat(FAINT)) / before
+            get_vectors(shadows, WEIGHT, at), maximum(after, splat(faint)) / before
         ))
         put(shadows, T_MIN, at, just_past(get(shadows, T, at)))
         put(shadows, T, at, get(shadows, SHADOW_REACH, at))
         kept = keep_lanes(
-            shadows, at, kept, bits(first_lanes(shadows.count - at) & (after > random * FAINT))
+            shadows, at, kept, bits(first_lanes(shadows.count - at) & (after > random * faint))
         )
     shadows.count = kept
 
