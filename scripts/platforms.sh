@@ -137,7 +137,8 @@ pytest_arguments=("${@:2}")
 [ ${#targets[@]} -gt 0 ] || targets=(manylinux processors sdist git clang free_threaded aarch64 windows)
 
 [ -d "$tools" ] || python3 -m venv "$work/tools"
-"$tools/pip" install abi3audit auditwheel build patchelf
+# An older pip would give a free-threaded Python the wheels of an ordinary one.
+"$tools/pip" install "pip>=24.1" abi3audit auditwheel build patchelf
 rm -rf "$work/sdist"
 "$tools/python" -m build --quiet --sdist --outdir "$work/sdist" "$root"
 
