@@ -33,11 +33,12 @@ cdef void finish_task(void* context, Py_ssize_t index, int _thread) noexcept nog
     finish_wave(sampling.workers[index], &sampling.job)
 
 
-cdef void finish_waves(Sampling* sampling, int threads) except *:
+cdef bint any_busy(const Sampling* sampling, int threads) noexcept:
     cdef int thread
     for thread in range(threads):
-        while is_busy(sampling.workers[thread]):
-            run_parallel(finish_task, sampling, threads, threads)
+        if is_busy(sampling.workers[thread]):
+            return True
+    return False
 
 
 cdef void read_sky(Sky* sky, object given) except *:
@@ -125,9 +126,11 @@ cdef class Exposure:
         cdef bint failed = False
         cdef Py_ssize_t done = 0
         try:
-            while done < waves:
-                done = run_some(wave_task, &sampling, done, waves, threads)
-                finish_waves(&sampling, threads)
+            while done < waves or any_busy(&sampling, threads):
+                if any_busy(&sampling, threads):
+                    run_parallel(finish_task, &sampling, threads, threads)
+                else:
+                    done = run_some(wave_task, &sampling, done, waves, threads)
                 if progress is not None:
                     progress(<double>done / waves)
         finally:

@@ -22,7 +22,6 @@ cdef enum:
     TRANSMITTANCE = DENSITY
 
 
-
 cdef inline void pass_see_through(Worker* worker) noexcept nogil:
     """Dim each ray by the surface that it hit, and send it on if any light is left."""
     cdef Wave* shadows = &worker.shadows

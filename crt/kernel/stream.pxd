@@ -19,8 +19,8 @@ from crt.values.lanes cimport (
 )
 
 cdef enum:
-    # The shortest lists worth streaming. Tuned on the mesh, weekend and particles benchmarks.
-    SHORTEST_AT_NODE = 16
+    # The shortest lists worth streaming. Tuned on the render and cast benchmarks.
+    SHORTEST_AT_NODE = 24
     SHORTEST_AT_LEAF = 6
     SHORTEST_AT_INSTANCE = 48
 
@@ -115,7 +115,7 @@ cdef inline void deal_rays(
 
 
 cdef inline int drop_blocked(
-    const Tracer* tracer, uint32_t* rays, int count, float* distances
+    const Tracer* tracer, uint32_t* rays, int count, const float* distances
 ) noexcept nogil:
     """Keep the rays that have hit nothing short of their distance; return how many."""
     cdef const float* records = <const float*>tracer.records
@@ -128,7 +128,6 @@ cdef inline int drop_blocked(
             load(distances + at), gather_quads(records, rays + at).z
         ) & first_lanes(count - at))
         store(<float*>rays + kept, pack(load(<float*>rays + at), live))
-        store(distances + kept, pack(load(distances + at), live))
         kept += popcount(live)
     return kept
 
@@ -197,7 +196,7 @@ cdef inline void stream_instance(
 ) noexcept nogil:
     cdef int i
     for i in range(count):
-        room[i] = Job(rays[i], reference, 0)
+        room[i] = Job(rays[i], reference)
     tracer.visit_instances(tracer, room, count)
     tracer.hit_count += count
 
@@ -229,7 +228,6 @@ cdef inline void stream_node(
     cdef uint32_t order = (<const uint32_t*>node)[ORDER_ROW * LANES + octant]
     cdef uint32_t* free_room = room + 2 * box_count * list_size
     cdef uint32_t* dealt
-    cdef float* nears
     cdef uint32_t hits_before = tracer.hit_count
     cdef int dealt_count, box
     for i in range(LANES):
@@ -238,33 +236,28 @@ cdef inline void stream_node(
             continue
         dealt = rays
         dealt_count = count
-        nears = NULL
         if doubtful >> lane & 1:
             box = popcount(doubtful & (1u << lane) - 1)
             dealt = room + 2 * box * list_size
             dealt_count = ends[box] - dealt
-            nears = <float*>dealt + list_size
             if dealt_count and 4 * (tracer.hit_count - hits_before) > <uint32_t>count:
-                dealt_count = drop_blocked(tracer, dealt, dealt_count, nears)
+                dealt_count = drop_blocked(tracer, dealt, dealt_count, <float*>dealt + list_size)
         if dealt_count:
-            stream(tracer, beam, octant, dealt, nears, dealt_count, children[lane], free_room)
+            stream(tracer, beam, octant, dealt, dealt_count, children[lane], free_room)
 
 
 cdef inline void stream(
     Tracer* tracer, const Beam* beam, int octant,
-    uint32_t* rays, const float* nears, int count, uint32_t reference, uint32_t* room,
+    uint32_t* rays, int count, uint32_t reference, uint32_t* room,
 ) noexcept nogil:
-    """Search a subtree with a list of rays, and their distances to it if those are known.
-
-    `room` is free for the lists beneath.
-    """
+    """Search a subtree with a list of rays. `room` is free for the lists beneath."""
     cdef int kind = reference & KIND_MASK
     if count < (
         SHORTEST_AT_NODE if kind == NODE
         else SHORTEST_AT_INSTANCE if kind == INSTANCE
         else SHORTEST_AT_LEAF
     ):
-        defer(tracer, rays, nears, count, reference)
+        defer(tracer, rays, count, reference)
         return
     store_uints(rays + count, splat_uint(DEAD_RAY))
     if kind == NODE:

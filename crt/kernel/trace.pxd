@@ -123,9 +123,9 @@ cdef inline void search(Tracer* tracer, const Wave* wave) noexcept nogil:
         rays = tracer.lists + octant * list_size
         count = ends[octant] - rays
         if tracer.tree == NULL:
-            defer(tracer, rays, NULL, count, NODE)
+            defer(tracer, rays, count, NODE)
         elif count and tracer.kinds:
-            stream(tracer, &beam, octant, rays, NULL, count, NODE, tracer.lists + 8 * list_size)
+            stream(tracer, &beam, octant, rays, count, NODE, tracer.lists + 8 * list_size)
     run_jobs(tracer)
 
 

@@ -28,7 +28,6 @@ cdef struct Record:
 cdef struct Job:
     # A subtree that one ray has yet to search.
     uint32_t ray, reference
-    float near  # nothing in it is nearer
 
 
 cdef struct Walker:

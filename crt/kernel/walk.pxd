@@ -7,7 +7,7 @@ misprediction nor a cache miss stalls the others.
 from libc.stdint cimport uint32_t
 
 from crt.kernel.intersect cimport Elements, Rays, Sight, hit_elements, sight_along
-from crt.kernel.maths cimport INF, ROUNDING, first_lanes, pack, splat_vector
+from crt.kernel.maths cimport INF, blocks, first_lanes, pack, splat_vector
 from crt.kernel.model cimport (
     CHILD_ROW, GEOMETRY_ROW, INSTANCE, KIND_BITS, KIND_MASK, MOST_LEAF_ROWS, NODE, NODE_SIZE,
     ORDER_ROW, SPHERE, TRIANGLE, Tree, leaf_slot,
@@ -145,7 +145,7 @@ cdef inline void visit_parked(Tracer* tracer, Walker** walkers, int count) noexc
     cdef Job[WALKERS] jobs
     cdef int i
     for i in range(count):
-        jobs[i] = Job(<float*>walkers[i].record - <float*>tracer.records, walkers[i].reference, 0)
+        jobs[i] = Job(<float*>walkers[i].record - <float*>tracer.records, walkers[i].reference)
     tracer.visit_instances(tracer, jobs, count)
     for i in range(count):
         drop_hidden(walkers[i], tracer.stack_size)
@@ -201,7 +201,6 @@ cdef inline void move_on(Turn* turn, Walker* walker, bint prefetching) noexcept 
 
 cdef inline void run_jobs(Tracer* tracer) noexcept nogil:
     cdef Turn turn
-    cdef Job job
     cdef Walker* walker
     cdef Walker* at_nodes[WALKERS + 1]
     cdef Walker* at_leaves[2 * WALKERS + 1]
@@ -214,17 +213,14 @@ cdef inline void run_jobs(Tracer* tracer) noexcept nogil:
     for i in range(turn.idle_count):
         idle[i] = &tracer.walkers[i]
     while True:
-        idle_count = turn.idle_count
-        turn.idle_count = i = 0
-        while i < idle_count and started < job_count:
-            job = tracer.jobs[started]
-            started += 1
-            prefetch(record_at(tracer, tracer.jobs[min(started + 8, job_count - 1)].ray))
-            if job.near <= record_at(tracer, job.ray).t * (1 + 2 * ROUNDING):
-                walker = idle[i]
-                start_walker(tracer, walker, job)
-                enlist(&turn, walker, prefetching)
-                i += 1
+        idle_count = min(turn.idle_count, job_count - started)
+        turn.idle_count = 0
+        for i in range(idle_count):
+            walker = idle[i]
+            start_walker(tracer, walker, tracer.jobs[started + i])
+            prefetch(record_at(tracer, tracer.jobs[min(started + i + 8, job_count - 1)].ray))
+            enlist(&turn, walker, prefetching)
+        started += idle_count
         node_count = turn.node_count
         leaf_count = turn.leaf_count
         if node_count + leaf_count == 0:
@@ -249,13 +245,14 @@ cdef inline void run_jobs(Tracer* tracer) noexcept nogil:
 
 
 cdef inline void defer(
-    Tracer* tracer, const uint32_t* rays, const float* nears, int count, uint32_t reference
+    Tracer* tracer, const uint32_t* rays, int count, uint32_t reference
 ) noexcept nogil:
-    """Leave the search of a subtree by these rays to the walkers. `nears` may be NULL."""
-    if tracer.job_count + count > MOST_JOBS:
+    """Leave the search of a subtree by these rays to the walkers."""
+    if tracer.job_count + count + LANES > MOST_JOBS:
         run_jobs(tracer)
     cdef Job* jobs = tracer.jobs + tracer.job_count
-    cdef int i
-    for i in range(count):
-        jobs[i] = Job(rays[i], reference, 0 if nears == NULL else nears[i])
+    cdef int block, i
+    for block in range(blocks(count, LANES)):
+        for i in range(block * LANES, block * LANES + LANES):
+            jobs[i] = Job(rays[i], reference)
     tracer.job_count += count
