@@ -14,7 +14,7 @@ from crt.values.lanes cimport LANES, Floats, load, minimum, select, splat, store
 
 cdef enum:
     SLAB_BRANCHES = 256
-    CUT_SAMPLES = 128
+    CUT_SAMPLES = 64
     DEEPEST_CUT = 48  # below this, ranges are halved, which bounds the depth for any input
 
 

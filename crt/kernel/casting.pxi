@@ -150,7 +150,7 @@ cdef void describe_task(void* context, Py_ssize_t index, int _thread) noexcept n
     cdef Py_ssize_t end = min(first + DESCRIBED_AT_ONCE, job.count)
     cdef Py_ssize_t ahead
     while first < end:
-        for ahead in range(first + 2 * LANES, min(first + 3 * LANES, end) * job.tree.large):
+        for ahead in range(first + 4 * LANES, min(first + 5 * LANES, end) * job.tree.large):
             prefetch_note(job.tree, &job.findings, ahead)
         describe(
             job.tree, &job.compass, &job.findings, &job.details, first,

@@ -75,8 +75,9 @@ cdef inline void put_rows(float* to, int width, int count, Mask hit, Vectors v) 
 cdef inline void prefetch_note(
     const Tree* tree, const Findings* findings, Py_ssize_t ray
 ) noexcept nogil:
-    if findings.t[ray] < INF:
-        prefetch(tree.leaves + (<const uint32_t*>findings.notes)[ray * NOTE_SIZE + 3])
+    """A miss's note is garbage, so it is masked: a branch here would be mispredicted."""
+    cdef uint32_t slot = (<const uint32_t*>findings.notes)[ray * NOTE_SIZE + 3]
+    prefetch(tree.leaves + (slot & -<uint32_t>(findings.t[ray] < INF)))
 
 
 cdef inline void describe(

@@ -1,5 +1,6 @@
 """Casts the user's rays, or a camera's, and notes what they hit."""
 from libc.math cimport fabs
+from libc.string cimport memcpy
 from libc.stdint cimport uint32_t, uint8_t
 
 from crt.kernel.elements cimport box_middle, box_radius, center_of, number
@@ -11,9 +12,7 @@ from crt.kernel.tracer cimport Tracer
 from crt.kernel.wave cimport (
     DIRECTION, INDEX, INNER, ORIGIN, SEED, SKIN, SLOT, T, T_MIN, Wave, found, get, get_vectors, put,
 )
-from crt.values.lanes cimport (
-    LANES, Floats, bits, load, load_quad, mul_add, select, splat, store, store_quad, store_quads,
-)
+from crt.values.lanes cimport LANES, Floats, bits, load, mul_add, select, splat, store, store_quads
 from crt.values.vector cimport Vector, Vectors, along, dot, length, scale, subtract, vector
 
 cdef enum:
@@ -105,37 +104,39 @@ cdef inline void report(
 ) noexcept nogil:
     """Write out a traced wave: ray i goes to `places[i]` if given, and else to `first + i`."""
     cdef float[LANES] distances
-    cdef float[NOTE_SIZE * LANES] notes
+    cdef float[NOTE_SIZE * LANES] spare
+    cdef float* notes
     cdef Vectors direction
     cdef Floats t
     cdef uint32_t hit
+    cdef bint in_place
     cdef Py_ssize_t place
-    cdef int block, at, lane, i
+    cdef int block, at, lane, count
     for block in range(blocks(wave.count, LANES)):
         at = block * LANES
+        count = min(<int>LANES, wave.count - at)
         hit = bits(found(wave, at))
+        if findings.blocked != NULL:
+            for lane in range(count):
+                findings.blocked[first + at + lane] = hit >> lane & 1
+            continue
+        in_place = places == NULL and count == LANES
         t = get(wave, T, at)
-        store(distances, select(
+        store(findings.t + first + at if in_place else &distances[0], select(
             found(wave, at), mul_add(t, get(wave, UNIT, at), get(wave, ADVANCE, at)), splat(INF)
         ))
         if findings.notes != NULL and hit:
+            notes = findings.notes + (first + at) * NOTE_SIZE if in_place else &spare[0]
             direction = get_vectors(wave, DIRECTION, at)
             store_quads(notes, NOTE_SIZE, columns(
                 along(get_vectors(wave, ORIGIN, at), direction, t), get(wave, SLOT, at)
             ))
             store_quads(notes + 4, NOTE_SIZE, columns(direction, get(wave, INNER, at)))
-        for lane in range(min(<int>LANES, wave.count - at)):
+        for lane in range(0 if in_place else count):
             place = first + at + lane if places == NULL else places[at + lane]
-            if findings.blocked != NULL:
-                findings.blocked[place] = hit >> lane & 1
-                continue
             findings.t[place] = distances[lane]
             if findings.notes != NULL and hit:
-                for i in range(NOTE_SIZE // 4):
-                    store_quad(
-                        findings.notes + place * NOTE_SIZE + 4 * i,
-                        load_quad(notes + lane * NOTE_SIZE + 4 * i),
-                    )
+                memcpy(findings.notes + place * NOTE_SIZE, spare + lane * NOTE_SIZE, NOTE_SIZE * 4)
 
 
 cdef inline bint cast_queries(
