@@ -241,7 +241,12 @@ def check_render(scene: crt.Scene, camera: crt.Camera | None, options: dict[str,
 
 def run_case(seed: int) -> None:
     dice = Dice(seed)
-    scene = dice.scene()
+    try:
+        scene = dice.scene()
+    except ValueError as error:  # legal shapes can together exceed this one stated limit
+        if "float32 cannot span" not in str(error):
+            raise
+        return
     repr(scene)
     if dice.chance(0.1):
         scene = pickle.loads(pickle.dumps(scene))
