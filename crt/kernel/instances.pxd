@@ -42,7 +42,8 @@ cdef inline void enter_instances(
         put_vectors(wave, ORIGIN, at, origin)
         put_vectors(wave, DIRECTION, at, scale(direction, 1 / stretch))
         put(wave, T_MIN, at, rays.t_min * stretch)
-        put(wave, T, at, t * stretch * (1 + ROUNDING))  # a tie must come back to be settled
+        # A tie must come back to be settled, but any hit that comes back counts.
+        put(wave, T, at, t * stretch * (1 if tracer.any_hit else 1 + ROUNDING))
         if tracer.guarded:
             put(wave, SKIN, at, reach(origin) * ROUNDING + rays.skin * largest(
                 vector(length(xyz(x)), length(xyz(y)), length(xyz(z)))
