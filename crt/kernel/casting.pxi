@@ -1,9 +1,11 @@
 # Ray queries for Python: arrays of rays, a camera's pixel centres, and the details of their hits.
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, uint32_t, uint8_t
 
 from crt.kernel.details cimport Details, describe, prefetch_note
 from crt.kernel.elements cimport box_middle, box_radius, to_tree
-from crt.kernel.hits cimport FAR, NOTE_SIZE, Findings, Queries, cast_queries, cast_tile
+from crt.kernel.hits cimport (
+    FAR, NOTE_SIZE, SORTED_AT_ONCE, Findings, Queries, cast_queries, cast_tile, sort_by_octant,
+)
 from crt.kernel.leaves cimport put_vector
 from crt.kernel.lens cimport Lens, Window, tile_count
 from crt.kernel.maths cimport blocks
@@ -25,6 +27,7 @@ cdef struct Cast:
     char** scratch  # for each thread: a Wave, then room for a tracer
     Py_ssize_t count
     Queries queries
+    uint32_t* order  # in which the queries are traced
     Lens lens
     Window window
     Findings findings
@@ -73,14 +76,20 @@ cdef Tracer* start_cast(const Cast* job, int thread, Wave** wave) noexcept nogil
     return new_tracer(job.tree, &room)
 
 
+cdef void order_task(void* context, Py_ssize_t index, int _thread) noexcept nogil:
+    cdef const Cast* job = <Cast*>context
+    cdef Py_ssize_t first = index * SORTED_AT_ONCE
+    cdef int count = min(job.count - first, <Py_ssize_t>SORTED_AT_ONCE)
+    sort_by_octant(&job.queries.directions, first, count, job.order + first)
+
+
 cdef void query_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
     cdef Cast* job = <Cast*>context
     cdef Wave* wave
     cdef Tracer* tracer = start_cast(job, thread, &wave)
     cdef Py_ssize_t first = index * WAVE
-    if not cast_queries(
-        tracer, wave, &job.queries, &job.findings, first, min(job.count - first, <Py_ssize_t>WAVE)
-    ):
+    cdef int count = min(job.count - first, <Py_ssize_t>WAVE)
+    if not cast_queries(tracer, wave, &job.queries, &job.findings, job.order + first, count):
         job.unusable = True
 
 
@@ -122,6 +131,9 @@ def cast_rays(
     else:
         result = np.empty(count, np.float32), np.empty((count, NOTE_SIZE), np.float32)
         job.findings = Findings(<float*>address(result[0]), <float*>address(result[1]), NULL)
+    order = np.empty(blocks(count, LANES) * LANES, np.uint32)
+    job.order = <uint32_t*>address(order)
+    run_parallel(order_task, &job, blocks(count, SORTED_AT_ONCE), threads)
     run_cast(query_task, &job, blocks(count, WAVE), threads)
     return None if job.unusable else result
 

@@ -1,24 +1,31 @@
 """Casts the user's rays, or a camera's, and notes what they hit."""
 from libc.math cimport fabs
-from libc.string cimport memcpy
 from libc.stdint cimport uint32_t, uint8_t
 
 from crt.kernel.elements cimport box_middle, box_radius, center_of, number
 from crt.kernel.lens cimport TILE_PIXELS, Lens, Pixels, Window, list_pixels, shoot
-from crt.kernel.maths cimport INF, ROUNDING, blocks, columns, reach
+from crt.kernel.maths cimport INF, ROUNDING, blocks, columns, pack, reach
 from crt.kernel.model cimport Numbers, Tree
-from crt.kernel.trace cimport trace
+from crt.kernel.trace cimport in_octant, trace
 from crt.kernel.tracer cimport Tracer
 from crt.kernel.wave cimport (
-    DIRECTION, INDEX, INNER, ORIGIN, SEED, SKIN, SLOT, T, T_MIN, Wave, found, get, get_vectors, put,
+    DIRECTION, INDEX, INNER, ORIGIN, SEED, SKIN, SLOT, T, T_MIN, WAVE, Wave, found, get,
+    get_vectors, put,
 )
-from crt.values.lanes cimport LANES, Floats, bits, load, mul_add, select, splat, store, store_quads
+from crt.values.lanes cimport (
+    LANES, Floats, Uints, as_floats, bits, lane_numbers, load, load_quad, mul_add, popcount,
+    prefetch, select, splat, store, store_quad, store_quads, to_uints,
+)
 from crt.values.vector cimport Vector, Vectors, along, dot, length, scale, subtract, vector
 
 cdef enum:
     # A note is what describing a hit needs: the point and slot, the direction and inner slot.
     NOTE_SIZE = 8
     FAR = 8  # an origin this many radii of the tree away is advanced to it
+    SORTED_AT_ONCE = 8 * WAVE
+    SORTED_BLOCKS = SORTED_AT_ONCE // LANES
+    RAYS_AHEAD = 512  # in the user's arrays, which are fetched early as sorted rays skip about
+    NOTES_AHEAD = 32
     STAGED = 64  # rays converted at once
     ADVANCE = SEED  # spare fields of a wave, which turn a distance back into the user's units
     UNIT = INDEX
@@ -36,34 +43,69 @@ cdef struct Findings:
     uint8_t* blocked
 
 
+cdef inline void sort_by_octant(
+    const Numbers* directions, Py_ssize_t first, int count, uint32_t* order
+) noexcept nogil:
+    """List up to SORTED_AT_ONCE rays by the octant of their direction, and else as they came.
+
+    A wave then holds few octants, so its streams are long and go deep before they part.
+    The last vector stays last, and `order` must have room for the whole of it.
+    """
+    cdef uint8_t[3][SORTED_BLOCKS] backward
+    cdef uint32_t* end = order
+    cdef Numbers source = directions[0]
+    cdef uint32_t members
+    cdef Uints names
+    cdef int block, lane, axis, octant, last = blocks(count, LANES) - 1
+    for block in range(last):
+        for axis in range(3):
+            members = 0
+            for lane in range(LANES):
+                members |= (number(&source, first + block * LANES + lane, axis) < 0) << lane
+            backward[axis][block] = members
+    for octant in range(8):
+        names = to_uints(lane_numbers()) + <uint32_t>first
+        for block in range(last):
+            members = (1 << LANES) - 1 & in_octant(
+                octant, backward[0][block], backward[1][block], backward[2][block]
+            )
+            store(<float*>end, pack(as_floats(names), members))
+            end += popcount(members)
+            names = names + <uint32_t>LANES
+    for lane in range(last * LANES, count):
+        order[lane] = first + lane
+
+
 cdef inline void stage_numbers(
-    double* rows, const Numbers* numbers, int width, Py_ssize_t first, int count
+    double* rows, const Numbers* numbers, int width, const uint32_t* rays, int count
 ) noexcept nogil:
     cdef Numbers source = numbers[0]
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, row_bytes = source.step * (8 if source.wide else 4)
     cdef int column
-    for column in range(width):
-        if source.step == 0:
+    if source.step == 0:
+        for column in range(width):
             for i in range(count):
                 rows[column * STAGED + i] = number(&source, 0, column)
-        else:
-            source.step = width  # which it is; saying so lets compilers use whole vectors
-            for i in range(count):
-                rows[column * STAGED + i] = number(&source, first + i, column)
+        return
+    for i in range(count):
+        prefetch(<const char*>source.data + (rays[i] + <size_t>RAYS_AHEAD) * row_bytes)
+        for column in range(width):
+            rows[column * STAGED + i] = number(&source, rays[i], column)
 
 
 cdef inline bint stage_queries(
-    Wave* wave, Py_ssize_t at, const Tree* tree, const Queries* queries, Py_ssize_t first, int count
+    Wave* wave, Py_ssize_t at, const Tree* tree, const Queries* queries, const uint32_t* rays,
+    int count,
 ) noexcept nogil:
     """Bring rays into the tree's space in float64. False if one is not a usable ray.
 
     The loop has no branches, so that compilers vectorise it.
     """
     cdef double[8][STAGED] given
-    stage_numbers(given[0], &queries.origins, 3, first, count)
-    stage_numbers(given[3], &queries.directions, 3, first, count)
-    stage_numbers(given[6], &queries.t_min, 1, first, count)
-    stage_numbers(given[7], &queries.t_max, 1, first, count)
+    stage_numbers(given[0], &queries.origins, 3, rays, count)
+    stage_numbers(given[3], &queries.directions, 3, rays, count)
+    stage_numbers(given[6], &queries.t_min, 1, rays, count)
+    stage_numbers(given[7], &queries.t_max, 1, rays, count)
     cdef Vector middle = box_middle(tree), center = center_of(tree), origin, direction
     cdef double radius = box_radius(tree), factor = tree.scale, shrink = 1 / tree.scale
     cdef double far = FAR * radius if tree.kinds else INF
@@ -100,17 +142,15 @@ cdef inline bint stage_queries(
 
 
 cdef inline void report(
-    const Wave* wave, const Findings* findings, const uint32_t* places, Py_ssize_t first
+    const Wave* wave, const Findings* findings, const uint32_t* places
 ) noexcept nogil:
-    """Write out a traced wave: ray i goes to `places[i]` if given, and else to `first + i`."""
+    """Write out a traced wave: ray i goes to `places[i]`."""
     cdef float[LANES] distances
-    cdef float[NOTE_SIZE * LANES] spare
-    cdef float* notes
+    cdef float[NOTE_SIZE * LANES] notes
+    cdef float* note
     cdef Vectors direction
     cdef Floats t
     cdef uint32_t hit
-    cdef bint in_place
-    cdef Py_ssize_t place
     cdef int block, at, lane, count
     for block in range(blocks(wave.count, LANES)):
         at = block * LANES
@@ -118,42 +158,44 @@ cdef inline void report(
         hit = bits(found(wave, at))
         if findings.blocked != NULL:
             for lane in range(count):
-                findings.blocked[first + at + lane] = hit >> lane & 1
+                findings.blocked[places[at + lane]] = hit >> lane & 1
             continue
-        in_place = places == NULL and count == LANES
         t = get(wave, T, at)
-        store(findings.t + first + at if in_place else &distances[0], select(
+        store(distances, select(
             found(wave, at), mul_add(t, get(wave, UNIT, at), get(wave, ADVANCE, at)), splat(INF)
         ))
-        if findings.notes != NULL and hit:
-            notes = findings.notes + (first + at) * NOTE_SIZE if in_place else &spare[0]
-            direction = get_vectors(wave, DIRECTION, at)
-            store_quads(notes, NOTE_SIZE, columns(
-                along(get_vectors(wave, ORIGIN, at), direction, t), get(wave, SLOT, at)
-            ))
-            store_quads(notes + 4, NOTE_SIZE, columns(direction, get(wave, INNER, at)))
-        for lane in range(0 if in_place else count):
-            place = first + at + lane if places == NULL else places[at + lane]
-            findings.t[place] = distances[lane]
-            if findings.notes != NULL and hit:
-                memcpy(findings.notes + place * NOTE_SIZE, spare + lane * NOTE_SIZE, NOTE_SIZE * 4)
+        for lane in range(count):
+            findings.t[places[at + lane]] = distances[lane]
+        if findings.notes == NULL or not hit:
+            continue
+        direction = get_vectors(wave, DIRECTION, at)
+        store_quads(notes, NOTE_SIZE, columns(
+            along(get_vectors(wave, ORIGIN, at), direction, t), get(wave, SLOT, at)
+        ))
+        store_quads(notes + 4, NOTE_SIZE, columns(direction, get(wave, INNER, at)))
+        for lane in range(at + NOTES_AHEAD, min(at + NOTES_AHEAD + LANES, wave.count)):
+            prefetch(findings.notes + <size_t>places[lane] * NOTE_SIZE)
+        for lane in range(count):
+            note = findings.notes + <size_t>places[at + lane] * NOTE_SIZE
+            store_quad(note, load_quad(notes + lane * NOTE_SIZE))
+            store_quad(note + 4, load_quad(notes + lane * NOTE_SIZE + 4))
 
 
 cdef inline bint cast_queries(
     Tracer* tracer, Wave* wave, const Queries* queries, const Findings* findings,
-    Py_ssize_t first, int count,
+    const uint32_t* rays, int count,
 ) noexcept nogil:
     cdef int block, at, size
     for block in range(blocks(count, STAGED)):
         at = block * STAGED
         size = min(<int>STAGED, count - at)
-        if not stage_queries(wave, at, tracer.tree, queries, first + at, size):
+        if not stage_queries(wave, at, tracer.tree, queries, rays + at, size):
             return False
     for block in range(blocks(count, LANES) if queries.guarded else 0):
         put(wave, SKIN, block * LANES, reach(get_vectors(wave, ORIGIN, block * LANES)) * ROUNDING)
     wave.count = count
     trace(tracer, wave, findings.blocked != NULL, queries.guarded)
-    report(wave, findings, NULL, first)
+    report(wave, findings, rays)
     return True
 
 
@@ -175,9 +217,9 @@ cdef inline void cast_tile(
         put(wave, ADVANCE, at, unit * lens.advance)
     trace(tracer, wave, False, False)
     if depths != NULL:
-        report(wave, &depth_only, pixels.place, 0)
+        report(wave, &depth_only, pixels.place)
     if findings.t != NULL:
         for block in range(blocks(wave.count, LANES)):
             put(wave, UNIT, block * LANES, unit)
             put(wave, ADVANCE, block * LANES, -get(wave, T_MIN, block * LANES) * unit)
-        report(wave, findings, pixels.place, 0)
+        report(wave, findings, pixels.place)

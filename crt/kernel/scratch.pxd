@@ -26,7 +26,7 @@ cdef inline int stack_size_for(const Tree* tree) noexcept nogil:
 
 
 cdef inline size_t list_bytes(const Tree* tree) noexcept nogil:
-    return (8 + (tree.depth + 1) * 2 * LANES) * WAVE_ROOM * sizeof(uint32_t)
+    return (8 + (tree.depth + 1) * LANES) * WAVE_ROOM * sizeof(uint32_t)
 
 
 cdef inline size_t tracer_bytes(const Tree* tree) noexcept nogil:

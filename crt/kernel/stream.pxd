@@ -6,7 +6,7 @@ deals its list out to the children, and lists that grow too short go to the walk
 from libc.stdint cimport uint32_t
 
 from crt.kernel.intersect cimport Elements, Rays, Sight, hit_elements, sight_along
-from crt.kernel.maths cimport INF, blocks, first_lanes, pack, positive, splat_bits, xyz
+from crt.kernel.maths cimport INF, blocks, pack, positive, splat_bits, xyz
 from crt.kernel.model cimport (
     CHILD_ROW, GEOMETRY_ROW, INSTANCE, KIND_BITS, KIND_MASK, NODE, NODE_SIZE, NOTHING, ORDER_ROW,
     SPHERE, TRIANGLE, Tree, leaf_slot,
@@ -75,12 +75,11 @@ cdef inline bint meets_any_leaf(
 
 cdef inline void deal_rays(
     const Tracer* tracer, const uint32_t* rays, int count,
-    const float* planes, uint32_t** ends, int box_count, size_t list_size,
+    const float* planes, uint32_t** ends, int box_count,
 ) noexcept nogil:
     """Append each ray to the list of every box that it meets.
 
-    `planes` holds three near planes and three far ones for each box. The distances to the box
-    make a second list, `list_size` after the first.
+    `planes` holds three near planes and three far ones for each box. One list may be `rays`.
     """
     cdef const float* records = <const float*>tracer.records
     cdef const float* box
@@ -110,26 +109,7 @@ cdef inline void deal_rays(
             )
             met = bits(meets_boxes(near, far))
             store(<float*>ends[i], pack(names, met))
-            store(<float*>ends[i] + list_size, pack(near, met))
             ends[i] += popcount(met)
-
-
-cdef inline int drop_blocked(
-    const Tracer* tracer, uint32_t* rays, int count, const float* distances
-) noexcept nogil:
-    """Keep the rays that have hit nothing short of their distance; return how many."""
-    cdef const float* records = <const float*>tracer.records
-    cdef int block, at, kept = 0
-    cdef uint32_t live
-    store_uints(rays + count, splat_uint(DEAD_RAY))
-    for block in range(blocks(count, LANES)):
-        at = block * LANES
-        live = bits(meets_boxes(
-            load(distances + at), gather_quads(records, rays + at).z
-        ) & first_lanes(count - at))
-        store(<float*>rays + kept, pack(load(<float*>rays + at), live))
-        kept += popcount(live)
-    return kept
 
 
 cdef inline Rays gather_rays(const Tracer* tracer, const uint32_t* names) noexcept nogil:
@@ -220,13 +200,13 @@ cdef inline void stream_node(
             backward = octant >> axis & 1
             planes[6 * box_count + axis] = node[(2 * axis + backward) * LANES + lane]
             planes[6 * box_count + 3 + axis] = node[(2 * axis + 1 - backward) * LANES + lane]
-        ends[box_count] = room + 2 * box_count * list_size
+        ends[box_count] = room + box_count * list_size
         box_count += 1
     if box_count:
-        deal_rays(tracer, rays, count, planes, ends, box_count, list_size)
+        deal_rays(tracer, rays, count, planes, ends, box_count)
 
     cdef uint32_t order = (<const uint32_t*>node)[ORDER_ROW * LANES + octant]
-    cdef uint32_t* free_room = room + 2 * box_count * list_size
+    cdef uint32_t* free_room = room + box_count * list_size
     cdef uint32_t* dealt
     cdef uint32_t hits_before = tracer.hit_count
     cdef int dealt_count, box
@@ -238,10 +218,14 @@ cdef inline void stream_node(
         dealt_count = count
         if doubtful >> lane & 1:
             box = popcount(doubtful & (1u << lane) - 1)
-            dealt = room + 2 * box * list_size
+            dealt = room + box * list_size
             dealt_count = ends[box] - dealt
             if dealt_count and 4 * (tracer.hit_count - hits_before) > <uint32_t>count:
-                dealt_count = drop_blocked(tracer, dealt, dealt_count, <float*>dealt + list_size)
+                # Many rays have hit something since they were dealt, perhaps short of this box.
+                store_uints(ends[box], splat_uint(DEAD_RAY))
+                ends[box] = dealt
+                deal_rays(tracer, dealt, dealt_count, planes + 6 * box, ends + box, 1)
+                dealt_count = ends[box] - dealt
         if dealt_count:
             stream(tracer, beam, octant, dealt, dealt_count, children[lane], free_room)
 

@@ -23,6 +23,11 @@ cdef inline Floats safe_inverse(Floats x) noexcept nogil:
     return 1 / copy_sign(maximum(absolute(x), splat(1e-12)), x)
 
 
+cdef inline uint32_t in_octant(int octant, uint32_t x, uint32_t y, uint32_t z) noexcept nogil:
+    """The lanes that head into an octant, given those that go backward along each axis."""
+    return (x if octant & 1 else ~x) & (y if octant & 2 else ~y) & (z if octant & 4 else ~z)
+
+
 cdef inline void hit_grounds(
     const Tree* tree, const Rays* rays, Floats* t, Floats* slots
 ) noexcept nogil:
@@ -102,7 +107,7 @@ cdef inline void open_records(
         y = bits(inverse.y < 0)
         z = bits(inverse.z < 0)
         for i in range(8):
-            members = alive & (x if i & 1 else ~x) & (y if i & 2 else ~y) & (z if i & 4 else ~z)
+            members = alive & in_octant(i, x, y, z)
             store(<float*>ends[i], pack(names, members))
             ends[i] += popcount(members)
     for i in range(7):

@@ -3,12 +3,12 @@ from libc.stdint cimport uint32_t
 
 from crt.kernel.maths cimport INF, ROUNDING
 from crt.kernel.model cimport NOTHING, Tree, id_at
-from crt.kernel.wave cimport WAVE, WAVE_ROOM, Wave
+from crt.kernel.wave cimport WAVE_ROOM, Wave
 from crt.values.lanes cimport Floats, Mask
 
 cdef enum:
     WALKERS = 24  # rays in flight; more would push each other out of the first-level cache
-    MOST_JOBS = WAVE + 1024
+    ENOUGH_JOBS = 512  # to keep the walkers busy; run soon, their hits shorten later streams
     RECORD_SIZE = 16  # floats. Lists name a ray by the offset of its record.
     DEAD_RAY = WAVE_ROOM * RECORD_SIZE  # hits nothing, so it pads lists to whole vectors
 
@@ -54,9 +54,9 @@ cdef struct Tracer:
     const Tree** trees  # one for each ray, where `tree` is NULL
     uint32_t kinds
     bint any_hit, guarded, prefetching
-    Job jobs[MOST_JOBS]
+    Job jobs[ENOUGH_JOBS + WAVE_ROOM]
     int job_count
-    uint32_t hit_count  # by streams; it tells them when a list is worth thinning
+    uint32_t hit_count  # tells streams when a list is worth thinning
     Walker walkers[WALKERS]
     int stack_size
     uint32_t* lists  # room for a list of rays for each lane of a node, on every level

@@ -9,11 +9,11 @@ from libc.stdint cimport uint32_t
 from crt.kernel.intersect cimport Elements, Rays, Sight, hit_elements, sight_along
 from crt.kernel.maths cimport INF, blocks, first_lanes, pack, splat_vector
 from crt.kernel.model cimport (
-    CHILD_ROW, GEOMETRY_ROW, INSTANCE, KIND_BITS, KIND_MASK, MOST_LEAF_ROWS, NODE, NODE_SIZE,
-    ORDER_ROW, SPHERE, TRIANGLE, Tree, leaf_slot,
+    CHILD_ROW, GEOMETRY_ROW, INSTANCE, KIND_BITS, KIND_MASK, NODE, NODE_SIZE, ORDER_ROW, SPHERE,
+    TRIANGLE, Tree, leaf_rows, leaf_slot,
 )
 from crt.kernel.tracer cimport (
-    MOST_JOBS, RECORD_SIZE, WALKERS, Job, Record, Tracer, Walker, meets_boxes, record_at,
+    ENOUGH_JOBS, RECORD_SIZE, WALKERS, Job, Record, Tracer, Walker, meets_boxes, record_at,
     record_hit, wins,
 )
 from crt.values.lanes cimport (
@@ -23,7 +23,10 @@ from crt.values.lanes cimport (
 
 cdef enum:
     FINISHED = KIND_MASK  # the reference under every stack
-    PREFETCHED_LINES = (NODE_SIZE + 15) // 16
+    # Leaves are fetched this far ahead in their queue, while others are tested. They are asked
+    # for twice, which is 4% faster on the cast benchmark; busy processors may drop a request.
+    LEAF_LEAD = 6
+    SECOND_LEAD = 2
 
 
 cdef struct Turn:
@@ -56,6 +59,12 @@ cdef inline const float* node_of(const Walker* walker) noexcept nogil:
 
 cdef inline const float* geometry_of(const Walker* walker) noexcept nogil:
     return walker.leaves + leaf_slot(walker.reference) + GEOMETRY_ROW * LANES
+
+
+cdef inline void prefetch_floats(const float* start, int count) noexcept nogil:
+    cdef int line
+    for line in range(blocks(count, 16)):
+        prefetch(start + 16 * line)
 
 
 cdef inline void visit_node(Walker* walker, int stack_size) noexcept nogil:
@@ -105,11 +114,12 @@ cdef inline void drop_hidden(Walker* walker, int stack_size) noexcept nogil:
 
 
 cdef inline void visit_leaves(
-    Tracer* tracer, Walker** walkers, int count, int kind
+    Tracer* tracer, Walker** walkers, int count, int kind, Walker** queue
 ) noexcept nogil:
+    """`queue` is the place in the queue of leaves of all kinds that has been reached."""
     cdef Walker* lucky[WALKERS + 1]
     cdef Floats distances[WALKERS + 1]
-    cdef int i, lucky_count = 0
+    cdef int i, lucky_count = 0, size = (leaf_rows(kind) - GEOMETRY_ROW) * LANES
     cdef Walker* walker
     cdef const Record* record
     cdef Rays rays
@@ -117,6 +127,9 @@ cdef inline void visit_leaves(
     cdef Floats t
     rays.guarded = tracer.guarded
     for i in range(count):
+        if tracer.prefetching:
+            prefetch_floats(geometry_of(queue[i + LEAF_LEAD]), size)
+            prefetch_floats(geometry_of(queue[i + SECOND_LEAD]), size)
         walker = walkers[i]
         record = walker.record
         rays.origin = splat_vector(record.origin)
@@ -130,6 +143,7 @@ cdef inline void visit_leaves(
         distances[lucky_count] = t
         lucky_count += bits((t <= record.t) & (t < INF)) != 0
 
+    tracer.hit_count += lucky_count
     cdef float nearest
     cdef uint32_t slot
     for i in range(lucky_count):
@@ -154,6 +168,7 @@ cdef inline void visit_parked(Tracer* tracer, Walker** walkers, int count) noexc
 cdef inline void visit_any_leaves(Tracer* tracer, Walker** walkers, int count) noexcept nogil:
     cdef Walker* alike[WALKERS + 1]
     cdef Walker** chosen = walkers
+    cdef Walker** queue = walkers
     cdef uint32_t kinds = tracer.kinds
     cdef int i, kind, chosen_count = count
     while kinds:
@@ -167,19 +182,18 @@ cdef inline void visit_any_leaves(Tracer* tracer, Walker** walkers, int count) n
                 chosen_count += <int>(walkers[i].reference & KIND_MASK) == kind
         # Literal kinds let the compiler make a loop for each.
         if kind == SPHERE:
-            visit_leaves(tracer, chosen, chosen_count, SPHERE)
+            visit_leaves(tracer, chosen, chosen_count, SPHERE, queue)
         elif kind == TRIANGLE:
-            visit_leaves(tracer, chosen, chosen_count, TRIANGLE)
+            visit_leaves(tracer, chosen, chosen_count, TRIANGLE, queue)
         elif kind != INSTANCE:
-            visit_leaves(tracer, chosen, chosen_count, kind)
+            visit_leaves(tracer, chosen, chosen_count, kind, queue)
         elif chosen_count:
             visit_parked(tracer, chosen, chosen_count)
+        queue += chosen_count
 
 
 cdef inline void enlist(Turn* turn, Walker* walker, bint prefetching) noexcept nogil:
     cdef uint32_t reference = walker.reference, kind = reference & KIND_MASK
-    cdef const float* places[2]
-    cdef int line
     turn.at_nodes[turn.node_count] = walker
     turn.at_leaves[turn.leaf_count] = walker
     turn.idle[turn.idle_count] = walker
@@ -187,10 +201,8 @@ cdef inline void enlist(Turn* turn, Walker* walker, bint prefetching) noexcept n
     turn.leaf_count += kind - 1 < FINISHED - 1
     turn.idle_count += kind == FINISHED
     if prefetching:
-        places[0] = node_of(walker)
-        places[1] = geometry_of(walker)
-        for line in range(PREFETCHED_LINES):
-            prefetch(places[kind != NODE] + 16 * line)
+        reference &= -<uint32_t>(kind == NODE)  # else the root, which is at hand: no branch
+        prefetch_floats(walker.nodes + <size_t>(reference >> KIND_BITS) * NODE_SIZE, NODE_SIZE)
 
 
 cdef inline void move_on(Turn* turn, Walker* walker, bint prefetching) noexcept nogil:
@@ -203,15 +215,17 @@ cdef inline void run_jobs(Tracer* tracer) noexcept nogil:
     cdef Turn turn
     cdef Walker* walker
     cdef Walker* at_nodes[WALKERS + 1]
-    cdef Walker* at_leaves[2 * WALKERS + 1]
+    cdef Walker* at_leaves[2 * WALKERS + LEAF_LEAD]
     cdef Walker* idle[WALKERS + 1]
-    cdef int i, line, node_count, leaf_count, idle_count, started = 0
+    cdef int i, node_count, leaf_count, idle_count, started = 0
     cdef int stack_size = tracer.stack_size, job_count = tracer.job_count
     cdef bint prefetching = tracer.prefetching
-    # Each list is refilled in place, behind the pass that reads it.
+    # The lists of idle walkers and of nodes are refilled in place, behind the pass that reads them.
     turn = Turn(&at_nodes[0], &at_leaves[0], &idle[0], 0, 0, min(job_count, <int>WALKERS))
     for i in range(turn.idle_count):
         idle[i] = &tracer.walkers[i]
+    for i in range(2 * WALKERS + LEAF_LEAD):
+        at_leaves[i] = &tracer.walkers[0]
     while True:
         idle_count = min(turn.idle_count, job_count - started)
         turn.idle_count = 0
@@ -222,25 +236,22 @@ cdef inline void run_jobs(Tracer* tracer) noexcept nogil:
             enlist(&turn, walker, prefetching)
         started += idle_count
         node_count = turn.node_count
-        leaf_count = turn.leaf_count
-        if node_count + leaf_count == 0:
+        if node_count + turn.leaf_count == 0:
             break
-        for i in range(leaf_count if prefetching and tracer.kinds != 1 << SPHERE else 0):
-            for line in range(PREFETCHED_LINES, (MOST_LEAF_ROWS - GEOMETRY_ROW) * LANES // 16):
-                prefetch(geometry_of(at_leaves[i]) + 16 * line)
         turn.node_count = 0
         for i in range(node_count):
-            walker = at_nodes[i]
-            visit_node(walker, stack_size)
-            move_on(&turn, walker, prefetching)
+            visit_node(at_nodes[i], stack_size)
+        for i in range(node_count):
+            move_on(&turn, at_nodes[i], prefetching)
+        leaf_count = turn.leaf_count
+        if prefetching and node_count:
+            leaf_count = max(leaf_count - LEAF_LEAD, 0)
         visit_any_leaves(tracer, at_leaves, leaf_count)
-        node_count = turn.leaf_count
-        turn.leaf_count = 0
         for i in range(leaf_count):
             move_on(&turn, at_leaves[i], prefetching)
-        for i in range(leaf_count, node_count):
-            at_leaves[turn.leaf_count] = at_leaves[i]
-            turn.leaf_count += 1
+        turn.leaf_count -= leaf_count
+        for i in range(turn.leaf_count):
+            at_leaves[i] = at_leaves[leaf_count + i]
     tracer.job_count = 0
 
 
@@ -248,7 +259,7 @@ cdef inline void defer(
     Tracer* tracer, const uint32_t* rays, int count, uint32_t reference
 ) noexcept nogil:
     """Leave the search of a subtree by these rays to the walkers."""
-    if tracer.job_count + count + LANES > MOST_JOBS:
+    if tracer.job_count > ENOUGH_JOBS:
         run_jobs(tracer)
     cdef Job* jobs = tracer.jobs + tracer.job_count
     cdef int block, i
