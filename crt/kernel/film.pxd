@@ -4,14 +4,15 @@ from libc.string cimport memset
 from openmp cimport omp_get_wtime
 from libc.stdint cimport uint32_t, uint8_t
 
+from crt.kernel.blanks cimport is_blank
 from crt.kernel.integrators cimport take_turn
-from crt.kernel.lens cimport TILE_PIXELS, Lens, Pixels, Window, bound_pixels, list_pixels, shoot
+from crt.kernel.lens cimport (
+    BLOCK_PIXELS, NOISE_BLOCK, TILE_PIXELS, Lens, Window, list_pixels, shoot, tile_part,
+)
 from crt.kernel.maths cimport blocks, grey
-from crt.kernel.model cimport NODE
 from crt.kernel.paths cimport FLOOR_BACKDROP, FLOOR_LIT, FLOOR_UNSHADOWED, Stage, Worker, is_busy
 from crt.kernel.pictures cimport blend
 from crt.kernel.sampling cimport SEED_STEP, Pair, Sampler, mix_bits, next_pair, on_circle
-from crt.kernel.stream cimport Beam, meets_any_leaf
 from crt.kernel.wave cimport (
     DENSITY, DEPTH, INDEX, SAMPLE, SEED, WAVE, WAVE_ROOM, WEIGHT, Wave, put, put_vectors,
 )
@@ -41,12 +42,12 @@ cdef inline int pixels_per_wave(const Pass* job) noexcept nogil:
     return min(<int>TILE_PIXELS, WAVE >> job.doublings)
 
 
-cdef inline void start_paths(Worker* worker, const Pass* job, int doublings) noexcept nogil:
+cdef inline void start_paths(Worker* worker, const Pass* job) noexcept nogil:
     """Fill the wave with camera rays, each pixel's samples together."""
     cdef const Lens* lens = &worker.stage.lens
     cdef Wave* wave = &worker.wave
     cdef uint32_t spread_code = 0
-    cdef int lane, block, at, pixel
+    cdef int lane, block, at, pixel, doublings = job.doublings
     for lane in range(LANES):
         spread_code |= lane >> doublings << lane * LANE_BITS
     cdef Uints spread = ordering(spread_code), key = mix_bits(splat_uint(job.seed) + SEED_STEP), ray
@@ -107,9 +108,9 @@ cdef inline float shown_difference(const float* a, const float* b) noexcept nogi
     return squares / 3
 
 
-cdef inline void average_samples(Worker* worker, const Pass* job, int count) noexcept nogil:
-    cdef int pixel
-    cdef float share = <float>(1 << job.doublings) / (job.taken + (1 << job.doublings))
+cdef inline void average_samples(Worker* worker, const Pass* job) noexcept nogil:
+    cdef int pixel, count = 1 << job.doublings
+    cdef float share = <float>count / (job.taken + count)
     cdef float unshadowed, lit
     cdef float[4] newest
     cdef float* film
@@ -138,17 +139,44 @@ cdef inline void average_samples(Worker* worker, const Pass* job, int count) noe
         store_quad(mean, light)
 
 
-cdef inline bint is_blank(const Stage* stage, const Pixels* pixels) noexcept nogil:
-    """Whether the pixels surely see nothing but one even colour."""
-    if stage.has_floor or stage.tree.ground_count or not (stage.backdrop or stage.sky.even):
-        return False
-    cdef Beam beam
-    cdef uint32_t octants = bound_pixels(&beam, &stage.lens, pixels)
-    cdef int octant
-    for octant in range(8):
-        if octants >> octant & 1 and meets_any_leaf(stage.tree, &beam, octant, NODE):
-            return False
-    return True
+cdef inline void fill_blank(const Stage* stage, const Pass* job, Window part) noexcept nogil:
+    """Give pixels what every sample of theirs would: the sky's one colour, or the backdrop."""
+    cdef float[4] seen = [stage.sky.top[0], stage.sky.top[1], stage.sky.top[2], 1]
+    cdef int left = part.left - job.window.left, top = part.top - job.window.top, x, y
+    if stage.backdrop:
+        seen[0] = seen[1] = seen[2] = 0
+    for y in range(top, min(top + part.height, job.window.height)):
+        for x in range(left, min(left + part.width, job.window.width)):
+            store_quad(job.means + 4 * (<size_t>y * job.window.width + x), load_quad(seen))
+
+
+cdef inline bint is_active(const Pass* job, Window part) noexcept nogil:
+    """Whether a part of one noise block is in the window, and still wants samples."""
+    cdef int x = part.left - job.window.left, y = part.top - job.window.top
+    return x < job.window.width and y < job.window.height and (job.active == NULL or job.active[
+        y // NOISE_BLOCK * blocks(job.window.width, NOISE_BLOCK) + x // NOISE_BLOCK
+    ])
+
+
+cdef inline void choose_pixels(Worker* worker, const Pass* job, Py_ssize_t wave) noexcept nogil:
+    """List those of a wave's pixels that need rays."""
+    cdef const Stage* stage = worker.stage
+    cdef int size = pixels_per_wave(job), step = min(size, <int>BLOCK_PIXELS), i
+    cdef Py_ssize_t tile = wave * size // TILE_PIXELS
+    cdef bint plain = (
+        (stage.backdrop or stage.sky.even) and not (stage.has_floor or stage.tree.ground_count)
+    )
+    cdef int levels = 2 + 2 * job.doublings  # more samples to spare are worth a deeper look
+    cdef Window part
+    worker.pixels.count = 0
+    for i in range(size // step):
+        part = tile_part(&job.window, tile, wave * size % TILE_PIXELS + i * step, step)
+        if not is_active(job, part):
+            continue
+        if not (plain and is_blank(stage.tree, &stage.lens, &part, levels)):
+            list_pixels(&worker.pixels, &stage.lens, &job.window, &part)
+        elif job.taken == 0:
+            fill_blank(stage, job, part)
 
 
 cdef inline void finish_wave(Worker* worker, const Pass* job) noexcept nogil:
@@ -160,20 +188,14 @@ cdef inline void finish_wave(Worker* worker, const Pass* job) noexcept nogil:
         take_turn(worker)
         if is_busy(worker) and omp_get_wtime() > deadline:
             return
-    average_samples(worker, job, 1 << worker.doublings)
+    average_samples(worker, job)
 
 
 cdef inline void render_wave(Worker* worker, const Pass* job, Py_ssize_t index) noexcept nogil:
-    cdef int size = pixels_per_wave(job), waves_per_tile = TILE_PIXELS // size, layer
-    list_pixels(
-        &worker.pixels, &worker.stage.lens, &job.window, job.active,
-        index // waves_per_tile, index % waves_per_tile * size, size,
-    )
+    cdef int layer
+    choose_pixels(worker, job, index)
     worker.turn = 0
-    worker.doublings = job.doublings
-    if job.doublings and worker.pixels.count and is_blank(worker.stage, &worker.pixels):
-        worker.doublings = 0  # every sample would be the same
-    start_paths(worker, job, worker.doublings)
+    start_paths(worker, job)
     for layer in range(4 if worker.stage.has_floor else 1):
         memset(worker.film + 4 * WAVE_ROOM * layer, 0, 4 * worker.wave.count * sizeof(float))
     finish_wave(worker, job)

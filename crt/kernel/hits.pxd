@@ -3,8 +3,8 @@ from libc.math cimport fabs
 from libc.stdint cimport uint32_t, uint8_t
 
 from crt.kernel.elements cimport box_middle, box_radius, center_of, number
-from crt.kernel.lens cimport TILE_PIXELS, Lens, Pixels, Window, list_pixels, shoot
-from crt.kernel.maths cimport INF, ROUNDING, blocks, columns, pack, reach
+from crt.kernel.lens cimport TILE_PIXELS, Lens, Pixels, Window, list_pixels, shoot, tile_part
+from crt.kernel.maths cimport EVERY_LANE, INF, ROUNDING, blocks, columns, pack, reach
 from crt.kernel.model cimport Numbers, Tree
 from crt.kernel.trace cimport in_octant, trace
 from crt.kernel.tracer cimport Tracer
@@ -66,7 +66,7 @@ cdef inline void sort_by_octant(
     for octant in range(8):
         names = to_uints(lane_numbers()) + <uint32_t>first
         for block in range(last):
-            members = (1 << LANES) - 1 & in_octant(
+            members = EVERY_LANE & in_octant(
                 octant, backward[0][block], backward[1][block], backward[2][block]
             )
             store(<float*>end, pack(as_floats(names), members))
@@ -205,10 +205,12 @@ cdef inline void cast_tile(
 ) noexcept nogil:
     """Cast the rays through a tile's pixel centres."""
     cdef Pixels pixels
+    cdef Window part = tile_part(window, tile, 0, TILE_PIXELS)
     cdef Floats unit = splat(1 / tracer.tree.scale), stretch
     cdef Findings depth_only = Findings(depths, NULL, NULL)
     cdef int block, at
-    list_pixels(&pixels, lens, window, NULL, tile, 0, TILE_PIXELS)
+    pixels.count = 0
+    list_pixels(&pixels, lens, window, &part)
     wave.count = pixels.count
     for block in range(blocks(wave.count, LANES)):
         at = block * LANES

@@ -1,10 +1,8 @@
 """Camera rays, and the order in which pixels are taken."""
-from libc.math cimport fabsf
-from libc.stdint cimport uint32_t, uint8_t
+from libc.stdint cimport uint32_t
 
-from crt.kernel.maths cimport INF, ROUNDING, blocks, pack, splat_vector
+from crt.kernel.maths cimport INF, blocks, pack, splat_vector
 from crt.kernel.sampling cimport Pair
-from crt.kernel.stream cimport Beam
 from crt.kernel.wave cimport DIRECTION, ORIGIN, T, T_MIN, Wave, put, put_vectors
 from crt.values.lanes cimport (
     LANES, Floats, Uints, as_floats, bits, lane_numbers, popcount, splat, store, to_floats,
@@ -16,6 +14,7 @@ cdef enum:
     TILE = 32  # pixels on a side. Tiles are anchored to the whole image, whatever the region.
     TILE_PIXELS = TILE * TILE
     NOISE_BLOCK = 8  # pixels on a side that stop sampling together
+    BLOCK_PIXELS = NOISE_BLOCK * NOISE_BLOCK
 
 
 cdef struct Lens:
@@ -30,7 +29,7 @@ cdef struct Lens:
 
 
 cdef struct Window:
-    # The pixels wanted. `left` and `top` are multiples of TILE.
+    # A rectangle of pixels. For those of a whole job, `left` and `top` are multiples of TILE.
     int left, top, width, height
 
 
@@ -57,28 +56,32 @@ cdef inline Floats row_major(Floats x, Floats y, uint32_t width) noexcept nogil:
     return as_floats(to_uints(y) * width + to_uints(x))
 
 
-cdef inline void list_pixels(
-    Pixels* pixels, const Lens* lens, const Window* window, const uint8_t* active,
-    Py_ssize_t tile, int first, int count,
+cdef inline Window tile_part(
+    const Window* window, Py_ssize_t tile, int first, int count
 ) noexcept nogil:
-    """List a run of a tile's pixels. `active`, if given, flags the blocks to keep."""
-    cdef int across = blocks(window.width, TILE), block, at, kept = 0
-    cdef int left = tile % across * TILE, top = tile // across * TILE, corner_x, corner_y
+    """Where an aligned run of a power of two of a tile's pixels lies in the whole image."""
+    cdef int across = blocks(window.width, TILE)
+    return Window(
+        window.left + <int>tile % across * TILE + even_bits(first),
+        window.top + <int>tile // across * TILE + even_bits(first >> 1),
+        even_bits(count - 1) + 1,
+        even_bits(count - 1 >> 1) + 1,
+    )
+
+
+cdef inline void list_pixels(
+    Pixels* pixels, const Lens* lens, const Window* window, const Window* part
+) noexcept nogil:
+    """Append the pixels of a `tile_part` that lie in the window."""
     cdef Uints codes = to_uints(lane_numbers())
-    cdef Floats step_x = to_floats((codes & 1u) + ((codes >> 1) & 2u))
-    cdef Floats step_y = to_floats((codes >> 1) & 1u), x, y
+    cdef Floats step_x = to_floats((codes & 1u) + ((codes >> 1) & 2u)) + (part.left - window.left)
+    cdef Floats step_y = to_floats((codes >> 1) & 1u) + (part.top - window.top), x, y
     cdef uint32_t inside
-    for block in range(count // LANES):  # a block lies within one noise block
-        at = first + block * LANES
-        corner_x = left + even_bits(at)
-        corner_y = top + even_bits(at >> 1)
-        x = step_x + corner_x
-        y = step_y + corner_y
+    cdef int block, kept = pixels.count
+    for block in range(part.width * part.height // LANES):
+        x = step_x + even_bits(block * LANES)
+        y = step_y + even_bits(block * LANES >> 1)
         inside = bits((x < <float>window.width) & (y < <float>window.height))
-        if not inside or active != NULL and not active[
-            corner_y // NOISE_BLOCK * blocks(window.width, NOISE_BLOCK) + corner_x // NOISE_BLOCK
-        ]:
-            continue
         store(<float*>pixels.place + kept, pack(row_major(x, y, window.width), inside))
         x = x + window.left
         y = y + window.top
@@ -89,41 +92,6 @@ cdef inline void list_pixels(
     store(pixels.x + kept, splat(0))
     store(pixels.y + kept, splat(0))
     pixels.count = kept
-
-
-cdef inline void affine_range(
-    const float* rows, const float* middle, const float* half, float* bounds
-) noexcept nogil:
-    """The least and most of one axis of a lens's rows, over a rectangle and the whole lens."""
-    cdef float center = rows[0] + rows[3] * middle[0] + rows[6] * middle[1]
-    cdef float spread = fabsf(rows[3]) * half[0] + fabsf(rows[6]) * half[1]
-    spread += fabsf(rows[9]) + fabsf(rows[12]) + (fabsf(rows[0]) + fabsf(center)) * ROUNDING
-    bounds[0] = center - spread
-    bounds[1] = center + spread
-
-
-cdef inline uint32_t bound_pixels(
-    Beam* beam, const Lens* lens, const Pixels* pixels
-) noexcept nogil:
-    """Bound all rays through some pixels. Returns a bit for each octant that they may be in."""
-    cdef float left = INF, right = -INF, top = INF, bottom = -INF
-    cdef float[2] heading
-    cdef uint32_t octants = 0xff, backward
-    cdef int i
-    for i in range(pixels.count):
-        left, right = min(left, pixels.x[i]), max(right, pixels.x[i] + 1)
-        top, bottom = min(top, pixels.y[i]), max(bottom, pixels.y[i] + 1)
-    cdef float[2] middle = [(left + right) / 2, (top + bottom) / 2]
-    cdef float[2] half = [(right - left) * 0.51, (bottom - top) * 0.51]
-    beam.t[0] = beam.t[1] = INF
-    for i in range(3):
-        affine_range(&lens.origin[0][i], middle, half, beam.origin[i])
-        affine_range(&lens.direction[0][i], middle, half, heading)
-        backward = 0xf0ccaa >> 8 * i
-        octants &= (backward if heading[0] <= 0 else 0) | (~backward if heading[1] >= 0 else 0)
-        beam.inverse[i][0] = 1 / max(-heading[0], heading[1], <float>1e-12)
-        beam.inverse[i][1] = 1 / max(heading[0], -heading[1], <float>1e-12)
-    return octants
 
 
 cdef inline Vectors affine(const float* rows, Floats x, Floats y) noexcept nogil:

@@ -2,8 +2,8 @@
 from libc.stdint cimport uint32_t
 
 from crt.values.lanes cimport (
-    Columns, Floats, Mask, absolute, as_floats, lane_numbers, maximum, minimum, only, packing,
-    permute, select, splat, splat_uint,
+    LANES, Columns, Floats, Mask, absolute, as_floats, lane_numbers, maximum, minimum, only,
+    packing, permute, select, splat, splat_uint,
 )
 from crt.values.vector cimport Vectors, along, dot, scale, vector
 
@@ -14,6 +14,9 @@ cdef extern from *:
     # A safe bound on the relative error of a short float32 calculation: 2**-20. Every offset and
     # margin is this share of some magnitude, so none depends on the scene's units.
     const float ROUNDING "9.53674316e-7f"
+
+cdef enum:
+    EVERY_LANE = (1 << LANES) - 1  # as the bits of a mask
 
 
 cdef inline Py_ssize_t blocks(Py_ssize_t count, Py_ssize_t size) noexcept nogil:

@@ -34,8 +34,8 @@ cdef enum Shading:
     PATH
 
 cdef enum:
-    # The film has four layers, each a quad for every sample of the wave.
-    SEEN = 0  # light, and the share of the backdrop that shows
+    # The film has four layers, each a quad for every sample of the wave. The first holds light,
+    # and the share of the backdrop that shows.
     FLOOR_BACKDROP = 4 * WAVE_ROOM  # the same, where the floor's shadow is still to apply
     FLOOR_LIT = 8 * WAVE_ROOM  # the light that reaches the floor,
     FLOOR_UNSHADOWED = 12 * WAVE_ROOM  # and what would with nothing in the way
@@ -77,7 +77,6 @@ cdef struct Worker:
     float* waiting  # the further branches of split paths: a stack of FIELDS floats each
     Py_ssize_t waiting_count, waiting_room
     int turn  # rounds of tracing and shading so far
-    int doublings  # of the samples that each pixel has in the wave
     bint failed  # out of memory
 
 

@@ -9,7 +9,7 @@ from crt.kernel.intersect cimport Elements, Rays, Sight, hit_elements, sight_alo
 from crt.kernel.maths cimport INF, blocks, pack, positive, splat_bits, xyz
 from crt.kernel.model cimport (
     CHILD_ROW, GEOMETRY_ROW, INSTANCE, KIND_BITS, KIND_MASK, NODE, NODE_SIZE, NOTHING, ORDER_ROW,
-    SPHERE, TRIANGLE, Tree, leaf_slot,
+    SPHERE, TRIANGLE, leaf_slot,
 )
 from crt.kernel.tracer cimport DEAD_RAY, Job, Record, Tracer, meets_boxes, record_at, wins
 from crt.kernel.walk cimport defer
@@ -55,22 +55,6 @@ cdef inline uint32_t cull_children(
         first_out = minimum(first_out, (far - front) * (sign * beam.inverse[axis][0]))
     certain[0] = bits(all_in <= first_out)
     return bits(meets_boxes(soonest, latest))
-
-
-cdef inline bint meets_any_leaf(
-    const Tree* tree, const Beam* beam, int octant, uint32_t reference
-) noexcept nogil:
-    if reference & KIND_MASK != NODE:
-        return True
-    cdef const float* node = tree.nodes + <size_t>(reference >> KIND_BITS) * NODE_SIZE
-    cdef uint32_t certain
-    cdef uint32_t possible = cull_children(node, beam, octant, &certain)
-    while possible:
-        reference = (<const uint32_t*>node)[CHILD_ROW * LANES + lowest(possible)]
-        if meets_any_leaf(tree, beam, octant, reference):
-            return True
-        possible &= possible - 1
-    return False
 
 
 cdef inline void deal_rays(

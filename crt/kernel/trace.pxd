@@ -2,7 +2,9 @@
 from libc.stdint cimport uint32_t
 
 from crt.kernel.intersect cimport Elements, Rays, hit_ground
-from crt.kernel.maths cimport INF, blocks, columns, first_lanes, magnitudes, pack, splat_bits, total
+from crt.kernel.maths cimport (
+    EVERY_LANE, INF, blocks, columns, first_lanes, magnitudes, pack, splat_bits, total,
+)
 from crt.kernel.model cimport FARTHEST, GEOMETRY_ROW, NODE, NOTHING, Tree, ground_slot
 from crt.kernel.stream cimport Beam, stream
 from crt.kernel.tracer cimport RECORD_SIZE, Tracer
@@ -106,6 +108,11 @@ cdef inline void open_records(
         x = bits(inverse.x < 0)
         y = bits(inverse.y < 0)
         z = bits(inverse.z < 0)
+        if alive == EVERY_LANE and ((x + 1 | y + 1 | z + 1) & EVERY_LANE) <= 1:  # one octant
+            i = (x & 1) + (y & 2) + (z & 4)
+            store(<float*>ends[i], names)
+            ends[i] += LANES
+            continue
         for i in range(8):
             members = alive & in_octant(i, x, y, z)
             store(<float*>ends[i], pack(names, members))
