@@ -41,6 +41,8 @@ class Geometry:
     @property
     def slots(self) -> NDArray[np.uint32] | Any: ...  # None where nothing emits
     @property
+    def emits(self) -> bool: ...
+    @property
     def center(self) -> tuple[float, float, float]: ...
     @property
     def scale(self) -> float: ...
@@ -54,13 +56,11 @@ class Exposure:
         view: Any,
         sky: Any,
         lamps: Any,
-        compass: Iterable[float],
+        compass: Any,
         shading: int,
         bounces: int,
         light_draws: int,
         backdrop: bool,
-        emitters: bool,
-        see_through: bool,
         floor: tuple[Vec3, float] | None,
     ) -> Self: ...
     def add_samples(
@@ -104,7 +104,7 @@ def cast_view(
 ) -> tuple[_Floats | Any, _Floats | Any, _Floats | Any]: ...
 def describe_hits(
     geometry: Geometry,
-    compass: Iterable[float],
+    compass: Any,
     t: _Floats,
     notes: _Floats,
     names: Iterable[str],

@@ -14,7 +14,6 @@ from crt.kernel.pictures cimport Compass
 from crt.kernel.scratch cimport carve, new_tracer, tracer_bytes
 from crt.kernel.tracer cimport Tracer
 from crt.kernel.wave cimport WAVE, Wave
-from crt.values.classes cimport Vec3
 from crt.values.lanes cimport LANES
 from crt.values.vector cimport Vector, along, dot, scale, subtract
 
@@ -42,11 +41,12 @@ cdef Lens lens_of(object view, const Tree* tree) except *:
     cdef Lens lens
     cdef Vector[5] origins, directions
     cdef Vector forward = vector_of_python(view.forward)
+    cdef tuple starts = view.origins, steps = view.directions
     cdef int i
     for i in range(5):
-        origins[i] = scale(vector_of_python(view.origins[i]), tree.scale)
-        directions[i] = vector_of_python(view.directions[i])
-    origins[0] = to_tree(tree, vector_of_python(view.origins[0]))
+        origins[i] = scale(vector_of_python(starts[i]), tree.scale)
+        directions[i] = vector_of_python(steps[i])
+    origins[0] = to_tree(tree, vector_of_python(starts[0]))
     cdef double radius = box_radius(tree)
     cdef double advance = dot(subtract(box_middle(tree), origins[0]), forward) - 2 * radius
     if not (tree.kinds and advance > FAR * radius):
@@ -59,10 +59,6 @@ cdef Lens lens_of(object view, const Tree* tree) except *:
     lens.width = view.width
     lens.height = view.height
     return lens
-
-
-cdef Vector vector_of_python(object v) except *:
-    return (<Vec3?>v).value
 
 
 cdef Window window_of(tuple region) except *:
@@ -190,7 +186,7 @@ def describe_hits(Geometry geometry, compass, t, notes, names, int threads):
     job.tree = &geometry.tree
     job.count = t.size
     job.findings = Findings(<float*>address(t), <float*>address(notes), NULL)
-    copy_floats(<float*>&job.compass, compass)
+    read_compass(&job.compass, compass)
     cdef dict arrays = {
         name: np.empty(t.shape + DETAILS[name][1], DETAILS[name][0]) for name in names
     }

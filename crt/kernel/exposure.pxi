@@ -41,20 +41,19 @@ cdef bint any_busy(const Sampling* sampling, int threads) noexcept:
     return False
 
 
-cdef void read_sky(Sky* sky, object given) except *:
+cdef void read_sky(Sky* sky, object given, list owner) except *:
     """From a `crt.scene.lighting.PackedSky`."""
     copy_floats(sky.bottom, given.bottom)
     copy_floats(sky.top, given.top)
-    copy_floats(sky.axis, given.axis)
-    copy_floats(<float*>&sky.compass, given.compass)
+    read_compass(&sky.compass, given.compass)
     sky.picture = picture_of(given.texels)
     sky.strength = given.strength
     sky.rows = <float*>address(given.row_sums)
     sky.texels = <float*>address(given.texel_sums)
-    sky.suns = <float*>address(given.suns)
-    sky.sun_count = len(given.suns)
+    sky.suns = floats_of(owner, given.suns)
+    sky.sun_count = given.sun_count
     sky.visible_count = given.visible_count
-    sky.choices = <float*>address(given.choices)
+    sky.choices = floats_of(owner, given.choices)
     sky.white_behind_glass = given.white_behind_glass
     sky.even = given.bottom == given.top and not (sky.visible_count or sky.picture.texels)
     sky.black = sky.even and not any(given.top)
@@ -64,21 +63,21 @@ cdef class Exposure:
     """A scene, a view and a kind of shading, ready to add samples to a film."""
 
     cdef Stage stage
-    cdef tuple sources
+    cdef list sources
 
     def __cinit__(
         self, Geometry geometry, view, sky, lamps, compass, int shading, int bounces,
-        int light_draws, bint backdrop, bint emitters, bint see_through, floor,
+        int light_draws, bint backdrop, floor,
     ):
         """`floor` is None, or its normal and height."""
         cdef Stage* stage = &self.stage
         cdef Vector normal
-        self.sources = geometry, sky, lamps
+        self.sources = [geometry, sky, lamps]
         stage.tree = &geometry.tree
         stage.lens = lens_of(view, stage.tree)
-        read_sky(&stage.sky, sky)
+        read_sky(&stage.sky, sky, self.sources)
         copy_floats(stage.ambient, sky.ambient)
-        copy_floats(<float*>&stage.compass, compass)
+        read_compass(&stage.compass, compass)
         if lamps is not None:
             stage.lamps = Lamps(
                 <float*>address(lamps.rows), <float*>address(lamps.forks), lamps.count,
@@ -88,8 +87,8 @@ cdef class Exposure:
         stage.bounces = bounces
         stage.light_draws = light_draws
         stage.backdrop = backdrop
-        stage.emitters = emitters
-        stage.see_through = see_through
+        stage.emitters = geometry.emits
+        stage.see_through = geometry.see_through
         stage.has_floor = floor is not None
         if stage.has_floor:
             normal = vector_of_python(floor[0])

@@ -84,13 +84,16 @@ cdef class Geometry:
     cdef readonly list prototypes  # a Geometry or None for each piece
     cdef readonly list first_lights  # each piece's first entry in the map to lamps, or -1
     cdef readonly object slots  # each element's slot, where something emits
+    cdef readonly bint emits  # whether any piece does, in any prototype
+    cdef bint see_through
 
     def __cinit__(self, pieces, object_ids, int threads, bint build=True, dict known=None):
         """`known` holds the prototypes built so far; it is None for a whole scene."""
         cdef Tree* tree = &self.tree
         self.pieces = tuple(pieces)
         self.memory = []
-        self.read_pieces(object_ids, threads, {} if known is None else known)
+        cdef dict built = {} if known is None else known
+        self.read_pieces(object_ids, threads, built)
         if not build:
             return
         cdef double typical = place_tree(tree)
@@ -102,7 +105,7 @@ cdef class Geometry:
                 find_huge_spheres(tree, part, typical)
         if known is None:
             self.place_patterns(tree)
-            for prototype in set(self.prototypes) - {None}:
+            for prototype in built.values():
                 (<Geometry>prototype).place_patterns(tree)
         if tree.light_count:
             self.slots = np.empty(tree.count, np.uint32)
@@ -134,7 +137,10 @@ cdef class Geometry:
             read_piece(part, piece)
             part.object_id = object_id
             part.first = tree.count
-            lights = part.count if piece.look.emits else 0
+            look = piece.look
+            lights = part.count if look.emits else 0
+            self.emits |= lights > 0
+            self.see_through |= <bint>look.see_through
             prototype = None
             if part.kind == INSTANCE:
                 inner = piece.prototype
@@ -142,6 +148,8 @@ cdef class Geometry:
                     known[id(inner)] = Geometry(inner, [0] * len(inner), threads, True, known)
                 prototype = known[id(inner)]
                 part.prototype = &prototype.tree
+                self.emits |= prototype.emits
+                self.see_through |= prototype.see_through
                 tree.depth = max(tree.depth, prototype.tree.depth)
                 lights = part.count * prototype.tree.light_count
                 lights *= lights <= MOST_INSTANCED_LAMPS

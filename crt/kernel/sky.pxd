@@ -26,9 +26,8 @@ cdef struct Incoming:
 
 
 cdef struct Sky:
-    float bottom[3]  # a gradient along `axis`, unless there is a picture
+    float bottom[3]  # a gradient along the compass's up, unless there is a picture
     float top[3]
-    float axis[3]
     Compass compass
     Picture picture
     float strength
@@ -79,7 +78,7 @@ cdef inline Vectors sky_radiance(const Sky* sky, Vectors direction, Floats densi
         radiance = along(
             splat_vector(sky.bottom),
             subtract(splat_vector(sky.top), splat_vector(sky.bottom)),
-            dot(direction, splat_vector(sky.axis)) * 0.5 + 0.5,
+            dot(direction, splat_vector(sky.compass.up)) * 0.5 + 0.5,
         )
     else:
         place = panorama_place(&sky.compass, direction)

@@ -1,5 +1,5 @@
 """Between linear light and displayed values."""
-from crt.values.lanes cimport Floats, minimum, mul_add, only, power, select, splat, sqrt
+from crt.values.lanes cimport Floats, bits, minimum, mul_add, only, power, select, splat, sqrt
 
 cdef enum ToneMap:
     SRGB
@@ -44,4 +44,6 @@ cdef inline Floats display(
             own = own * cover
         own = own + (1 - cover) * background
     own = only(own > 0, minimum(own, splat(1)))
-    return (own if tone_map == LINEAR else encode_srgb(own)) * 255
+    if tone_map != LINEAR and bits((own > 0) & (own < 1)):  # as backdrops seldom are
+        own = encode_srgb(own)
+    return own * 255

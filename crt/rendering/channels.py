@@ -32,7 +32,8 @@ def measure(scene: Scene, settings: Settings) -> dict[str, NDArray[Any]]:
     )
     found = {"depth": depth, "distance": distance}
     if details:
-        compass = scene._compass.flat()
-        found |= engine.describe_hits(scene._geometry, compass, distance, notes, details, threads)
+        found |= engine.describe_hits(
+            scene._geometry, scene._compass, distance, notes, details, threads
+        )
         found["position"] = found.get("point")
     return {name: crop(found[name], tiles, settings.region) for name in names}

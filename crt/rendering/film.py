@@ -13,12 +13,13 @@ from crt.rendering.regions import crop, whole_tiles
 from crt.rendering.settings import Settings
 from crt.scene.arguments import thread_count
 from crt.scene.lighting import pack_sky
-from crt.scene.lights import DirectionalLight
 from crt.scene.scene import BLACK, Scene
 from crt.scene.skies import Studio
 
 Progress = Callable[[float], object]
 
+_LIT = Shading.WHITTED, Shading.PATH
+_SHADOWED = *_LIT, Shading.AO
 _MOST_VISITED_LIGHTS = 64  # Whitted shading samples among more, so that cost stays level
 _DRAWS_PER_PIXEL = 256
 _FIRST_NOISE_SAMPLES = 8  # fewer could all miss a small light or a thin shape
@@ -26,40 +27,36 @@ _FIRST_NOISE_SAMPLES = 8  # fewer could all miss a small light or a thin shape
 
 def backdrop(scene: Scene, settings: Settings) -> tuple[float, float, float] | None:
     """The colour that the camera sees in place of the sky, if any."""
-    if settings.background or settings.transparent or settings.shading == Shading.MASK:
+    if settings.background or settings.transparent or not isinstance(scene.sky, Studio):
         return settings.background
-    return (1, 1, 1) if isinstance(scene.sky, Studio) else None
+    return None if settings.shading == Shading.MASK else (1, 1, 1)
 
 
 def _exposure(scene: Scene, settings: Settings) -> engine.Exposure:
     shading, view = settings.shading, settings.view
-    lit = shading in (Shading.WHITTED, Shading.PATH)
-    lamps = scene._lamps if lit else None
-    suns = [light for light in scene.lights if isinstance(light, DirectionalLight)]
+    lamps = scene._lamps if shading in _LIT else None
     sky = pack_sky(
         BLACK if shading == Shading.MASK else scene.sky,
-        suns,
+        scene.lights,
         lamps is not None,
         scene._compass,
-        (view.right, view.forward),
+        view,
         shading == Shading.WHITTED,
     )
     draws = 0
-    if len(sky.suns) + (lamps.count if lamps else 0) > _MOST_VISITED_LIGHTS and sky.choices[-1]:
+    if sky.choices[-1] and sky.sun_count + (lamps.count if lamps else 0) > _MOST_VISITED_LIGHTS:
         draws = min(max(_DRAWS_PER_PIXEL // settings.samples, 4), _MOST_VISITED_LIGHTS)
-    height = scene._floor_height if lit or shading == Shading.AO else None
+    height = scene._floor_height if shading in _SHADOWED else None
     return engine.Exposure(
         scene._geometry,
         view,
         sky,
         lamps,
-        scene._compass.flat(),
+        scene._compass,
         shading,
         settings.bounces,
         draws,
         settings.transparent or backdrop(scene, settings) is not None,
-        scene._emits,
-        scene._see_through,
         None if height is None else (scene.up, height),
     )
 
@@ -105,7 +102,7 @@ def expose(
     spread *= settings.samples > 1
     active = None
     taken, affordable, done = 0, float(settings.samples), 0.0
-    while count := _next_pass(settings, taken, affordable):
+    while taken < settings.samples and (count := _next_pass(settings, taken, affordable)):
         began, report = time.perf_counter(), None
         goal = (taken + count) / settings.samples
         if settings.time_limit is not None and taken:

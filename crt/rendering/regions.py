@@ -12,6 +12,8 @@ from crt.scene.view import View
 
 def whole_tiles(region: Region, view: View, padding: int = 0) -> Region:
     """The region grown to whole tiles, whose pixels do not depend on what else is rendered."""
+    if region == (0, 0, view.width, view.height):
+        return region
     left, top, right, bottom = region
     tile = engine.TILE_SIZE
     return (

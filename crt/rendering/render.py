@@ -16,7 +16,7 @@ from crt.rendering.outline import draw_outline
 from crt.rendering.pool import Pool
 from crt.rendering.progress import Bar, reporter
 from crt.rendering.regions import bands, crop
-from crt.rendering.settings import BY_TRIAL, Settings, check_settings
+from crt.rendering.settings import BY_TRIAL, COLOR_ONLY, Settings, check_settings
 from crt.rendering.trial import enough_samples
 from crt.scene.arguments import VectorLike, direction, thread_count
 from crt.scene.camera import Camera
@@ -41,7 +41,7 @@ def render(
     samples: int | None = None,
     bounces: int = 8,
     up: VectorLike | None = None,
-    channels: str | Sequence[str] = ("color",),
+    channels: str | Sequence[str] = COLOR_ONLY,
     background: ColorLike | None = None,
     outline: float = 0,
     tonemap: str | None = None,
@@ -167,7 +167,7 @@ def make_image(scene: Scene, settings: Settings, progress: Any, pool: Pool | Non
             draw_outline(means, scene, settings)
         layers["pixels"], layers["linear"], layers["alpha"] = engine.develop(
             means, backdrop(scene, settings), settings.transparent, settings.tone_map,
-            thread_count(settings.threads),
+            thread_count(settings.threads, means.size),
         )  # fmt: skip
     return Image(layers)
 

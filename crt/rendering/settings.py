@@ -3,7 +3,8 @@
 from typing import Any, NamedTuple
 
 from crt.kernel.codes import Shading, ToneMap
-from crt.scene.arguments import choice, flag, number, one_or_many, positive, thread_count, whole
+from crt.kernel.threads import MOST_THREADS
+from crt.scene.arguments import choice, flag, number, one_or_many, positive, whole
 from crt.scene.color import one_color, rgb_of
 from crt.scene.view import View
 
@@ -14,8 +15,10 @@ CHANNELS = (
     "color", "depth", "distance", "position", "normal", "albedo",
     "object_id", "instance_id", "primitive_id",
 )  # fmt: skip
+COLOR_ONLY = ("color",)
 _SHADINGS = {shading.name.lower(): shading for shading in Shading}
 _TONE_MAPS = {tone_map.name.lower(): tone_map for tone_map in ToneMap}
+_NOT_LIGHT = Shading.MASK, Shading.NORMAL
 BY_TRIAL = 0  # as `samples`: trial.py is to choose, as no one count suits both clouds and meshes
 FEWEST_NOISY_SAMPLES = 32
 _PLAIN_SAMPLES = 16
@@ -49,7 +52,7 @@ def check_settings(
     shading: Any = "path",
     samples: Any = None,
     bounces: Any = 8,
-    channels: Any = ("color",),
+    channels: Any = COLOR_ONLY,
     background: Any = None,
     outline: Any = 0,
     tonemap: Any = None,
@@ -61,7 +64,7 @@ def check_settings(
 ) -> Settings:
     shading = _SHADINGS[choice("shading", shading, _SHADINGS)]
     if tonemap is None:
-        tonemap = "linear" if shading in (Shading.MASK, Shading.NORMAL) else "srgb"
+        tonemap = "linear" if shading in _NOT_LIGHT else "srgb"
     if samples is not None:
         samples = whole("samples", samples, 1, MOST_SAMPLES)
     elif noise is not None or time_limit is not None:
@@ -70,8 +73,6 @@ def check_settings(
         samples = FEWEST_NOISY_SAMPLES if flag("denoise", denoise) else BY_TRIAL
     else:
         samples = _PLAIN_SAMPLES
-    if threads is not None:
-        thread_count(threads)
     background, transparent = _background(background)
     return Settings(
         view,
@@ -88,7 +89,7 @@ def check_settings(
         None if noise is None else positive("noise", noise, 1),
         None if time_limit is None else positive("time_limit", time_limit),
         whole("seed", seed, -(2**63), 2**64 - 1),
-        threads,
+        None if threads is None else whole("threads", threads, 1, MOST_THREADS),
     )
 
 
@@ -103,7 +104,9 @@ def _background(given: Any) -> tuple[tuple[float, float, float] | None, bool]:
     return (None, True) if color.see_through else (rgb_of(color), False)
 
 
-def _channels(given: Any) -> tuple[str, ...]:
+def _channels(given: object) -> tuple[str, ...]:
+    if given is COLOR_ONLY:  # the default, which needs no check
+        return COLOR_ONLY
     names = [choice("channels", name, CHANNELS) for name in one_or_many(given)]
     channels = tuple(dict.fromkeys(names))
     if not channels:

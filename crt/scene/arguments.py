@@ -14,6 +14,8 @@ from crt.values.classes import LARGEST, Vec3, as_vec3
 
 VectorLike: TypeAlias = Vec3 | Sequence[float] | np.ndarray[Any, Any]
 
+_WORTH_THREADS = 100_000
+
 
 def is_masked(value: Any) -> bool:
     """Asks `numpy.ma` only about subclasses of arrays, as it is slow to import."""
@@ -25,7 +27,7 @@ def is_masked(value: Any) -> bool:
 def number(name: str, value: Any, low: float = -LARGEST, high: float = LARGEST) -> float:
     """One real number from `low` to `high`."""
     try:
-        if type(value) is not float and (
+        if type(value) not in (float, int) and (
             isinstance(value, (str, bytes, np.complexfloating))
             or getattr(value, "ndim", 0) != 0
             or is_masked(value)
@@ -95,8 +97,13 @@ def direction(name: str, value: Any) -> Vec3:
     return vector.normalized()
 
 
-def thread_count(threads: Any) -> int:
-    """The threads to run. More than there are processors would only wait for each other."""
-    if threads is None:
-        return default_threads()
-    return min(whole("threads", threads, 1, MOST_THREADS), usable_cpus())
+def thread_count(threads: Any, size: float = math.inf) -> int:
+    """The threads to run; one, for a quick pass over a small `size` of numbers.
+
+    More than there are processors would only wait for each other.
+    """
+    if threads is not None:
+        threads = whole("threads", threads, 1, MOST_THREADS)
+    if size <= _WORTH_THREADS:
+        return 1
+    return default_threads() if threads is None else min(threads, usable_cpus())

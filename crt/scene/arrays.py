@@ -5,19 +5,15 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from crt.kernel import default_threads, engine
-from crt.scene.arguments import is_masked
+from crt.kernel import engine
+from crt.scene.arguments import is_masked, thread_count
 from crt.values.classes import LARGEST
 
 Reals: TypeAlias = NDArray[np.floating[Any]]
 
 MOST_ELEMENTS = 200_000_000  # spheres, triangles, cylinders and instances in a shape or a scene
-_WORTH_THREADS = 100_000
-
-
-def threads_for(size: int) -> int:
-    """The threads for one quick pass over so many numbers."""
-    return default_threads() if size > _WORTH_THREADS else 1
+_REAL_KINDS = "fiub"
+_FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 
 def check_count(name: str, count: int) -> None:
@@ -27,6 +23,8 @@ def check_count(name: str, count: int) -> None:
 
 def numeric(name: str, value: Any) -> NDArray[Any]:
     """An array of real numbers, in its own dtype and perhaps the caller's own memory."""
+    if type(value) is np.ndarray and value.dtype.kind in _REAL_KINDS:
+        return value
     if is_masked(value):
         row = first_row(np.ma.getmaskarray(value))
         raise ValueError(f"{name} is masked in row {row}; leave masked rows out, or fill them")
@@ -37,15 +35,15 @@ def numeric(name: str, value: Any) -> NDArray[Any]:
     except (TypeError, ValueError, RuntimeError, OverflowError) as error:
         kind = TypeError if isinstance(error, (TypeError, RuntimeError)) else ValueError
         raise kind(f"{name} must be a regular array of numbers: {error}") from None
-    if array.dtype.kind not in "fiub":
+    if array.dtype.kind not in _REAL_KINDS:
         raise TypeError(f"{name} must hold real numbers, not {value!r:.80}")
     return array
 
 
 def as_reals(array: NDArray[Any]) -> Reals:
     """Contiguous, aligned and native: float32 if it is that already, and else float64."""
-    dtype = np.float32 if array.dtype.char == "f" else np.float64
-    if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
+    dtype, flags = _FLOAT32 if array.dtype.char == "f" else _FLOAT64, array.flags
+    if array.dtype == dtype and flags.c_contiguous and flags.aligned:
         return array
     with np.errstate(over="ignore"):
         return np.array(array, dtype, order="C")
@@ -64,7 +62,7 @@ def first_row(flags: NDArray[np.bool_]) -> int:
 def checked_copy(name: str, array: NDArray[Any], low: float = -LARGEST, advice: str = "") -> Reals:
     """A read-only copy with every number from `low` to `LARGEST`; `advice` is for lower ones."""
     reals = as_reals(array)
-    copy = engine.copy_within(reals, low, LARGEST, threads_for(reals.size))
+    copy = engine.copy_within(reals, low, LARGEST, thread_count(None, reals.size))
     if copy is None:
         rows = np.atleast_1d(reals)
         row = first_row(~((rows >= low) & (rows <= LARGEST)))
@@ -73,7 +71,7 @@ def checked_copy(name: str, array: NDArray[Any], low: float = -LARGEST, advice: 
             f"{name} must be finite, from {low:g} to {LARGEST:g}, but row {row} is "
             f"{rows[row].tolist()}; {fix}"
         )
-    copy.flags.writeable = False
+    copy.setflags(write=False)
     return copy
 
 

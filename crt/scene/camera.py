@@ -270,6 +270,9 @@ class Camera(Frozen):
             assert self.fov is not None
             step = 2 * math.tan(math.radians(self.fov) / 2) / height
             steps = forward, right * step, above * -step
+        if not self.aperture:
+            origins = position, _ZERO, _ZERO, _ZERO, _ZERO
+            return View(origins, (*steps, _ZERO, _ZERO), right, forward, width, height)
         lens = right * (self.aperture / 2), above * (self.aperture / 2)
         focus = self.focus_distance or (target - position).length() or 1
         directions = *steps, lens[0] / -focus, lens[1] / -focus

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from crt.extras import require
 from crt.kernel import engine
 from crt.scene import arrays
-from crt.scene.arguments import number
+from crt.scene.arguments import number, thread_count
 from crt.scene.frozen import Frozen
 
 BRIGHTEST = 1e15  # of a light's colour or strength; their product must fit in float32
@@ -166,7 +166,7 @@ def _uniform(name: str, value: Any, encoded: bool) -> Linear:
     array = np.ascontiguousarray(array) if array.dtype == np.uint8 else arrays.as_reals(array)
     high = 1 if encoded else BRIGHTEST
     rows = array.reshape(-1, array.shape[-1])
-    converted = engine.linear_colors(rows, encoded, high, arrays.threads_for(rows.size))
+    converted = engine.linear_colors(rows, encoded, high, thread_count(None, rows.size))
     if converted is None:
         raise _range_error(name, array, high)
     rgba, see_through, above_one = converted
@@ -175,6 +175,8 @@ def _uniform(name: str, value: Any, encoded: bool) -> Linear:
 
 def _names_in(name: str, value: Any) -> NDArray[np.str_] | None:
     """The value as an array of colour names, if that is what it starts with."""
+    if isinstance(value, np.ndarray) and value.dtype.kind in "fu":
+        return None
     first = value.flat[0] if isinstance(value, np.ndarray) and value.size else value
     for _ in range(2):  # as deep as the halves of cylinders
         first = first[0] if isinstance(first, (list, tuple)) and first else first

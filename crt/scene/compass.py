@@ -13,9 +13,6 @@ class Compass(NamedTuple):
     up: Vec3
     ahead: Vec3
 
-    def flat(self) -> tuple[float, ...]:
-        return (*self.right, *self.up, *self.ahead)
-
 
 @functools.lru_cache(64)
 def compass_about(up: Vec3) -> Compass:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from crt.kernel import engine
 from crt.scene import arrays
+from crt.scene.compass import Compass
 from crt.scene.frozen import Frozen
 
 MOST_RAYS = 1 << 32
@@ -48,7 +49,7 @@ class Hits(Frozen):
     def __init__(
         self,
         geometry: engine.Geometry,
-        compass: tuple[float, ...],
+        compass: Compass,
         t: NDArray[np.float32],
         notes: NDArray[np.float32],
         threads: int,

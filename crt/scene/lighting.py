@@ -10,31 +10,36 @@ from numpy.typing import NDArray
 
 from crt.scene.color import Linear, rgb_of
 from crt.scene.compass import Compass
-from crt.scene.lights import DirectionalLight
-from crt.scene.skies import EnvironmentMap, Gradient, Sky, Studio
+from crt.scene.lights import DirectionalLight, Light
+from crt.scene.skies import EnvironmentMap, Sky, Studio
+from crt.scene.view import View
 from crt.values.classes import Vec3
 
 # Studio's dome, and its lights' strengths and widths in degrees. Together they show a surface
 # that faces the camera in about its own colour.
-_DOME_BOTTOM, _DOME_TOP = (0.24, 0.24, 0.24), (0.52, 0.52, 0.52)
+_DOME = (0.24, 0.24, 0.24), (0.52, 0.52, 0.52)
 _KEY_STRENGTH, _KEY_ANGLE = 0.66, 40
 _FILL_STRENGTH, _FILL_ANGLE = 0.16, 150
+_DARK = 0, 0, 0
 
 
 class PackedSky(NamedTuple):
     bottom: Sequence[float]
     top: Sequence[float]
-    axis: Vec3
     ambient: Sequence[float]  # the sky's mean colour
-    compass: Sequence[float]
-    suns: NDArray[np.float32]
+    compass: Compass
+    suns: list[float]  # eight numbers for each
     visible_count: int
-    choices: NDArray[np.float32]
-    white_behind_glass: bool
+    choices: list[float]  # running chances of sampling each sun, the picture and the lamps
+    white_behind_glass: bool = False
     texels: NDArray[np.float32] | None = None
     strength: float = 1
     row_sums: NDArray[np.float32] | None = None
     texel_sums: NDArray[np.float32] | None = None
+
+    @property
+    def sun_count(self) -> int:
+        return len(self.choices) - 3
 
 
 def _sun(toward: Vec3, angle: float, rgb: Sequence[float], visible: bool) -> list[float]:
@@ -43,10 +48,13 @@ def _sun(toward: Vec3, angle: float, rgb: Sequence[float], visible: bool) -> lis
     return [*toward, versine, *(gain * x for x in rgb), visible]
 
 
-def _studio_suns(
-    studio: Studio, right: Vec3, forward: Vec3, up: Vec3, hard: bool
-) -> list[list[float]]:
+def _brightness(sun: list[float]) -> float:
+    return sum(sun[4:7])
+
+
+def _studio_suns(studio: Studio, view: View, up: Vec3, hard: bool) -> list[list[float]]:
     """The key, from above the camera's left shoulder, and the fill from low on its right."""
+    right, forward = view.right, view.forward
     if studio.direction is None:
         overhead = right.cross(forward)
         key = (-0.6 * right - 0.66 * forward + 0.62 * overhead + 0.15 * up).normalized()
@@ -60,55 +68,51 @@ def _studio_suns(
     ]
 
 
+def _chances(weights: list[float], has_lamps: bool) -> list[float]:
+    """Running sums from 0 to 1 of the weights, then of the lamps; all 0 if nothing has weight."""
+    sums = [0.0, *itertools.accumulate(weights)]
+    sums.append((2 * sums[-1] or 1) if has_lamps else sums[-1])  # lamps get half, beside a sky
+    return [x / sums[-1] for x in sums] if sums[-1] else sums
+
+
 def pack_sky(
     sky: Sky,
-    lights: Sequence[DirectionalLight],
+    lights: Sequence[Light],
     has_lamps: bool,
     compass: Compass,
-    camera_axes: tuple[Vec3, Vec3],
+    view: View,
     whitted: bool,
 ) -> PackedSky:
-    """`camera_axes` are the camera's right and forward, which `Studio` follows."""
-    suns = []
-    bottom: Sequence[float] = (0, 0, 0)
-    top = bottom
-    if isinstance(sky, Studio):
-        bottom, top = _DOME_BOTTOM, _DOME_TOP
-        suns = _studio_suns(sky, *camera_axes, compass.up, whitted)
-    elif isinstance(sky, Gradient):
-        bottom, top = rgb_of(sky.bottom), rgb_of(sky.top)
-    elif isinstance(sky, Linear):
-        bottom = top = rgb_of(sky)
-    visible_count = 0 if whitted else len(suns)
+    """Of `lights`, only directional ones count here. `Studio` follows the `view`."""
+    suns: list[float] = []
+    weights: list[float] = []
+    visible_count = 0
+    if studio := isinstance(sky, Studio):
+        key, fill = _studio_suns(sky, view, compass.up, whitted)
+        suns, visible_count = key + fill, 0 if whitted else 2
+        # The soft fill is so wide that scattered rays find it well enough.
+        weights = [_brightness(key), _brightness(fill) if whitted else 0]
     for light in lights:
-        rgb = [light.strength * x for x in rgb_of(light.color)]
-        suns.append(_sun(-light.direction, light.angle, rgb, False))
-    weights = [sum(sun[4:7]) for sun in suns]
-    if visible_count:
-        weights[1] = 0  # the fill is so wide that scattered rays find it well enough
+        if isinstance(light, DirectionalLight):
+            rgb = [light.strength * x for x in rgb_of(light.color)]
+            sun = _sun(-light.direction, light.angle, rgb, False)
+            suns += sun
+            weights.append(_brightness(sun))
 
-    ambient = [(low + high) / 2 for low, high in zip(bottom, top, strict=True)]
-    picture = {}
+    bottom: Sequence[float]
     if isinstance(sky, EnvironmentMap):
         ambient = (sky._mean * sky.strength).tolist()
         turn = math.radians(sky.rotation)
         right = compass.right * math.cos(turn) + compass.ahead * math.sin(turn)
-        compass = Compass(right, compass.up, compass.up.cross(right))
-        picture = dict(zip(("row_sums", "texel_sums"), sky._sums, strict=True))
-        picture["texels"] = sky.texels.rgba
-    weights.append(math.pi * sum(ambient) if picture and not whitted else 0)
-    weights.append((sum(weights) or 1) if has_lamps else 0)  # half the samples, beside a sky
-    whole = sum(weights) or 1
-    return PackedSky(
-        bottom,
-        top,
-        compass.up,
-        ambient,
-        compass.flat(),
-        np.array(suns, np.float32),
-        visible_count,
-        np.array([x / whole for x in itertools.accumulate(weights, initial=0)], np.float32),
-        isinstance(sky, Studio),
-        strength=sky.strength if isinstance(sky, EnvironmentMap) else 1,
-        **picture,
-    )
+        choices = _chances([*weights, 0 if whitted else math.pi * sum(ambient)], has_lamps)
+        return PackedSky(
+            _DARK, _DARK, ambient, Compass(right, compass.up, compass.up.cross(right)), suns, 0,
+            choices, False, sky.texels.rgba, sky.strength, *sky._sums,
+        )  # fmt: skip
+    if isinstance(sky, Linear):
+        bottom = top = ambient = rgb_of(sky)
+    else:
+        bottom, top = _DOME if isinstance(sky, Studio) else (rgb_of(sky.bottom), rgb_of(sky.top))
+        ambient = [(low + high) / 2 for low, high in zip(bottom, top, strict=True)]
+    choices = _chances([*weights, 0], has_lamps)
+    return PackedSky(bottom, top, ambient, compass, suns, visible_count, choices, studio)

@@ -1,5 +1,6 @@
 """A shape's materials and colours, as the arrays that the kernel reads."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -17,12 +18,12 @@ class Look(NamedTuple):
 
     materials: Sequence[Material] = ()
     finishes: NDArray[np.float32] | None = None  # (N, 8)
+    emits: bool = False
     coloring: Coloring = Coloring.BY_ELEMENT
     colors: NDArray[np.float32] | None = None  # (N, 4); by half, (N, 2, 4); a checker's two
+    see_through: bool = False
     texels: NDArray[np.float32] | None = None
     size: float = 1  # of a checker's cell
-    emits: bool = False
-    see_through: bool = False
 
     def material_at(self, row: int) -> Material:
         return self.materials[row if len(self.materials) > 1 else 0]
@@ -60,29 +61,24 @@ def look_of(
     With `vertex_count`, an array of colours is by vertex; with `halves`, it may be (N, 2, 3).
     """
     if isinstance(material, (list, tuple, np.ndarray)) and _lists_materials(material, count):
-        look = look_of_many(list(material))
+        many = look_of_many(list(material))
         if color is None:
-            return look
+            return many
+        materials, finishes, emits = many.materials, many.finishes, many.emits
         pigment = styled(None, color, name).color
     else:
         material = styled(material, color, name)
-        look = Look((material,), np.array([material._finish], np.float32), emits=_emits(material))
+        materials, finishes, emits = (material,), _as_row(material._finish), _emits(material)
         pigment = material.color
     if isinstance(pigment, Checker):
-        return look._replace(
-            coloring=Coloring.CHECKER,
-            colors=np.array([pigment.a.rgba, pigment.b.rgba]),
-            size=pigment.size,
-            see_through=pigment.a.see_through or pigment.b.see_through,
+        a, b = pigment.a, pigment.b
+        colors, see_through = np.array([a.rgba, b.rgba]), a.see_through or b.see_through
+        return Look(
+            materials, finishes, emits, Coloring.CHECKER, colors, see_through, size=pigment.size
         )
     if isinstance(pigment, ImageTexture):
-        texels = pigment.texels
-        return look._replace(
-            coloring=Coloring.IMAGE,
-            colors=texels.rgba[0, :1],
-            texels=texels.rgba,
-            see_through=texels.see_through,
-        )
+        texels, see_through = pigment.texels.rgba, pigment.texels.see_through
+        return Look(materials, finishes, emits, Coloring.IMAGE, texels[0, :1], see_through, texels)
     rows = pigment.rgba.shape[:-1]
     wanted = count if vertex_count is None else vertex_count
     if rows in ((), (1,)):
@@ -96,7 +92,12 @@ def look_of(
         each = "" if vertex_count is None else ", one for each vertex (faces take face_color=)"
         owner = "material's color" if color is None else name
         raise ValueError(f"{owner} must be one colour or {wanted}{each}, not {rows} of them")
-    return look._replace(coloring=coloring, colors=colors, see_through=pigment.see_through)
+    return Look(materials, finishes, emits, coloring, colors, pigment.see_through)
+
+
+@functools.lru_cache(256)
+def _as_row(finish: tuple[float, ...]) -> NDArray[np.float32]:
+    return np.array([finish], np.float32)
 
 
 def look_of_many(materials: list[Material]) -> Look:

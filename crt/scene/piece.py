@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from crt.kernel import engine
 from crt.kernel.codes import Coloring, Kind
 from crt.scene import arrays
+from crt.scene.arguments import thread_count
 from crt.scene.arrays import Reals
 from crt.scene.look import Look
 
@@ -39,7 +40,7 @@ class Piece(NamedTuple):
 def support(pieces: Iterable[Piece], directions: NDArray[np.float64]) -> NDArray[np.float64]:
     """For each direction, the most of ``direction . p`` over the pieces; planes aside."""
     pieces = tuple(pieces)
-    threads = arrays.threads_for(sum(piece.count for piece in pieces) * len(directions))
+    threads = thread_count(None, sum(piece.count for piece in pieces) * len(directions))
     geometry = engine.Geometry(pieces, [0] * len(pieces), threads, False)
     return geometry.support(directions, threads)
 

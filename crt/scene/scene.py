@@ -44,8 +44,6 @@ class Scene(Frozen):
     _geometry: engine.Geometry
     _compass: Compass
     _floors: tuple[float | None, ...]
-    _emits: bool
-    _see_through: bool
 
     def __init__(
         self,
@@ -56,22 +54,20 @@ class Scene(Frozen):
         *,
         threads: int | None = None,
     ) -> None:
-        objects, lights, up = listed("objects", objects), _lights(lights), direction("up", up)
+        objects, lights = listed("objects", objects), _lights(lights)
+        up = Y_UP if up is Y_UP else direction("up", up)
         if not (sky is None or isinstance(sky, (Gradient, Studio, EnvironmentMap))):
             sky = one_color("sky", sky, bright=True)
         pieces, object_ids, floors = gather_pieces(objects)
-        looks = [inner.look for piece in pieces for inner in (piece, *piece.prototype)]
-        emits = any(look.emits for look in looks)
+        geometry = engine.Geometry(pieces, object_ids, thread_count(threads))
         self._set(
             objects=objects,
             lights=lights,
-            sky=sky or (BLACK if lights or emits else _STUDIO),
+            sky=sky or (BLACK if lights or geometry.emits else _STUDIO),
             up=up,
             _compass=compass_about(up),
             _floors=floors,
-            _emits=emits,
-            _see_through=any(look.see_through for look in looks),
-            _geometry=engine.Geometry(pieces, object_ids, thread_count(threads)),
+            _geometry=geometry,
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -117,7 +113,7 @@ class Scene(Frozen):
         if t[0] == math.inf:
             return None
         ids = "object_id", "instance_id", "primitive_id"
-        hits = Hits(self._geometry, self._compass.flat(), t, notes, 1)
+        hits = Hits(self._geometry, self._compass, t, notes, 1)
         details = hits._describe(("point", "normal", "front_face", "source", *ids))
         found = {name: values.tolist()[0] for name, values in details.items()}
         outer, inner, row = found["source"]
@@ -145,7 +141,7 @@ class Scene(Frozen):
         threads = thread_count(threads)
         shape, rows = flat_rays(origins, directions, 0 if t_min is None else t_min, t_max)
         t, notes = self._query(math.prod(shape), rows, t_min, False, threads)
-        return Hits(self._geometry, self._compass.flat(), t.reshape(shape), notes, threads)
+        return Hits(self._geometry, self._compass, t.reshape(shape), notes, threads)
 
     def occluded(
         self,

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from crt.kernel import engine
-from crt.scene.arrays import Reals, threads_for
+from crt.scene.arguments import thread_count
+from crt.scene.arrays import Reals
 
 _PROBES = 64  # as engine.neighbor_distances expects
 
@@ -25,7 +26,7 @@ def automatic_radius(points: Reals) -> float:
     size = float(np.linalg.norm(high - low) or np.linalg.norm(np.ptp(points, axis=0).astype(float)))
     if size == 0:
         return 1.0
-    threads = threads_for(len(points) * 8)
+    threads = thread_count(None, len(points) * 8)
     distances = engine.neighbor_distances(points, rows[:_PROBES].tolist(), middle, size, threads)
     nearest, _, third = np.median(distances, axis=1).tolist()
     unevenness = min(third / nearest - 1, 1) if third < math.inf else 0
