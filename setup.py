@@ -35,6 +35,14 @@ MSVC_ARCH = {"baseline": ["/D__SSE4_2__"], "avx2": ["/arch:AVX2", "/D__FMA__"]}
 GNU_FLAGS = ["-std=c++17", "-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
 GNU_FLAGS += ["-fno-strict-aliasing", "-fvisibility=hidden", "-g0", "-w"]
 GNU_ARCH = {"baseline": ["-msse4.2", "-mpopcnt"] if X86 else [], "avx2": ["-mavx2", "-mfma"]}
+# GCC otherwise leaves small vector functions as calls, and long chains of results unmixed.
+# These render 3% faster on AVX2, and 9% on SSE.
+SPEED_IF_ACCEPTED = ["--param=inline-unit-growth=400", "--param=max-inline-insns-single=600"]
+SPEED_IF_ACCEPTED += [
+    "--param=large-function-growth=1000",
+    "--param=large-stack-frame-growth=10000",
+]
+SPEED_IF_ACCEPTED += ["-fschedule-insns", "-fsched-pressure"]
 # From GCC 12, these copy structs by whole vectors, which renders 6% faster.
 AVX2_IF_ACCEPTED = ["-mmove-max=256", "-mstore-max=256"]
 if TARGET.startswith(("win", "mingw")):
@@ -43,7 +51,10 @@ if TARGET.startswith(("win", "mingw")):
 
 SANITIZERS = ["-fsanitize=address,undefined"]
 # Most Pythons compile with -fwrapv, which would hide overflows that MSVC may exploit.
-CHECKED_FLAGS = [*SANITIZERS, "-O1", "-g1", "-fno-wrapv", "-D_GLIBCXX_ASSERTIONS"]
+CHECKED_FLAGS = [*SANITIZERS, "-O2", "-g1", "-fno-wrapv", "-D_GLIBCXX_ASSERTIONS"]
+# Cython's variables last for a whole function, so this check would see only C++'s temporaries. It
+# keeps every vector in memory, which is many times slower.
+CHECKED_FLAGS.append("-fno-sanitize-address-use-after-scope")
 # GCC otherwise takes a struct's last array to be of any length.
 CHECKED_IF_ACCEPTED = ["-fsanitize=bounds-strict"]
 
@@ -98,6 +109,8 @@ class BuildExtensions(build_ext):
         if CHECKED:
             compile_flags += [*CHECKED_FLAGS, *filter(self.accepts, CHECKED_IF_ACCEPTED)]
             link_flags += SANITIZERS
+        elif kernel in KERNELS:
+            compile_flags += filter(self.accepts, SPEED_IF_ACCEPTED)
         return compile_flags, link_flags
 
     def accepts(self, flag: str) -> bool:

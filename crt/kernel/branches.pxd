@@ -79,7 +79,7 @@ cdef inline void free_subtree(Subtree* subtree) noexcept nogil:
 
 cdef inline float leaf_cost(int count) noexcept nogil:
     """In visits to a node. Tuned on the cornell and weekend benchmarks."""
-    return <float>0.6 + <float>0.15 * count
+    return <float>0.6 + <float>1.2 / LANES * count
 
 
 cdef inline bint one_kind(const Box* boxes, int count) noexcept nogil:

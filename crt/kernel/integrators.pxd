@@ -1,5 +1,5 @@
 """The turn that takes a wave one step on, and the shadings too short for a file of their own."""
-from crt.kernel.maths cimport INF, blocks, first_lanes, grey
+from crt.kernel.maths cimport INF, blocks, first_lanes, grey, renormalized
 from crt.kernel.misses cimport retire_misses
 from crt.kernel.path cimport step_path
 from crt.kernel.paths cimport (
@@ -14,7 +14,7 @@ from crt.kernel.vertex cimport Hit, open_hit
 from crt.kernel.wave cimport Wave
 from crt.kernel.whitted cimport step_whitted, worth_following
 from crt.values.lanes cimport LANES, only, splat
-from crt.values.vector cimport Vectors, add, multiply, negate, normalized, scale
+from crt.values.vector cimport Vectors, add, multiply, negate, scale
 
 
 cdef inline void step_ao(Worker* worker, Paths* paths, const Hit* hit) noexcept nogil:
@@ -24,7 +24,7 @@ cdef inline void step_ao(Worker* worker, Paths* paths, const Hit* hit) noexcept 
     cdef Pair random = next_pair(&paths.sampler)
     cast_shadows(
         worker, hit.valid, hit.above,
-        normalized(in_hemisphere(&frame, on_circle(random.v), random.u)), splat(INF),
+        renormalized(in_hemisphere(&frame, on_circle(random.v), random.u)), splat(INF),
         multiply(paths.weight, hit.paint.color), paths.sample,
     )
 

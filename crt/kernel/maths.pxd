@@ -94,6 +94,11 @@ cdef inline Floats reach(Vectors v) noexcept nogil:
     return largest(magnitudes(v))
 
 
+cdef inline Vectors renormalized(Vectors v) noexcept nogil:
+    """For a vector that only rounding has moved from unit length: no root, and no division."""
+    return scale(v, 1.5 - dot(v, v) * 0.5)
+
+
 cdef inline Vectors combine(Vectors a, Vectors b, Vectors c, Vectors weights) noexcept nogil:
     return along(along(scale(a, weights.x), b, weights.y), c, weights.z)
 

@@ -1,7 +1,8 @@
 """What becomes of rays that hit nothing: the sky, the backdrop and the floor's shadows."""
 from crt.kernel.direct cimport draw_light, has_lights, light_visits, visit_light
 from crt.kernel.maths cimport (
-    INF, INVERSE_PI, ROUNDING, blocks, choose, first_lanes, grey, masked, reach, splat_vector,
+    INF, INVERSE_PI, ROUNDING, blocks, choose, first_lanes, grey, masked, reach, renormalized,
+    splat_vector,
 )
 from crt.kernel.paths cimport (
     FLOOR_BACKDROP, FLOOR_LIT, FLOOR_UNSHADOWED, PATH, THROUGH_GLASS, WHITTED, Paths, Stage, Worker,
@@ -14,7 +15,7 @@ from crt.kernel.shadows cimport carries_light, cast_shadows
 from crt.kernel.sky cimport Incoming, sky_radiance
 from crt.kernel.wave cimport Wave, found
 from crt.values.lanes cimport LANES, Floats, Mask, bits, only, select, splat, sqrt
-from crt.values.vector cimport Vectors, along, dot, multiply, normalized, scale
+from crt.values.vector cimport Vectors, along, dot, multiply, scale
 
 
 cdef inline void light_floor(
@@ -56,7 +57,7 @@ cdef inline void shade_floor(Worker* worker, Paths* paths, Mask lanes, Floats t)
         light.value = scale(light.value, lambert * balance(light.density, lambert))
         light_floor(worker, lanes, paths.sample, point, &light)
     random = next_pair(&paths.sampler)
-    light.direction = normalized(in_hemisphere(&frame, on_circle(random.v), random.u))
+    light.direction = renormalized(in_hemisphere(&frame, on_circle(random.v), random.u))
     light.distance = splat(INF)
     light.value = grey(splat(1))
     if stage.shading == PATH:

@@ -1,12 +1,12 @@
 """Random numbers, and the maps from them to directions."""
 from libc.stdint cimport uint32_t
 
-from crt.kernel.maths cimport PI, combine, splat_bits, square
+from crt.kernel.maths cimport PI, combine, renormalized, splat_bits, square
 from crt.values.lanes cimport (
     Floats, Mask, Uints, as_uints, copy_sign, gather, minimum, mul_add, only, reverse_bits, select,
     splat, sqrt, to_floats,
 )
-from crt.values.vector cimport Vectors, normalized, vector
+from crt.values.vector cimport Vectors, vector
 
 cdef extern from *:
     const uint32_t SEED_STEP "0x9e3779b9u"  # from one pair of dimensions to the next
@@ -96,16 +96,20 @@ cdef inline Uints pick(
     return at
 
 
+cdef inline Floats linear(float constant, float slope, Floats x) noexcept nogil:
+    return mul_add(x, splat(slope), splat(constant))
+
+
 cdef inline Pair on_circle(Floats turns) noexcept nogil:
     """The cosine and sine of 0 to 1 turns, from Taylor series of the half angle."""
-    cdef Floats x = (turns - 0.5) * PI, xx = x * x
-    cdef Floats sine = splat(-1 / 39916800.0), cosine = splat(1 / 479001600.0)
-    sine = mul_add(mul_add(sine, xx, splat(1 / 362880.0)), xx, splat(-1 / 5040.0))
-    sine = mul_add(mul_add(sine, xx, splat(1 / 120.0)), xx, splat(-1 / 6.0))
-    sine = mul_add(sine * xx, x, x)
-    cosine = mul_add(mul_add(cosine, xx, splat(-1 / 3628800.0)), xx, splat(1 / 40320.0))
-    cosine = mul_add(mul_add(cosine, xx, splat(-1 / 720.0)), xx, splat(1 / 24.0))
-    cosine = mul_add(mul_add(cosine, xx, splat(-0.5)), xx, splat(1))
+    cdef Floats x = (turns - 0.5) * PI, xx = x * x, fourth = xx * xx
+    # Terms go in pairs (Estrin's scheme), as shading waits on this chain.
+    cdef Floats sine = linear(1 / 362880.0, -1 / 39916800.0, xx)
+    cdef Floats cosine = linear(1 / 40320.0, -1 / 3628800.0, xx) + fourth * (1 / 479001600.0)
+    sine = mul_add(sine, fourth, linear(1 / 120.0, -1 / 5040.0, xx))
+    sine = mul_add(sine, fourth * x, linear(1, -1 / 6.0, xx) * x)
+    cosine = mul_add(cosine, fourth, linear(1 / 24.0, -1 / 720.0, xx))
+    cosine = mul_add(cosine, fourth, linear(1, -0.5, xx))
     return Pair((sine - cosine) * (sine + cosine), sine * cosine * -2)
 
 
@@ -134,7 +138,7 @@ cdef inline Vectors in_cone(Vectors axis, Floats versine, Pair random) noexcept 
     """Uniform within the cone whose half angle has 1 - cosine = `versine`."""
     cdef Frame frame = frame_about(axis)
     cdef Floats drop = random.u * versine
-    return normalized(tilted(&frame, on_circle(random.v), sqrt(drop * (2 - drop)), 1 - drop))
+    return renormalized(tilted(&frame, on_circle(random.v), sqrt(drop * (2 - drop)), 1 - drop))
 
 
 cdef inline Floats balance(Floats own, Floats other) noexcept nogil:

@@ -5,7 +5,8 @@ cosine, and densities are by solid angle. Radiance is not rescaled on refraction
 sheet of glass passes what a pane does.
 """
 from crt.kernel.maths cimport (
-    INF, INVERSE_PI, choose, combine, grey, largest, masked, positive, project, square,
+    INF, INVERSE_PI, choose, combine, grey, largest, masked, positive, project, renormalized,
+    square,
 )
 from crt.kernel.paint cimport GLASS, METAL, PLASTIC, Paint
 from crt.kernel.sampling cimport Frame, Pair, decide, frame_about, hashed, in_hemisphere, on_circle
@@ -165,7 +166,7 @@ cdef inline Scattered sample_lobes(const Lobes* lobes, Pair random) noexcept nog
     cdef Frame frame = frame_about(lobes.normal)
     cdef Scattered result
     if not lobes.glossy:
-        result.direction = normalized(in_hemisphere(&frame, on_circle(random.v), random.u))
+        result.direction = renormalized(in_hemisphere(&frame, on_circle(random.v), random.u))
         result.value = lobes.diffuse
         result.density = sqrt(1 - random.u) * INVERSE_PI
         return result
@@ -187,7 +188,7 @@ cdef inline Scattered sample_lobes(const Lobes* lobes, Pair random) noexcept nog
         through = lobes.glass & (choice >= fresnel(toward_view, lobes.eta))
         direction = choose(through, refract(arriving, facet, 1 / lobes.eta), direction)
         tint = choose(lobes.glass, choose(through, lobes.color, grey(splat(1))), tint)
-    result = evaluate(lobes, normalized(direction))
+    result = evaluate(lobes, renormalized(direction))
     cdef Floats cosine = dot(result.direction, lobes.normal)
     cdef Mask sound = select(through, -cosine, cosine) > 0
     result.value = masked(

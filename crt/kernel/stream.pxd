@@ -20,8 +20,8 @@ from crt.values.lanes cimport (
 
 cdef enum:
     # The shortest lists worth streaming. Tuned on the render and cast benchmarks.
-    SHORTEST_AT_NODE = 24
-    SHORTEST_AT_LEAF = 6
+    SHORTEST_AT_NODE = 3 * LANES
+    SHORTEST_AT_LEAF = LANES // 2 + 2
     SHORTEST_AT_INSTANCE = 48
 
 
@@ -59,14 +59,14 @@ cdef inline uint32_t cull_children(
 
 cdef inline void deal_rays(
     const Tracer* tracer, const uint32_t* rays, int count,
-    const float* planes, uint32_t** ends, int box_count,
+    const Floats* planes, uint32_t** ends, int box_count,
 ) noexcept nogil:
     """Append each ray to the list of every box that it meets.
 
     `planes` holds three near planes and three far ones for each box. One list may be `rays`.
     """
     cdef const float* records = <const float*>tracer.records
-    cdef const float* box
+    cdef const Floats* box
     cdef Columns first, second
     cdef Floats names, near, far
     cdef uint32_t met
@@ -79,17 +79,17 @@ cdef inline void deal_rays(
             box = planes + 6 * i
             near = maximum(
                 maximum(
-                    mul_sub(splat(box[0]), first.x, second.x),
-                    mul_sub(splat(box[1]), first.y, second.y),
+                    mul_sub(box[0], first.x, second.x),
+                    mul_sub(box[1], first.y, second.y),
                 ),
-                positive(mul_sub(splat(box[2]), second.w, second.z)),
+                positive(mul_sub(box[2], second.w, second.z)),
             )
             far = minimum(
                 minimum(
-                    mul_sub(splat(box[3]), first.x, second.x),
-                    mul_sub(splat(box[4]), first.y, second.y),
+                    mul_sub(box[3], first.x, second.x),
+                    mul_sub(box[4], first.y, second.y),
                 ),
-                minimum(mul_sub(splat(box[5]), second.w, second.z), first.z),
+                minimum(mul_sub(box[5], second.w, second.z), first.z),
             )
             met = bits(meets_boxes(near, far))
             store(<float*>ends[i], pack(names, met))
@@ -174,7 +174,7 @@ cdef inline void stream_node(
     cdef uint32_t certain
     cdef uint32_t possible = cull_children(node, beam, octant, &certain)
     cdef uint32_t doubtful = possible & ~certain, remaining = doubtful
-    cdef float[6 * LANES] planes
+    cdef Floats planes[6 * LANES]
     cdef uint32_t* ends[LANES]
     cdef int box_count = 0, list_size = count + LANES, lane, axis, backward, i
     while remaining:
@@ -182,8 +182,8 @@ cdef inline void stream_node(
         remaining &= remaining - 1
         for axis in range(3):
             backward = octant >> axis & 1
-            planes[6 * box_count + axis] = node[(2 * axis + backward) * LANES + lane]
-            planes[6 * box_count + 3 + axis] = node[(2 * axis + 1 - backward) * LANES + lane]
+            planes[6 * box_count + axis] = splat(node[(2 * axis + backward) * LANES + lane])
+            planes[6 * box_count + 3 + axis] = splat(node[(2 * axis + 1 - backward) * LANES + lane])
         ends[box_count] = room + box_count * list_size
         box_count += 1
     if box_count:

@@ -1,7 +1,7 @@
 """Whitted shading: every light, and every branch of reflection and refraction."""
 from crt.kernel.direct cimport light_visits, visit_light
 from crt.kernel.maths cimport (
-    INVERSE_PI, choose, clamp, grey, largest, masked, positive, splat_vector,
+    INVERSE_PI, choose, clamp, grey, largest, masked, positive, renormalized, splat_vector,
 )
 from crt.kernel.paint cimport PHONG, PLASTIC
 from crt.kernel.paths cimport (
@@ -70,7 +70,7 @@ cdef inline void seek_unsampled_emitters(
         lobes.diffuse,
     )
     cdef Paths onward = Paths(
-        hit.above, normalized(in_hemisphere(&frame, on_circle(random.v), random.u)),
+        hit.above, renormalized(in_hemisphere(&frame, on_circle(random.v), random.u)),
         multiply(paths.weight, albedo), splat(0), paths.sample, paths.sampler,
         splat(1e-20), splat(worker.stage.bounces),
     )
