@@ -9,8 +9,8 @@ from crt.kernel.elements cimport part_of
 from crt.kernel.leaves cimport clear_leaf, put_names, write_ground, write_leaf
 from crt.kernel.maths cimport blocks
 from crt.kernel.model cimport (
-    EMPTY_LEAF, GROUND, INSTANCE, KIND_BITS, MOST_LEAF_ROWS, NODE, NODE_SIZE, NOTHING, SPHERE, Part,
-    Tree, ground_slot, id_at, leaf_rows, leaf_slot,
+    EMPTY_LEAF, GROUND, INSTANCE, KIND_BITS, KIND_MASK, MOST_LEAF_ROWS, NODE, NODE_SIZE, NOTHING,
+    SPHERE, Part, Tree, ground_slot, id_at, leaf_rows, leaf_slot,
 )
 from crt.kernel.nodes cimport Children, open_node, write_node
 from crt.values.lanes cimport LANES
@@ -20,10 +20,19 @@ cdef enum:
     NODES_PER_TASK = 64
 
 
+cdef struct Run:
+    uint32_t first, count
+
+
+cdef union Child:
+    const Branch* branch  # NULL after a node's last
+    Run ids  # once the node is written
+
+
 cdef struct Plan:
     # A wide node before it is written.
     const Branch* source
-    const Branch* branches[LANES]  # its children, then NULL
+    Child children[LANES]
     uint32_t references[LANES]
 
 
@@ -88,10 +97,10 @@ cdef void plan_task(void* context, Py_ssize_t index, int _thread) noexcept nogil
         plan = build.plans + node
         open_node(&children, plan.source)
         for lane in range(LANES):
-            plan.branches[lane] = NULL
+            plan.children[lane].branch = NULL
             plan.references[lane] = EMPTY_LEAF
         for lane in range(children.count):
-            plan.branches[lane] = children.branches[lane]
+            plan.children[lane].branch = children.branches[lane]
             plan.references[lane] = kind_of(children.branches[lane])
 
 
@@ -115,11 +124,11 @@ cdef size_t plan_nodes(Build* build, const Branch* root, list memory, int thread
         for node in range(build.first_plan, level_end):
             plan = build.plans + node
             for lane in range(LANES):
-                if plan.branches[lane] == NULL:
+                if plan.children[lane].branch == NULL:
                     break
                 kind = plan.references[lane]
                 if kind == NODE:
-                    build.plans[build.plan_count].source = plan.branches[lane]
+                    build.plans[build.plan_count].source = plan.children[lane].branch
                     plan.references[lane] = build.plan_count << KIND_BITS
                     build.plan_count += 1
                 else:
@@ -133,27 +142,42 @@ cdef size_t plan_nodes(Build* build, const Branch* root, list memory, int thread
     return rows
 
 
-cdef void write_task(void* context, Py_ssize_t index, int _thread) noexcept nogil:
+cdef void node_task(void* context, Py_ssize_t index, int _thread) noexcept nogil:
+    """Write some nodes, and leave in their plans all that their leaves need of the branches."""
     cdef Build* build = <Build*>context
     cdef float* nodes = <float*>build.tree.nodes
+    cdef Py_ssize_t first = index * NODES_PER_TASK, node
+    cdef Children children
+    cdef Plan* plan
+    cdef int lane
+    for node in range(first, min(first + NODES_PER_TASK, build.plan_count)):
+        plan = build.plans + node
+        open_node(&children, plan.source)
+        write_node(nodes + node * NODE_SIZE, &children, plan.references)
+        for lane in range(children.count):
+            plan.children[lane].ids = Run(
+                children.branches[lane].first, children.branches[lane].count
+            )
+
+
+cdef void leaf_task(void* context, Py_ssize_t index, int _thread) noexcept nogil:
+    cdef Build* build = <Build*>context
     cdef float* leaves = <float*>build.tree.leaves
     cdef Py_ssize_t first = index * NODES_PER_TASK, node
-    cdef const Branch* branch
-    cdef Children children
-    cdef uint32_t slot
+    cdef uint32_t reference, slot
+    cdef Run ids
     cdef int lane, i
     for node in range(first, min(first + NODES_PER_TASK, build.plan_count)):
-        open_node(&children, build.plans[node].source)
-        write_node(nodes + node * NODE_SIZE, &children, build.plans[node].references)
-        for lane in range(children.count):
-            branch = children.branches[lane]
-            if kind_of(branch) == NODE:
+        for lane in range(LANES):
+            reference = build.plans[node].references[lane]
+            if reference & KIND_MASK == NODE or reference == EMPTY_LEAF:
                 continue
-            slot = leaf_slot(build.plans[node].references[lane])
+            slot = leaf_slot(reference)
+            ids = build.plans[node].children[lane].ids
             write_leaf(
-                build.tree, leaves + slot, kind_of(branch), build.ids + branch.first, branch.count
+                build.tree, leaves + slot, reference & KIND_MASK, build.ids + ids.first, ids.count
             )
-            for i in range(branch.count if build.slots != NULL else 0):
+            for i in range(ids.count if build.slots != NULL else 0):
                 build.slots[id_at(leaves, slot + i)] = slot + i
 
 
@@ -200,14 +224,15 @@ cdef void build_tree(Tree* tree, uint32_t* slots, list owner, int threads) excep
         root = join_subtrees(&build, memory)
         rows = plan_nodes(&build, root, memory, threads)
         tree.nodes = <float*>allocate(owner, build.plan_count * NODE_SIZE * 4)
-        tree.leaves = <float*>allocate(owner, (rows + MOST_LEAF_ROWS) * LANES * 4)
-        memset(<float*>tree.leaves + rows * LANES, 0, MOST_LEAF_ROWS * LANES * 4)
-        tree.large = rows * LANES * 4 > 1 << 20
-        write_grounds(&build)
-        run_parallel(write_task, &build, blocks(build.plan_count, NODES_PER_TASK), threads)
+        run_parallel(node_task, &build, blocks(build.plan_count, NODES_PER_TASK), threads)
         for i in range(3 if root != NULL else 0):
             tree.low[i] = root.low[i]
             tree.high[i] = -root.negated_high[i]
     finally:
         for i in range(build.buckets.count + 1):
             free_subtree(build.subtrees + i)
+    tree.leaves = <float*>allocate(owner, (rows + MOST_LEAF_ROWS) * LANES * 4)
+    memset(<float*>tree.leaves + rows * LANES, 0, MOST_LEAF_ROWS * LANES * 4)
+    tree.large = rows * LANES * 4 > 1 << 20
+    write_grounds(&build)
+    run_parallel(leaf_task, &build, blocks(build.plan_count, NODES_PER_TASK), threads)

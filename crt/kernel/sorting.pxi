@@ -91,7 +91,8 @@ cdef void fill_buckets(Buckets* job, list memory, int threads) except *:
     choose_sieves(job, memory)
     job.chunk_size = max(blocks(count, MOST_CHUNKS), <Py_ssize_t>ONE_BUCKET)
     chunks = blocks(count, job.chunk_size)
-    job.of_element = <uint16_t*>allocate(memory, count * sizeof(uint16_t))
+    cdef list passing = []
+    job.of_element = <uint16_t*>allocate(passing, count * sizeof(uint16_t))
     job.places = <uint32_t*>allocate(memory, ((chunks + 1) * job.count + 1) * 4)
     job.starts = job.places + chunks * job.count
     memset(job.places, 0, chunks * job.count * 4)
