@@ -108,6 +108,17 @@ cdef inline float shown_difference(const float* a, const float* b) noexcept nogi
     return squares / 3
 
 
+cdef inline void update_error(
+    float* error, const float* newest, const float* mean, float share
+) noexcept nogil:
+    """Blend the last estimate, shrunk for the new samples, with what they show themselves.
+
+    `share` is theirs of all samples so far. Short passes weigh less, or chance would stop blocks.
+    """
+    cdef float shown = shown_difference(newest, mean) * share, weight = min(2 * share, <float>1)
+    error[0] = (error[0] + (shown - error[0]) * weight) * (1 - share)
+
+
 cdef inline void average_samples(Worker* worker, const Pass* job) noexcept nogil:
     cdef int pixel, count = 1 << job.doublings
     cdef float share = <float>count / (job.taken + count)
@@ -132,9 +143,7 @@ cdef inline void average_samples(Worker* worker, const Pass* job) noexcept nogil
         if not first:
             if job.errors != NULL:
                 store_quad(newest, light)
-                job.errors[worker.pixels.place[pixel]] = (
-                    shown_difference(newest, mean) * share * (1 - share)
-                )
+                update_error(job.errors + worker.pixels.place[pixel], newest, mean, share)
             light = blend(load_quad(mean), light, share)
         store_quad(mean, light)
 

@@ -22,6 +22,7 @@ _LIT = Shading.WHITTED, Shading.PATH
 _SHADOWED = *_LIT, Shading.AO
 _MOST_VISITED_LIGHTS = 64  # Whitted shading samples among more, so that cost stays level
 _DRAWS_PER_PIXEL = 256
+_SHORTEST_NOISE_PASS = 16
 _FIRST_NOISE_SAMPLES = 8  # fewer could all miss a small light or a thin shape
 
 
@@ -66,6 +67,8 @@ def _next_pass(settings: Settings, taken: int, affordable: float) -> int:
     most = min(settings.samples - taken, engine.MOST_SAMPLES_A_PASS, affordable)
     if taken:
         most = min(most, taken & -taken)
+        if settings.noise is not None:  # so that no block goes far past its goal
+            most = min(most, max(taken // 4, _SHORTEST_NOISE_PASS))
     elif settings.time_limit is not None:
         most = 1
     elif settings.noise is not None:
