@@ -31,10 +31,10 @@ def call(name: str, function: Any) -> str:
     """The name and its parameters, without annotations."""
     if isinstance(function, type) and function.__module__ == "crt.values.classes":
         # A compiled class has no signature to inspect.
-        source = (ROOT / "crt" / "values" / "classes.pyx").read_text(encoding="utf-8")
+        source = "".join(path.read_text("utf-8") for path in ROOT.glob("crt/values/*.pxi"))
         found = re.search(rf"(?s)cdef class {function.__name__}:.*?init__\(self, (.*?)\):", source)
         assert found is not None
-        return f"{name}({found[1].replace('double ', '')})"
+        return f"{name}({found[1]})"
     parameters = [
         parameter.replace(annotation=parameter.empty)
         for parameter in inspect.signature(function).parameters.values()
