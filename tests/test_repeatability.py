@@ -35,6 +35,26 @@ def test_threads_and_regions_change_no_bit(shading, options, many_processors):
         assert_equal(layers(shading=shading, region=(left, top, right, bottom), **options), crop)
 
 
+@pytest.mark.parametrize("samples", (1, 7, 300))
+@pytest.mark.parametrize("background", (None, "transparent"))
+def test_skipping_blank_pixels_changes_no_bit(samples, background):
+    """A plane, even one that the camera cannot see, has every pixel traced."""
+    dust = crt.Spheres(np.random.default_rng(0).uniform(-1, 1, (30, 3)), 0.03)
+    eye, wall = (0.2, 0.1, 3), crt.Plane((0, 0, 9), (0, 0, 1))
+    options = {"width": 77, "samples": samples, "shading": "flat", "background": background}
+    for camera in (
+        crt.Camera(eye, (0, 0, 0), fov=60),
+        crt.Camera(eye, (0, 0, 0), aperture=0.4),
+        crt.Camera.orthographic(eye, (0, 0, 0), height=3),
+    ):
+        skipped, traced = (
+            crt.render(crt.Scene(shapes, sky="gold"), camera, **options)
+            for shapes in (dust, [dust, wall])
+        )
+        assert skipped.alpha.any()
+        assert_equal(vars(skipped), vars(traced))
+
+
 @pytest.mark.parametrize("shading", SHADINGS)
 def test_another_seed_gives_other_samples(shading):
     seeds = 0, 1, -1, 2**32, 2**63

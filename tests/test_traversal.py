@@ -3,6 +3,7 @@
 import numpy as np
 import oracle
 import pytest
+from numpy.testing import assert_array_equal
 from specimens import KINDS, bundled_rays, models, placing, poses, scattered_rays, scene_of
 
 import crt
@@ -35,6 +36,27 @@ def test_limits_match_brute_force(kind):
         for limits in (t_min, t_max), (0.9, np.inf), (None, 0.9):
             expected = oracle.assert_casts_match(scene, objects, origins, directions, *limits)
             assert expected["hit"].any()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_occluded_ends_at_t_max_as_cast_does(kind):
+    """Limits within a few roundings of each hit, where a margin in either would show."""
+    scene = scene_of(models(kind, 60))
+    rays = scattered_rays(np.random.default_rng(6), 500)
+    t = scene.cast(*rays).t.astype(float)
+    assert np.isfinite(t).any()
+    for roundings in range(-12, 13, 3):
+        t_max = t * (1 + roundings * 2.0**-24)
+        assert_array_equal(scene.occluded(*rays, t_max=t_max), scene.cast(*rays, t_max=t_max).hit)
+
+
+@pytest.mark.parametrize("count", (4097, 32_768, 70_003))
+def test_a_long_cast_keeps_each_answer_with_its_ray(count):
+    """Rays are traced in sorted runs of 32,768, and in waves of 4,096."""
+    objects, rng = models("spheres", 9), np.random.default_rng(7)
+    rays = scattered_rays(rng, count)
+    limits = rng.uniform(0, 0.3, count), rng.uniform(0.5, 2, count)
+    assert oracle.assert_casts_match(scene_of(objects), objects, *rays, *limits)["hit"].any()
 
 
 @pytest.mark.parametrize("kind", KINDS)

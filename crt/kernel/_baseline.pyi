@@ -10,6 +10,7 @@ from crt.values.classes import Vec3
 
 _Floats: TypeAlias = NDArray[np.float32]
 _Reals: TypeAlias = NDArray[np.floating[Any]]
+_Notes: TypeAlias = tuple[_Floats, NDArray[np.uint32]]
 _Region: TypeAlias = tuple[int, int, int, int]
 _Array = TypeVar("_Array", bound=_Reals)
 
@@ -90,7 +91,7 @@ def neighbor_distances(
 # Which of the results of these two are arrays depends on their flags.
 def cast_rays(
     geometry: Geometry,
-    count: int,
+    shape: tuple[int, ...],
     origins: _Reals,
     directions: _Reals,
     t_min: _Reals | None,
@@ -101,12 +102,11 @@ def cast_rays(
 ) -> Any: ...
 def cast_view(
     geometry: Geometry, view: Any, region: _Region, depth: bool, t: bool, notes: bool, threads: int
-) -> tuple[_Floats | Any, _Floats | Any, _Floats | Any]: ...
+) -> tuple[_Floats | Any, _Floats | Any, _Notes | Any]: ...
 def describe_hits(
     geometry: Geometry,
     compass: Any,
-    t: _Floats,
-    notes: _Floats,
+    noted: _Notes,
     names: Iterable[str],
     threads: int,
 ) -> dict[str, NDArray[Any]]: ...

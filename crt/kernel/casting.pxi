@@ -1,20 +1,20 @@
 # Ray queries for Python: arrays of rays, a camera's pixel centres, and the details of their hits.
 from libc.stdint cimport int32_t, uint32_t, uint8_t
 
-from crt.kernel.details cimport Details, describe, prefetch_note
+from crt.kernel.details cimport Details, describe, note_at, prefetch_hit
 from crt.kernel.elements cimport box_middle, box_radius, to_tree
 from crt.kernel.hits cimport (
     FAR, NOTE_SIZE, SORTED_AT_ONCE, Findings, Queries, cast_queries, cast_tile, sort_by_octant,
 )
 from crt.kernel.leaves cimport put_vector
-from crt.kernel.lens cimport Lens, Window, tile_count
+from crt.kernel.lens cimport TILE_PIXELS, Lens, Window, tile_count
 from crt.kernel.maths cimport blocks
 from crt.kernel.model cimport Tree
 from crt.kernel.pictures cimport Compass
 from crt.kernel.scratch cimport carve, new_tracer, tracer_bytes
 from crt.kernel.tracer cimport Tracer
 from crt.kernel.wave cimport WAVE, Wave
-from crt.values.lanes cimport LANES
+from crt.values.lanes cimport LANES, prefetch
 from crt.values.vector cimport Vector, along, dot, scale, subtract
 
 cdef enum:
@@ -85,7 +85,7 @@ cdef void query_task(void* context, Py_ssize_t index, int thread) noexcept nogil
     cdef Tracer* tracer = start_cast(job, thread, &wave)
     cdef Py_ssize_t first = index * WAVE
     cdef int count = min(job.count - first, <Py_ssize_t>WAVE)
-    if not cast_queries(tracer, wave, &job.queries, &job.findings, job.order + first, count):
+    if not cast_queries(tracer, wave, &job.queries, &job.findings, job.order, first, count):
         job.unusable = True
 
 
@@ -106,31 +106,42 @@ cdef void run_cast(Task task, Cast* job, Py_ssize_t tasks, int threads) except *
         scratch.release()
 
 
-def cast_rays(
-    Geometry geometry, Py_ssize_t count, origins, directions, t_min, t_max, bint guarded,
-    bint any_hit, int threads,
-):
-    """Whether each ray is blocked, or else its distance and its note. None for an unusable ray.
+cdef tuple make_notes(Findings* findings, shape, Py_ssize_t traced):
+    """What `describe_hits` takes: room for the notes of `traced` rays, and which is whose."""
+    notes = np.empty(((blocks(traced, LANES) + 1) * LANES, NOTE_SIZE), np.float32)
+    note_of = np.empty(shape, np.uint32)
+    findings.notes = <float*>address(notes)
+    findings.note_of = <uint32_t*>address(note_of)
+    copy_floats(findings.notes, (0, 0, 0, 0, 0, 0, 1, 0))  # slot 0 is the empty leaf's
+    return notes, note_of
 
-    The arrays have `count` rows, or one.
+
+def cast_rays(
+    Geometry geometry, tuple shape, origins, directions, t_min, t_max, bint guarded, bint any_hit,
+    int threads,
+):
+    """Whether each ray is blocked, or else their distances and notes. None for an unusable ray.
+
+    The arrays have a row for each ray in `shape`, or one.
     """
     cdef Cast job
     job.tree = &geometry.tree
-    job.count = count
     job.unusable = False
     job.queries = Queries(
         numbers_of(origins), numbers_of(directions), numbers_of(t_min), numbers_of(t_max), guarded
     )
+    job.findings = Findings(NULL, NULL, NULL, NULL)
+    result = np.empty(shape, bool if any_hit else np.float32)
+    job.count = result.size
     if any_hit:
-        result = np.empty(count, bool)
-        job.findings = Findings(NULL, NULL, <uint8_t*>address(result))
+        job.findings.blocked = <uint8_t*>address(result)
     else:
-        result = np.empty(count, np.float32), np.empty((count, NOTE_SIZE), np.float32)
-        job.findings = Findings(<float*>address(result[0]), <float*>address(result[1]), NULL)
-    order = np.empty(blocks(count, LANES) * LANES, np.uint32)
-    job.order = <uint32_t*>address(order)
-    run_parallel(order_task, &job, blocks(count, SORTED_AT_ONCE), threads)
-    run_cast(query_task, &job, blocks(count, WAVE), threads)
+        job.findings.t = <float*>address(result)
+        result = result, make_notes(&job.findings, shape, job.count)
+    cdef list memory = []
+    job.order = <uint32_t*>allocate(memory, (job.count + LANES) * sizeof(uint32_t))
+    run_parallel(order_task, &job, blocks(job.count, SORTED_AT_ONCE), threads)
+    run_cast(query_task, &job, blocks(job.count, WAVE), threads)
     return None if job.unusable else result
 
 
@@ -140,16 +151,15 @@ def cast_view(Geometry geometry, view, tuple region, bint depth, bint t, bint no
     job.tree = &geometry.tree
     job.lens = lens_of(view, job.tree)
     job.window = window_of(region)
+    cdef Py_ssize_t tiles = tile_count(&job.window)
     shape = job.window.height, job.window.width
-    result = (
-        np.empty(shape, np.float32) if depth else None,
-        np.empty(shape, np.float32) if t or notes else None,
-        np.empty((*shape, NOTE_SIZE), np.float32) if notes else None,
-    )
-    job.depths = <float*>address(result[0])
-    job.findings = Findings(<float*>address(result[1]), <float*>address(result[2]), NULL)
-    run_cast(tile_task, &job, tile_count(&job.window), threads)
-    return result
+    depths = np.empty(shape, np.float32) if depth else None
+    distances = np.empty(shape, np.float32) if t else None
+    job.depths = <float*>address(depths)
+    job.findings = Findings(<float*>address(distances), NULL, NULL, NULL)
+    noted = make_notes(&job.findings, shape, tiles * TILE_PIXELS) if notes else None
+    run_cast(tile_task, &job, tiles, threads)
+    return depths, distances, noted
 
 
 cdef void describe_task(void* context, Py_ssize_t index, int _thread) noexcept nogil:
@@ -158,8 +168,11 @@ cdef void describe_task(void* context, Py_ssize_t index, int _thread) noexcept n
     cdef Py_ssize_t end = min(first + DESCRIBED_AT_ONCE, job.count)
     cdef Py_ssize_t ahead
     while first < end:
+        # A note must arrive before it can say which leaf to ask for.
+        for ahead in range(first + 16 * LANES, min(first + 17 * LANES, end)):
+            prefetch(note_at(&job.findings, ahead))
         for ahead in range(first + 4 * LANES, min(first + 5 * LANES, end) * job.tree.large):
-            prefetch_note(job.tree, &job.findings, ahead)
+            prefetch_hit(job.tree, &job.findings, ahead)
         describe(
             job.tree, &job.compass, &job.findings, &job.details, first,
             min(end - first, <Py_ssize_t>LANES),
@@ -180,15 +193,16 @@ DETAILS = {
 }
 
 
-def describe_hits(Geometry geometry, compass, t, notes, names, int threads):
-    """The named `DETAILS` of the hits that a cast noted, each in the shape of `t`."""
+def describe_hits(Geometry geometry, compass, tuple noted, names, int threads):
+    """The named `DETAILS` of the hits that a cast noted, each in the shape of its rays."""
     cdef Cast job
     job.tree = &geometry.tree
-    job.count = t.size
-    job.findings = Findings(<float*>address(t), <float*>address(notes), NULL)
+    notes, note_of = noted
+    job.count = note_of.size
+    job.findings = Findings(NULL, NULL, <float*>address(notes), <uint32_t*>address(note_of))
     read_compass(&job.compass, compass)
     cdef dict arrays = {
-        name: np.empty(t.shape + DETAILS[name][1], DETAILS[name][0]) for name in names
+        name: np.empty(note_of.shape + DETAILS[name][1], DETAILS[name][0]) for name in names
     }
     job.details = Details(
         <int32_t*>address(arrays.get("object_id")),

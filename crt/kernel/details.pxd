@@ -2,8 +2,8 @@
 from libc.math cimport NAN
 from libc.stdint cimport int32_t, uint32_t, uint8_t
 
-from crt.kernel.hits cimport NOTE_SIZE, Findings
-from crt.kernel.maths cimport INF, choose, grey, masked, xyz
+from crt.kernel.hits cimport NOTED_INNER, NOTED_SLOT, NOTE_SIZE, Findings
+from crt.kernel.maths cimport choose, grey, masked, xyz
 from crt.kernel.model cimport TRIANGLE, Part, Tree
 from crt.kernel.paint cimport Paint, find_paint, put_lanes
 from crt.kernel.pictures cimport Compass
@@ -72,12 +72,14 @@ cdef inline void put_rows(float* to, int width, int count, Mask hit, Vectors v) 
             to[lane * width + i] = rows[i * LANES + lane]
 
 
-cdef inline void prefetch_note(
+cdef inline const uint32_t* note_at(const Findings* findings, Py_ssize_t ray) noexcept nogil:
+    return <const uint32_t*>findings.notes + <size_t>findings.note_of[ray] * NOTE_SIZE
+
+
+cdef inline void prefetch_hit(
     const Tree* tree, const Findings* findings, Py_ssize_t ray
 ) noexcept nogil:
-    """A miss's note is garbage, so it is masked: a branch here would be mispredicted."""
-    cdef uint32_t slot = (<const uint32_t*>findings.notes)[ray * NOTE_SIZE + 3]
-    prefetch(tree.leaves + (slot & -<uint32_t>(findings.t[ray] < INF)))
+    prefetch(tree.leaves + note_at(findings, ray)[NOTED_SLOT])
 
 
 cdef inline void describe(
@@ -87,18 +89,14 @@ cdef inline void describe(
     """Fill in the details of up to LANES rays."""
     cdef const float* notes[LANES]
     cdef uint32_t[LANES] slots, inners
-    cdef const float* choices[2]
-    cdef Py_ssize_t ray
+    cdef const uint32_t* note
     cdef float[3 * LANES] points
-    cdef float[NOTE_SIZE] stand_in = [0, 0, 0, 0, 0, 0, 1, 0]  # slot 0 is the empty leaf's
     cdef int lane, axis
-    choices[0] = &stand_in[0]
     for lane in range(LANES):
-        ray = first + min(lane, count - 1)
-        choices[1] = findings.notes + ray * NOTE_SIZE
-        notes[lane] = choices[findings.t[ray] < INF]
-        slots[lane] = (<const uint32_t*>notes[lane])[3]
-        inners[lane] = (<const uint32_t*>notes[lane])[7]
+        note = note_at(findings, first + min(lane, count - 1))
+        notes[lane] = <const float*>note
+        slots[lane] = note[NOTED_SLOT]
+        inners[lane] = note[NOTED_INNER]
     cdef Contacts contacts
     find_contacts(&contacts, tree, slots, inners)
     put_ids(tree, details, first, count, &contacts, slots)

@@ -13,19 +13,20 @@ from crt.kernel.wave cimport (
     get_vectors, put,
 )
 from crt.values.lanes cimport (
-    LANES, Floats, Uints, as_floats, bits, lane_numbers, load, load_quad, mul_add, popcount,
-    prefetch, select, splat, store, store_quad, store_quads, to_uints,
+    LANES, Floats, Uints, as_floats, bits, lane_numbers, load, mul_add, popcount, prefetch, select,
+    splat, store, store_quads, to_uints,
 )
 from crt.values.vector cimport Vector, Vectors, along, dot, length, scale, subtract, vector
 
 cdef enum:
     # A note is what describing a hit needs: the point and slot, the direction and inner slot.
     NOTE_SIZE = 8
+    NOTED_SLOT = 3
+    NOTED_INNER = 7
     FAR = 8  # an origin this many radii of the tree away is advanced to it
     SORTED_AT_ONCE = 8 * WAVE
     SORTED_BLOCKS = SORTED_AT_ONCE // LANES
     RAYS_AHEAD = 512  # in the user's arrays, which are fetched early as sorted rays skip about
-    NOTES_AHEAD = 32
     STAGED = 64  # rays converted at once
     ADVANCE = SEED  # spare fields of a wave, which turn a distance back into the user's units
     UNIT = INDEX
@@ -39,8 +40,9 @@ cdef struct Queries:
 cdef struct Findings:
     # Any of these may be NULL.
     float* t
-    float* notes
     uint8_t* blocked
+    float* notes  # in the order of tracing, after LANES of them that stand for a miss
+    uint32_t* note_of  # for each ray
 
 
 cdef inline void sort_by_octant(
@@ -142,49 +144,47 @@ cdef inline bint stage_queries(
 
 
 cdef inline void report(
-    const Wave* wave, const Findings* findings, const uint32_t* places
+    const Wave* wave, const Findings* findings, const uint32_t* places, Py_ssize_t first
 ) noexcept nogil:
-    """Write out a traced wave: ray i goes to `places[i]`."""
+    """Write out a wave that was traced after `first` other rays. Its ray i is ray `places[i]`."""
     cdef float[LANES] distances
-    cdef float[NOTE_SIZE * LANES] notes
-    cdef float* note
+    cdef float* notes
     cdef Vectors direction
     cdef Floats t
-    cdef uint32_t hit
+    cdef uint32_t hit, note
     cdef int block, at, lane, count
     for block in range(blocks(wave.count, LANES)):
         at = block * LANES
         count = min(<int>LANES, wave.count - at)
         hit = bits(found(wave, at))
-        if findings.blocked != NULL:
-            for lane in range(count):
-                findings.blocked[places[at + lane]] = hit >> lane & 1
-            continue
         t = get(wave, T, at)
         store(distances, select(
             found(wave, at), mul_add(t, get(wave, UNIT, at), get(wave, ADVANCE, at)), splat(INF)
         ))
-        for lane in range(count):
+        for lane in range(count if findings.t != NULL else 0):
             findings.t[places[at + lane]] = distances[lane]
-        if findings.notes == NULL or not hit:
+        for lane in range(count if findings.blocked != NULL else 0):
+            findings.blocked[places[at + lane]] = hit >> lane & 1
+        if findings.notes == NULL:
             continue
-        direction = get_vectors(wave, DIRECTION, at)
-        store_quads(notes, NOTE_SIZE, columns(
-            along(get_vectors(wave, ORIGIN, at), direction, t), get(wave, SLOT, at)
-        ))
-        store_quads(notes + 4, NOTE_SIZE, columns(direction, get(wave, INNER, at)))
-        for lane in range(at + NOTES_AHEAD, min(at + NOTES_AHEAD + LANES, wave.count)):
-            prefetch(findings.notes + <size_t>places[lane] * NOTE_SIZE)
+        note = LANES + first + at
         for lane in range(count):
-            note = findings.notes + <size_t>places[at + lane] * NOTE_SIZE
-            store_quad(note, load_quad(notes + lane * NOTE_SIZE))
-            store_quad(note + 4, load_quad(notes + lane * NOTE_SIZE + 4))
+            findings.note_of[places[at + lane]] = note + lane & -(hit >> lane & 1)
+        if hit:
+            notes = findings.notes + <size_t>note * NOTE_SIZE
+            direction = get_vectors(wave, DIRECTION, at)
+            store_quads(notes, NOTE_SIZE, columns(
+                along(get_vectors(wave, ORIGIN, at), direction, t), get(wave, SLOT, at)
+            ))
+            store_quads(notes + 4, NOTE_SIZE, columns(direction, get(wave, INNER, at)))
 
 
 cdef inline bint cast_queries(
     Tracer* tracer, Wave* wave, const Queries* queries, const Findings* findings,
-    const uint32_t* rays, int count,
+    const uint32_t* order, Py_ssize_t first, int count,
 ) noexcept nogil:
+    """Cast `count` rays from `first` on in `order`. False if one is not usable."""
+    cdef const uint32_t* rays = order + first
     cdef int block, at, size
     for block in range(blocks(count, STAGED)):
         at = block * STAGED
@@ -195,7 +195,7 @@ cdef inline bint cast_queries(
         put(wave, SKIN, block * LANES, reach(get_vectors(wave, ORIGIN, block * LANES)) * ROUNDING)
     wave.count = count
     trace(tracer, wave, findings.blocked != NULL, queries.guarded)
-    report(wave, findings, rays)
+    report(wave, findings, rays, first)
     return True
 
 
@@ -207,7 +207,7 @@ cdef inline void cast_tile(
     cdef Pixels pixels
     cdef Window part = tile_part(window, tile, 0, TILE_PIXELS)
     cdef Floats unit = splat(1 / tracer.tree.scale), stretch
-    cdef Findings depth_only = Findings(depths, NULL, NULL)
+    cdef Findings depth_only = Findings(depths, NULL, NULL, NULL)
     cdef int block, at
     pixels.count = 0
     list_pixels(&pixels, lens, window, &part)
@@ -219,9 +219,9 @@ cdef inline void cast_tile(
         put(wave, ADVANCE, at, unit * lens.advance)
     trace(tracer, wave, False, False)
     if depths != NULL:
-        report(wave, &depth_only, pixels.place)
-    if findings.t != NULL:
+        report(wave, &depth_only, pixels.place, 0)
+    if findings.t != NULL or findings.notes != NULL:
         for block in range(blocks(wave.count, LANES)):
             put(wave, UNIT, block * LANES, unit)
             put(wave, ADVANCE, block * LANES, -get(wave, T_MIN, block * LANES) * unit)
-        report(wave, findings, pixels.place)
+        report(wave, findings, pixels.place, tile * TILE_PIXELS)

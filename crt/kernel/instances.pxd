@@ -8,7 +8,9 @@ from crt.kernel.stream cimport gather_rays
 from crt.kernel.trace cimport search
 from crt.kernel.tracer cimport RECORD_SIZE, Job, Record, Tracer, record_at, record_hit, wins
 from crt.kernel.wave cimport DENSITY, DIRECTION, ORIGIN, SKIN, T, T_MIN, Wave, put, put_vectors
-from crt.values.lanes cimport LANES, Columns, Floats, gather_quads, store
+from crt.values.lanes cimport (
+    LANES, Columns, Floats, as_uints, gather_quads, same, select, splat, splat_uint, store,
+)
 from crt.values.vector cimport Vectors, add, length, scale, vector
 
 
@@ -19,9 +21,9 @@ cdef inline void enter_instances(
     cdef const Tree* tree = tracer.tree
     cdef Wave* wave = tracer.below_wave
     cdef uint32_t[LANES] names, slots
-    cdef Columns x, y, z
+    cdef Columns x, y, z, best
     cdef Vectors origin, direction
-    cdef Floats stretch, t
+    cdef Floats stretch
     cdef Rays rays
     cdef int block, at, lane
     for block in range(blocks(count, LANES)):
@@ -37,13 +39,16 @@ cdef inline void enter_instances(
         origin = add(project(xyz(x), xyz(y), xyz(z), rays.origin), vector(x.w, y.w, z.w))
         direction = project(xyz(x), xyz(y), xyz(z), rays.direction)
         stretch = length(direction)
-        t = gather_quads(<const float*>tracer.records, names).z
+        best = gather_quads(<const float*>tracer.records, names)
         store(stretches + at, stretch)
         put_vectors(wave, ORIGIN, at, origin)
         put_vectors(wave, DIRECTION, at, scale(direction, 1 / stretch))
         put(wave, T_MIN, at, rays.t_min * stretch)
-        # A tie must come back to be settled, but any hit that comes back counts.
-        put(wave, T, at, t * stretch * (1 if tracer.any_hit else 1 + ROUNDING))
+        # A tie with an earlier hit must come back to be settled. Where there is none, whatever
+        # comes back counts, so that closest and any-hit rays end at the very same place.
+        put(wave, T, at, best.z * stretch * select(
+            same(as_uints(best.w), splat_uint(NOTHING)), splat(1), splat(1 + ROUNDING)
+        ))
         if tracer.guarded:
             put(wave, SKIN, at, reach(origin) * ROUNDING + rays.skin * largest(
                 vector(length(xyz(x)), length(xyz(y)), length(xyz(z)))
@@ -75,6 +80,6 @@ cdef inline void search_instances(Tracer* tracer, const Job* jobs, int count) no
         record = record_at(tracer, jobs[i].ray)
         slot = leaf_slot(jobs[i].reference)
         t = below.records[i].t / stretches[i]
-        if wins(record, tracer.tree.leaves, t, slot):
-            record_hit(tracer, record, t, slot)
+        if record.slot == NOTHING or wins(record, tracer.tree.leaves, t, slot):
+            record_hit(tracer, record, min(t, record.t), slot)
             tracer.inners[jobs[i].ray // RECORD_SIZE] = below.records[i].slot

@@ -52,7 +52,7 @@ cdef inline Floats left_chance(const Lamps* lamps, Uints fork, Vectors point) no
     cdef uint32_t[LANES] at
     store_uints(at, fork * <uint32_t>FORK_SIZE)
     cdef Columns left = gather_quads(lamps.forks, at), right = gather_quads(lamps.forks + 4, at)
-    cdef Floats share = gather(lamps.forks + 8, load_uints(at))
+    cdef Floats share = gather_quads(lamps.forks + 8, at).x
     cdef Vectors to_left = subtract(xyz(left), point), to_right = subtract(xyz(right), point)
     cdef Floats for_left = share * clamp(dot(to_right, to_right) + right.w, 1e-30, 1e30)
     cdef Floats for_right = (1 - share) * clamp(dot(to_left, to_left) + left.w, 1e-30, 1e30)

@@ -32,8 +32,6 @@ def measure(scene: Scene, settings: Settings) -> dict[str, NDArray[Any]]:
     )
     found = {"depth": depth, "distance": distance}
     if details:
-        found |= engine.describe_hits(
-            scene._geometry, scene._compass, distance, notes, details, threads
-        )
+        found |= engine.describe_hits(scene._geometry, scene._compass, notes, details, threads)
         found["position"] = found.get("point")
     return {name: crop(found[name], tiles, settings.region) for name in names}

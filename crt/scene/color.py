@@ -110,6 +110,8 @@ def _convert(name: str, value: Any, encoded: bool) -> Linear:
         return _named(name, value, encoded)
     if type(value) in (float, int):
         value = (value, value, value)
+    elif type(value) is np.ndarray and value.shape == (3,) and value.dtype.kind == "f":
+        value = tuple(value.tolist())
     # Scenes of many small objects spend their time here, so plain triples skip the arrays.
     if type(value) is tuple and len(value) == 3:
         for x in value:

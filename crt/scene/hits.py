@@ -11,7 +11,7 @@ from crt.scene import arrays
 from crt.scene.compass import Compass
 from crt.scene.frozen import Frozen
 
-MOST_RAYS = 1 << 32
+MOST_RAYS = 4_000_000_000  # the kernel numbers them in 32 bits
 _DERIVED = ("object_id", "instance_id", "primitive_id", "point", "normal", "front_face", "uv")
 
 
@@ -51,24 +51,22 @@ class Hits(Frozen):
         geometry: engine.Geometry,
         compass: Compass,
         t: NDArray[np.float32],
-        notes: NDArray[np.float32],
+        notes: Any,
         threads: int,
     ) -> None:
-        t.flags.writeable = False  # it tells the kernel which notes are real
-        self._set(t=t, _source=(geometry, compass, t, notes, threads))
+        t.flags.writeable = False
+        self._set(t=t, _source=(geometry, compass, notes, threads))
 
     @property
     def hit(self) -> NDArray[np.bool_]:
         return self.t < np.inf
 
-    def _describe(self, names: Any) -> dict[str, NDArray[Any]]:
-        geometry, compass, t, notes, threads = self._source
-        return engine.describe_hits(geometry, compass, t, notes, names, threads)
-
     def __getattr__(self, name: str) -> Any:
         if name not in _DERIVED:
             raise AttributeError(f"Hits has no attribute {name!r}")
-        return self.__dict__.setdefault(name, self._describe([name])[name])
+        geometry, compass, notes, threads = self._source
+        described = engine.describe_hits(geometry, compass, notes, [name], threads)
+        return self.__dict__.setdefault(name, described[name])
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *_DERIVED]

@@ -27,6 +27,7 @@ from crt.values.classes import Hit, Ray, Vec3
 MOST_PLANES = 1024  # every ray tests every plane
 BLACK = linear(0)
 _STUDIO = Studio()
+_OF_A_HIT = "point", "normal", "front_face", "source", "object_id", "instance_id", "primitive_id"
 
 
 class Scene(Frozen):
@@ -102,27 +103,20 @@ class Scene(Frozen):
         """The closest hit of one ray, or None. The limits are those of `cast`."""
         if not isinstance(ray, Ray):
             raise TypeError(f"ray must be a crt.Ray, not {ray!r:.80}; arrays go to scene.cast")
-        rows = np.array(
-            [(*ray.origin, *ray.direction, 0, number("t_max", t_max, -math.inf, math.inf))]
-        )
-        if t_min is not None:
-            rows[0, 6] = number("t_min", t_min, -math.inf, math.inf)
+        least = 0.0 if t_min is None else number("t_min", t_min, -math.inf, math.inf)
+        most = number("t_max", t_max, -math.inf, math.inf)
+        row = np.array([(*ray.origin, *ray.direction, least, most)])
         t, notes = self._query(
-            1, [rows[:, :3], rows[:, 3:6], rows[:, 6:], rows[:, 7:]], t_min, False, 1
+            (), [row[:, :3], row[:, 3:6], row[:, 6:], row[:, 7:]], t_min, False, 1
         )
-        if t[0] == math.inf:
+        if (distance := float(t)) == math.inf:
             return None
-        ids = "object_id", "instance_id", "primitive_id"
-        hits = Hits(self._geometry, self._compass, t, notes, 1)
-        details = hits._describe(("point", "normal", "front_face", "source", *ids))
-        found = {name: values.tolist()[0] for name, values in details.items()}
-        outer, inner, row = found["source"]
+        details = engine.describe_hits(self._geometry, self._compass, notes, _OF_A_HIT, 1)
+        point, normal, front_face, source, *ids = (values.tolist() for values in details.values())
+        outer, inner, element = source
         piece = self._geometry.pieces[outer]
-        material = (piece.prototype[inner] if piece.prototype else piece).look.material_at(row)
-        point, normal = Vec3(*found["point"]), Vec3(*found["normal"]).normalized()
-        return Hit(
-            float(t[0]), point, normal, found["front_face"], material, *map(found.__getitem__, ids)
-        )
+        material = (piece.prototype[inner] if piece.prototype else piece).look.material_at(element)
+        return Hit(distance, Vec3(*point), Vec3(*normal).normalized(), front_face, material, *ids)
 
     def cast(
         self,
@@ -140,8 +134,8 @@ class Scene(Frozen):
         """
         threads = thread_count(threads)
         shape, rows = flat_rays(origins, directions, 0 if t_min is None else t_min, t_max)
-        t, notes = self._query(math.prod(shape), rows, t_min, False, threads)
-        return Hits(self._geometry, self._compass, t.reshape(shape), notes, threads)
+        t, notes = self._query(shape, rows, t_min, False, threads)
+        return Hits(self._geometry, self._compass, t, notes, threads)
 
     def occluded(
         self,
@@ -154,13 +148,15 @@ class Scene(Frozen):
         """Whether each ray hits anything. It takes the arguments of `cast`, and is faster."""
         threads = thread_count(threads)
         shape, rows = flat_rays(origins, directions, 0 if t_min is None else t_min, t_max)
-        blocked: NDArray[np.bool_] = self._query(math.prod(shape), rows, t_min, True, threads)
-        return blocked.reshape(shape)
+        blocked: NDArray[np.bool_] = self._query(shape, rows, t_min, True, threads)
+        return blocked
 
-    def _query(self, count: int, rows: list[Any], t_min: Any, any_hit: bool, threads: int) -> Any:
+    def _query(
+        self, shape: tuple[int, ...], rows: list[Any], t_min: Any, any_hit: bool, threads: int
+    ) -> Any:
         origins, directions, least, most = rows
         result = engine.cast_rays(
-            self._geometry, count, origins, directions, least, most, t_min is None, any_hit, threads
+            self._geometry, shape, origins, directions, least, most, t_min is None, any_hit, threads
         )
         if result is None:
             raise unusable_ray(origins, directions)
