@@ -79,7 +79,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--threads", type=positive, default=2, metavar="N", help="for each renderer (default: 2)")
     add("--quick", action="store_true", help="small sizes, to try the harness")
     add("--json", type=Path, metavar="PATH", help="also write the results here")
-    add("--fresnel-python", metavar="PATH", help="the interpreter that has fresnel")
+    add("--fresnel-python", metavar="PATH", help="an interpreter that has fresnel, and crt too")
     return parser
 
 

@@ -42,8 +42,8 @@ def block_excess(
     summed from the pixels' variances, since a few seeds cannot estimate a block's directly. A
     block darker than `darkest` is allowed what one of that brightness is.
     """
-    our_means, their_means = (_block_means(stack.mean(axis=0), side) for stack in (ours, theirs))
-    error = np.sqrt(_block_means(_variance_of_difference(ours, theirs), side)) / side
+    our_means, their_means = (block_means(stack.mean(axis=0), side) for stack in (ours, theirs))
+    error = np.sqrt(block_means(_variance_of_difference(ours, theirs), side)) / side
     allowed = np.maximum(tolerance * np.maximum(their_means, darkest), STANDARD_ERRORS * error)
     return np.abs(our_means - their_means) / np.maximum(allowed, 1e-6)
 
@@ -99,13 +99,13 @@ def same_pngs(ours: Path, theirs: Path) -> Verdict:
 
     def blocks(path: Path) -> np.ndarray:
         light = (np.asarray(Image.open(path).convert("RGB"), np.float32) / 255) ** 2.2
-        return 255 * _block_means(light, len(light) // 8) ** (1 / 2.2)
+        return 255 * block_means(light, len(light) // 8) ** (1 / 2.2)
 
     worst = float(np.abs(blocks(ours) - blocks(theirs)).max())
     return Verdict(worst <= 4, f"blocks within {worst:.1f} of 255")
 
 
-def _block_means(image: np.ndarray, side: int) -> np.ndarray:
+def block_means(image: np.ndarray, side: int) -> np.ndarray:
     rows, columns = image.shape[0] // side, image.shape[1] // side
     whole = image[: rows * side, : columns * side]
     return whole.reshape(rows, side, columns, side, 3).mean(axis=(1, 3), dtype=np.float64)

@@ -66,9 +66,11 @@ class Bench:
     def workload(self, name: str) -> Workload:
         return workloads.make(name, self.quick)
 
-    def start(self, name: str, work: Workload, threads: int | None, **environment: str) -> Worker:
-        """A worker that holds `work`, not yet built."""
-        worker = self.resources.enter_context(closing(self._spawn(name, environment)))
+    def start(
+        self, name: str, work: Workload, threads: int | None, python: str = "", **environment: str
+    ) -> Worker:
+        """A worker that holds `work`, not yet built. `python` replaces its usual interpreter."""
+        worker = self.resources.enter_context(closing(self._spawn(name, environment, python)))
         worker.call("load", work, threads)
         return worker
 
@@ -106,9 +108,9 @@ class Bench:
     def folder(self) -> Path:
         return Path(self.resources.enter_context(tempfile.TemporaryDirectory()))
 
-    def _spawn(self, name: str, environment: Mapping[str, str]) -> Worker:
-        python = self.fresnel_python if name == "fresnel" else sys.executable
-        return Worker(name.lower(), python, environment)
+    def _spawn(self, name: str, environment: Mapping[str, str], python: str = "") -> Worker:
+        usual = self.fresnel_python if name == "fresnel" else sys.executable
+        return Worker(name.lower(), python or usual, environment)
 
 
 def renders(workers: Mapping[str, Worker]) -> dict[str, Contender]:

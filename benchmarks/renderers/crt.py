@@ -93,13 +93,9 @@ class Stage(BaseStage):
         marks = [clocks()]
         self.build()
         marks.append(clocks())
-        image = self.image()
+        self.image()
         marks.append(clocks())
-        np.asarray(image)
-        marks.append(clocks())
-        return dict(
-            zip(("build", "render", "`pixels`"), np.diff(marks, axis=0).tolist(), strict=True)
-        )
+        return dict(zip(("build", "render"), np.diff(marks, axis=0).tolist(), strict=True))
 
     def repeat(self, statement: str, count: int) -> None:
         sphere, origin = crt.Sphere((0, 0, -2), 0.5), crt.Vec3(0, 0, 0)

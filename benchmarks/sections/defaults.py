@@ -5,13 +5,13 @@ from functools import partial
 import numpy as np
 
 from benchmarks import workloads
-from benchmarks.agreement import Verdict
-from benchmarks.harness import Bench, renders
+from benchmarks.agreement import Verdict, block_means, variance
+from benchmarks.harness import Bench, Laps, renders
 from benchmarks.tables import Row, Table, each, gain
 
-NOISE = 0.008
-MOST_SAMPLES = 1024
-REFERENCE_SAMPLES = 256  # in each of two halves
+NOISE = 0.014
+FIXED_SAMPLES = (32, 64, 128)  # which bracket its error
+BLOCK = 8
 
 
 def one_line(name: str, bench: Bench) -> Row:
@@ -30,32 +30,22 @@ def adaptive(name: str, bench: Bench) -> Row:
     worker = bench.start("crt", bench.workload(name), bench.threads)
     worker.call("build_with_defaults")
     picture = partial(worker.call, "default_picture")
-    halves = [picture(samples=REFERENCE_SAMPLES, seed=1000 + half).value for half in range(2)]
-    reference, own_error = np.mean(halves, axis=0), _rms(*halves) / 2
+    counts = {str(count): partial(picture, samples=count) for count in FIXED_SAMPLES}
+    stopping, *fixed = bench.race({"noise": partial(picture, noise=NOISE), **counts}).values()
+    row: Row = {"`noise=` s": stopping.seconds}
+    for part, summary in ("picture", np.mean), ("worst blocks", partial(np.quantile, q=0.99)):
+        reached, *errors = (summary(_block_variances(lap)) ** 0.5 for lap in (stopping, *fixed))
+        # Between two neighbouring sample counts, time is close to a power of the error.
+        times = np.log([lap.seconds for lap in fixed])
+        seconds = float(np.exp(np.interp(-np.log(reached), -np.log(errors), times)))
+        verdict = Verdict(bool(errors[-1] <= reached <= errors[0]), "bracketed")
+        row[f"error of {part}"] = float(reached)
+        row[f"ratio by {part}"] = gain(seconds, stopping.seconds, verdict)
+    return row
 
-    def error(pixels: np.ndarray) -> float:
-        return max(_rms(pixels, reference) ** 2 - own_error**2, 1e-12) ** 0.5 / 255
 
-    stopping = partial(picture, noise=NOISE, samples=MOST_SAMPLES)
-    reached, enough = error(stopping().value), 4
-    while enough < MOST_SAMPLES and error(picture(samples=enough).value) > reached:
-        enough *= 2
-    fixed = {str(count): partial(picture, samples=count) for count in (enough, enough // 2)}
-    laps = bench.race({"noise": stopping, **fixed})
-
-    # Between two neighbouring sample counts, time is close to a power of the error.
-    errors = {name: error(lap.replies[0].value) for name, lap in laps.items()}
-    log_errors, log_times = np.log([(errors[n], laps[n].seconds) for n in fixed]).T
-    fixed_seconds = float(np.exp(np.interp(np.log(reached), log_errors, log_times)))
-    bracketed = bool(log_errors[0] <= np.log(reached) <= log_errors[1])
-    verdict = Verdict(bracketed, " and ".join(f"{n} ({errors[n]:.4f})" for n in reversed(fixed)))
-    return {
-        "measured error": reached,
-        "`noise=` s": laps["noise"].seconds,
-        "fixed s": fixed_seconds,
-        "ratio": gain(fixed_seconds, laps["noise"].seconds, verdict),
-        "fixed samples (error) either side": verdict,
-    }
+def _block_variances(laps: Laps) -> np.ndarray:
+    return block_means(variance(laps.values / 255), BLOCK).mean(axis=-1)
 
 
 def _rms(first: np.ndarray, second: np.ndarray) -> float:
@@ -71,9 +61,9 @@ TABLES = [
     ),
     Table(
         "Stopping at a noise level",
-        f"`noise={NOISE}` beside fixed sampling at the same measured error, interpolated between "
-        "two sample counts. The error is the RMS of displayed values, from 0 to 1, against a "
-        f"reference of {2 * REFERENCE_SAMPLES} samples whose own noise is subtracted.",
+        f"Fixed sampling's time at the same error, over that of `noise={NOISE}`. The error is the "
+        "standard deviation between seeds of displayed values from 0 to 1: over the picture, and "
+        "in the 8x8 block at the 99th percentile.",
         {f"{name}_noise": partial(adaptive, name) for name in workloads.CLOUDS},
     ),
 ]

@@ -81,7 +81,7 @@ TABLES = [
     Table(
         "Serial share",
         "Time outside parallel loops, of the time on one thread, for the particles workload. "
-        "`pixels` is whatever tone mapping the render left until the 8-bit image is read.",
+        "The render includes its tone mapping.",
         {"serial_share": serial_share},
     ),
     Table(
