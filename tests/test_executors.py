@@ -101,10 +101,13 @@ def kill_a_worker(client):
     """Ends the process of the worker that holds the most results; its nanny starts another."""
     held = client.has_what()
     victim = max(held, key=lambda worker: len(held[worker]))
-    client.submit(
-        exit_once, client.run(os.getpid)[victim], workers=victim, allow_other_workers=True
-    ).result()
-    assert victim not in client.nthreads()
+    pid = client.run(os.getpid)[victim]
+    # Dask may hand the task to an idle worker instead, where it does nothing.
+    for _ in range(100):
+        client.submit(exit_once, pid, workers=victim, allow_other_workers=True, pure=False).result()
+        if victim not in client.nthreads():
+            return
+    pytest.fail("no worker was killed")
 
 
 def exit_once(pid):

@@ -54,6 +54,7 @@ def test_an_unbuilt_source_tree_says_how_to_build(tmp_path, run_python):
     shutil.copytree(PACKAGE, tmp_path / "crt", ignore=built)
     message = run_python("""
         import sys
+        sys.path.insert(0, "")
         sys.meta_path[:] = [f for f in sys.meta_path if "editable" not in repr(f).lower()]
         try:
             import crt
