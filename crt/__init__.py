@@ -20,16 +20,18 @@ from crt.rendering.frames import render_frames
 from crt.rendering.image import Image
 from crt.rendering.render import render
 from crt.scene.camera import Camera
-from crt.scene.color import colormap, linear
-from crt.scene.compound import Arrows, Group, Instances, Wireframe
+from crt.scene.color import linear
+from crt.scene.colormaps import colormap
+from crt.scene.figures import Arrows, Wireframe
 from crt.scene.ground import Floor, Plane
+from crt.scene.group import Group
 from crt.scene.hits import Hits
 from crt.scene.lights import DirectionalLight, PointLight, SpotLight
 from crt.scene.materials import Diffuse, Emissive, Glass, Material, Metal, Phong, Plastic
 from crt.scene.mesh import Box, Mesh, Quad, Triangle
 from crt.scene.molecule import molecule
 from crt.scene.scene import Scene
-from crt.scene.shape import Shape
+from crt.scene.shape import Instances, Shape
 from crt.scene.shapes import Cylinders, Spheres
 from crt.scene.skies import EnvironmentMap, Gradient, Studio
 from crt.scene.textures import Checker, ImageTexture

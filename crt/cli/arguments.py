@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import importlib.metadata
 import math
 import os
 import re
@@ -11,10 +10,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from crt import __version__
 from crt.cli.demos import DEMOS
 from crt.cli.views import AXES, NAMED_VIEWS
 from crt.files.loading import FORMATS
-from crt.rendering.settings import CHANNELS
+from crt.rendering.settings import CHANNELS, SHADINGS
 from crt.scene.molecule import STYLES
 
 _TURNTABLE_FRAMES = 90
@@ -44,7 +44,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         epilog=_EXAMPLES + "  crt demo cornell\n",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("--version", action="version", version=f"crt {version()}")
+    parser.add_argument("--version", action="version", version=f"crt {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str, epilog: str | None = None) -> argparse.ArgumentParser:
@@ -71,11 +71,6 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(_with_values_attached(argv) or ["--help"])
 
 
-def version() -> str:
-    """The installed version."""
-    return importlib.metadata.version("crt-render")
-
-
 def _add_render(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=_path, metavar="FILE", help=" ".join(FORMATS))
     _add_picture_options(parser)
@@ -91,8 +86,7 @@ def _add_render(parser: argparse.ArgumentParser) -> None:
     add("--orthographic", action="store_true", help="no perspective")
 
     add = parser.add_argument_group("look").add_argument
-    shadings = ["path", "ao", "whitted", "flat", "normal", "mask"]
-    add("--shading", choices=shadings, help="default: path")
+    add("--shading", choices=list(SHADINGS), help="default: path")
     add("--style", choices=STYLES, default=STYLES[0], help="for molecules")
     add(
         "--background",

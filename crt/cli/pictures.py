@@ -20,10 +20,11 @@ from crt.rendering.frames import render_frames
 from crt.rendering.image import Image
 from crt.rendering.render import render
 from crt.scene.camera import Camera
-from crt.scene.compound import Group, Instances
 from crt.scene.ground import Floor
+from crt.scene.group import Group
 from crt.scene.mesh import Mesh
 from crt.scene.scene import Scene
+from crt.scene.shape import Instances
 from crt.scene.skies import Studio
 
 # Arguments that go to `render` under their own names, when given.

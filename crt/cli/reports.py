@@ -11,8 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from crt import kernel
-from crt.cli.arguments import version
+from crt import __version__, kernel
 from crt.cli.demos import DEMOS
 from crt.rendering.render import render
 from crt.scene.camera import Camera
@@ -38,7 +37,7 @@ def run_info(arguments: Namespace) -> None:
     """Print what a bug report needs."""
     present = [extra for extra, module in _EXTRAS.items() if importlib.util.find_spec(module)]
     facts = {
-        "version": version(),
+        "version": __version__,
         "kernel": kernel.NAME,
         "threads": getattr(arguments, "threads", None) or kernel.default_threads(),
         "python": f"{platform.python_version()}, NumPy {np.__version__}",

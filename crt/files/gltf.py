@@ -16,7 +16,7 @@ from crt.files.finishes import Finish, finish_of
 from crt.files.meshes import arranged, convert, not_empty, parse_scene
 from crt.files.source import Source, as_text
 from crt.scene.color import linear
-from crt.scene.compound import Group
+from crt.scene.group import Group
 from crt.scene.shape import Shape
 
 Json = dict[str, Any]

@@ -2,28 +2,28 @@
 
 from __future__ import annotations
 
-import operator
 import os
 import stat
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
-from crt.files.clouds import read_las, read_npy
+from crt.files.clouds import read_npy
 from crt.files.gltf import read_gltf
 from crt.files.lammps import dump_frames
-from crt.files.meshes import read_stl
+from crt.files.las import read_las
 from crt.files.obj import read_obj
 from crt.files.particles import Frames
 from crt.files.ply import read_ply
 from crt.files.source import Source
+from crt.files.stl import read_stl
 from crt.files.structures import cif_frames, pdb_frames
 from crt.files.tables import read_table
 from crt.files.xyz import xyz_frames
-from crt.scene.arguments import choice
-from crt.scene.compound import Group
+from crt.scene.arguments import choice, file_path, whole
+from crt.scene.group import Group
 from crt.scene.molecule import STYLES
 
 
@@ -83,7 +83,7 @@ def load(path: str | os.PathLike[str], frame: int = 0, *, style: str = "ball-and
     ImportError
         If the format needs an extra that is not installed.
     """
-    return read_frame(Source(Path(path).expanduser(), style), frame)
+    return read_frame(Source(file_path("path", path), style), frame)
 
 
 def load_frames(path: str | os.PathLike[str], *, style: str = "ball-and-stick") -> Iterator[Group]:
@@ -98,15 +98,12 @@ def load_frames(path: str | os.PathLike[str], *, style: str = "ball-and-stick") 
     -------
     iterator of Group
     """
-    return read_frames(Source(Path(path).expanduser(), style))
+    return read_frames(Source(file_path("path", path), style))
 
 
 def read_frame(source: Source, frame: int) -> Group:
     """Read one frame, parsing no other."""
-    try:
-        frame = operator.index(frame)
-    except TypeError:
-        raise TypeError(f"frame must be a whole number, not {frame!r}") from None
+    frame = whole("frame", frame, -sys.maxsize, sys.maxsize)
     file_format = format_of(source)
     with source.blamed():
         latest: deque[Callable[[], Group]] = deque(maxlen=max(-frame, 0))

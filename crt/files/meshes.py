@@ -1,4 +1,4 @@
-"""From trimesh's objects to shapes, and STL."""
+"""From trimesh's objects to shapes."""
 
 from __future__ import annotations
 
@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 
 from crt.extras import require
 from crt.files.finishes import Finish, finish_of
-from crt.files.source import Source
-from crt.scene.compound import Group, Instances
+from crt.scene.group import Group
 from crt.scene.mesh import Mesh
-from crt.scene.shape import Shape
+from crt.scene.shape import Instances, Shape
 from crt.scene.shapes import Cylinders, Spheres
 
 _LINE_RADIUS_PER_DIAGONAL = 0.002
@@ -134,27 +133,3 @@ def not_empty(group: Group) -> Group:
     if len(group) == 0:
         raise ValueError("the file has no faces or points: it is empty, cut short or misnamed")
     return group
-
-
-def read_stl(source: Source) -> Group:
-    """Read an STL file. Its length, not its first word, says whether it is binary."""
-    data = source.path.read_bytes()
-    count = int.from_bytes(data[80:84], "little")
-    if len(data) != 84 + 50 * count:
-        if b"\0" in data[:4096]:
-            data = _without_padding(data, count)
-        else:
-            with source.open_text() as text:
-                data = text.read().encode()
-            if b"endsolid" not in data[data.lower().rfind(b"vertex") + 1 :].lower():
-                raise ValueError("the file is cut short or not STL: it lacks a closing 'endsolid'")
-    return not_empty(from_trimesh(parse_scene(data, "stl")))
-
-
-def _without_padding(data: bytes, count: int) -> bytes:
-    size = 84 + 50 * count
-    if len(data) < size or len(data) - size >= 50:
-        raise ValueError(
-            f"the file is cut short or not STL: it has {len(data)} bytes for {count} triangles"
-        )
-    return data[:size]

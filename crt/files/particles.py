@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crt.scene.compound import Group
 from crt.scene.elements import COLORS, UNKNOWN, atomic_numbers
+from crt.scene.group import Group
 from crt.scene.molecule import molecule
 from crt.scene.shapes import Spheres
 

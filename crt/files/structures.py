@@ -9,7 +9,7 @@ from typing import Any
 from crt.extras import require
 from crt.files.particles import Frames
 from crt.files.source import Source
-from crt.scene.compound import Group
+from crt.scene.group import Group
 from crt.scene.molecule import molecule
 
 _NO_ALTERNATIVE = "\0"

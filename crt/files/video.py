@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from crt.extras import require
 from crt.rendering.saving import on_white, replacing
-from crt.scene.arguments import number
+from crt.scene.arguments import file_path, number
 
 VIDEO_SUFFIXES = (".mp4", ".gif", ".webp")
 
@@ -52,7 +52,7 @@ def save_video(images: Iterable[ArrayLike], path: str | os.PathLike[str], fps: f
     fps : float
         Frames per second; at most 50 for a GIF.
     """
-    path = Path(path).expanduser()
+    path = file_path("path", path)
     check_video(path, fps)
     suffix = path.suffix.lower()
     with replacing(path) as temporary:

@@ -3,14 +3,13 @@ from libc.stdint cimport int32_t, uint32_t, uint8_t
 
 from crt.kernel.details cimport Details, describe, note_at, prefetch_hit
 from crt.kernel.elements cimport box_middle, box_radius, to_tree
-from crt.kernel.hits cimport (
-    FAR, NOTE_SIZE, SORTED_AT_ONCE, Findings, Queries, cast_queries, cast_tile, sort_by_octant,
-)
+from crt.kernel.hits cimport NOTE_SIZE, Findings, cast_queries, cast_tile
 from crt.kernel.leaves cimport put_vector
 from crt.kernel.lens cimport TILE_PIXELS, Lens, Window, tile_count
 from crt.kernel.maths cimport blocks
 from crt.kernel.model cimport Tree
 from crt.kernel.pictures cimport Compass
+from crt.kernel.queries cimport FAR, SORTED_AT_ONCE, Queries, sort_by_octant
 from crt.kernel.scratch cimport carve, new_tracer, tracer_bytes
 from crt.kernel.tracer cimport Tracer
 from crt.kernel.wave cimport WAVE, Wave

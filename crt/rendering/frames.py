@@ -9,15 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crt.rendering.image import Image
+from crt.rendering.pipeline import make_image
 from crt.rendering.pool import Pool
 from crt.rendering.progress import reporter
-from crt.rendering.render import Subject, check_camera, make_image, render, up_of
+from crt.rendering.render import Subject, check_camera, render, up_of
 from crt.rendering.settings import Settings, check_settings
 from crt.scene.camera import Camera
 from crt.scene.compass import Y_UP
-from crt.scene.compound import Group, listed, settled
 from crt.scene.framing import Framing
 from crt.scene.ground import Floor
+from crt.scene.group import Group, listed, settled
 from crt.scene.piece import support
 from crt.scene.scene import Scene, gather_pieces
 from crt.scene.shape import ShapeLike

@@ -3,32 +3,21 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
-import numpy as np
-from numpy.typing import NDArray
-
-from crt.extras import require
-from crt.kernel import engine
-from crt.rendering.channels import measure
-from crt.rendering.denoise import denoise_film
-from crt.rendering.film import Progress, backdrop, expose
+from crt.rendering.film import Progress
 from crt.rendering.image import Image
-from crt.rendering.outline import draw_outline
+from crt.rendering.pipeline import make_image
 from crt.rendering.pool import Pool
-from crt.rendering.progress import Bar, reporter
-from crt.rendering.regions import bands, crop
-from crt.rendering.settings import BY_TRIAL, COLOR_ONLY, Settings, check_settings
-from crt.rendering.trial import enough_samples
-from crt.scene.arguments import VectorLike, direction, thread_count
+from crt.rendering.settings import COLOR_ONLY, check_settings
+from crt.scene.arguments import VectorLike, direction
 from crt.scene.camera import Camera
 from crt.scene.color import ColorLike
 from crt.scene.compass import Y_UP
-from crt.scene.compound import listed
+from crt.scene.group import listed
 from crt.scene.scene import Scene
 from crt.scene.shape import ShapeLike
 from crt.values.classes import Vec3
 
 Subject: TypeAlias = Scene | ShapeLike | Iterable[ShapeLike]
-Layers: TypeAlias = dict[str, NDArray[Any]]
 
 
 def render(
@@ -135,57 +124,3 @@ def check_camera(camera: Any) -> Camera:
     if not isinstance(camera, Camera):
         raise TypeError(f"camera must be a crt.Camera or None, not {camera!r:.80}")
     return camera
-
-
-def make_image(scene: Scene, settings: Settings, progress: Any, pool: Pool | None = None) -> Image:
-    report = reporter(progress)
-    wanted, view = settings.region, settings.view
-    denoising = settings.denoise and "color" in settings.channels
-    if denoising:  # the filter looks far around each pixel, so a crop needs the whole image
-        require("pyoidn", "denoise")
-        settings = settings._replace(region=(0, 0, view.width, view.height))
-    if settings.samples == BY_TRIAL and "color" in settings.channels:
-        settings = settings._replace(samples=enough_samples(scene, settings))
-    try:
-        layers = (
-            _layers(scene, settings, report)
-            if pool is None
-            else _spread(scene, settings, report, pool)
-        )
-        if report is not None:
-            report(1.0)
-    finally:
-        if isinstance(report, Bar):
-            report.close()
-    if denoising:
-        denoise_film(layers["color"], scene, settings)
-        layers = {name: crop(layer, settings.region, wanted) for name, layer in layers.items()}
-        settings = settings._replace(region=wanted)
-    if "color" in layers:
-        means = layers.pop("color")
-        if settings.outline:
-            draw_outline(means, scene, settings)
-        layers["pixels"], layers["linear"], layers["alpha"] = engine.develop(
-            means, backdrop(scene, settings), settings.transparent, settings.tone_map,
-            thread_count(settings.threads, means.size),
-        )  # fmt: skip
-    return Image(layers)
-
-
-def _layers(scene: Scene, settings: Settings, report: Progress | None = None) -> Layers:
-    layers = measure(scene, settings)
-    if "color" in settings.channels:
-        layers["color"] = expose(scene, settings, report)
-    return layers
-
-
-def _spread(scene: Scene, settings: Settings, report: Progress | None, pool: Pool) -> Layers:
-    strips = bands(settings.region, pool.in_flight)
-    if settings.time_limit is not None:  # each worker takes two strips in turn
-        settings = settings._replace(time_limit=settings.time_limit / 2)
-    shared, parts = pool.share(scene), []
-    for part in pool.map(_layers, ((shared, settings._replace(region=r)) for r in strips)):
-        parts.append(part)
-        if report is not None:
-            report(len(parts) / len(strips))
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

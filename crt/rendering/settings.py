@@ -16,7 +16,7 @@ CHANNELS = (
     "object_id", "instance_id", "primitive_id",
 )  # fmt: skip
 COLOR_ONLY = ("color",)
-_SHADINGS = {shading.name.lower(): shading for shading in Shading}
+SHADINGS = {shading.name.lower(): shading for shading in Shading}
 _TONE_MAPS = {tone_map.name.lower(): tone_map for tone_map in ToneMap}
 _NOT_LIGHT = Shading.MASK, Shading.NORMAL
 BY_TRIAL = 0  # as `samples`: trial.py is to choose, as no one count suits both clouds and meshes
@@ -62,7 +62,7 @@ def check_settings(
     seed: Any = 0,
     threads: Any = None,
 ) -> Settings:
-    shading = _SHADINGS[choice("shading", shading, _SHADINGS)]
+    shading = SHADINGS[choice("shading", shading, SHADINGS)]
     if tonemap is None:
         tonemap = "linear" if shading in _NOT_LIGHT else "srgb"
     if samples is not None:

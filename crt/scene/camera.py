@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 from crt.scene import arrays
 from crt.scene.arguments import VectorLike, direction, flag, number, positive, whole
 from crt.scene.compass import Y_UP
-from crt.scene.compound import listed
 from crt.scene.framing import FITTED_FOV, Framing, box_support, camera_axes, frame
 from crt.scene.frozen import Frozen
+from crt.scene.group import listed
 from crt.scene.piece import support
 from crt.scene.scene import Scene, gather_pieces
 from crt.scene.shape import Shape

@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from crt.scene.arguments import choice
 from crt.scene.arrays import indices, points
-from crt.scene.compound import Group
 from crt.scene.elements import (
     COLORS,
     COVALENT_RADII,
@@ -18,6 +17,7 @@ from crt.scene.elements import (
     VAN_DER_WAALS_RADII,
     atomic_numbers,
 )
+from crt.scene.group import Group
 from crt.scene.shapes import Cylinders, Spheres
 
 STYLES = ("ball-and-stick", "spacefill")

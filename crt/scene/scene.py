@@ -14,8 +14,8 @@ from crt.scene import arrays
 from crt.scene.arguments import VectorLike, direction, number, one_or_many, thread_count
 from crt.scene.color import linear, one_color
 from crt.scene.compass import Y_UP, Compass, compass_about
-from crt.scene.compound import listed, runs_of
 from crt.scene.frozen import Frozen
+from crt.scene.group import listed, runs_of
 from crt.scene.hits import Hits, flat_rays, unusable_ray
 from crt.scene.lamps import PackedLamps, pack_lamps
 from crt.scene.lights import Light, PointLight

@@ -1,0 +1,77 @@
+"""Takes a scene and checked settings through the stages of a render, to an `Image`."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crt.extras import require
+from crt.kernel import engine
+from crt.rendering.channels import measure
+from crt.rendering.denoise import denoise_film
+from crt.rendering.film import Progress, backdrop, expose
+from crt.rendering.image import Image
+from crt.rendering.outline import draw_outline
+from crt.rendering.pool import Pool
+from crt.rendering.progress import Bar, reporter
+from crt.rendering.regions import bands, crop
+from crt.rendering.settings import BY_TRIAL, Settings
+from crt.rendering.trial import enough_samples
+from crt.scene.arguments import thread_count
+from crt.scene.scene import Scene
+
+Layers: TypeAlias = dict[str, NDArray[Any]]
+
+
+def make_image(scene: Scene, settings: Settings, progress: Any, pool: Pool | None = None) -> Image:
+    report = reporter(progress)
+    wanted, view = settings.region, settings.view
+    denoising = settings.denoise and "color" in settings.channels
+    if denoising:  # the filter looks far around each pixel, so a crop needs the whole image
+        require("pyoidn", "denoise")
+        settings = settings._replace(region=(0, 0, view.width, view.height))
+    if settings.samples == BY_TRIAL and "color" in settings.channels:
+        settings = settings._replace(samples=enough_samples(scene, settings))
+    try:
+        layers = (
+            _layers(scene, settings, report)
+            if pool is None
+            else _spread(scene, settings, report, pool)
+        )
+        if report is not None:
+            report(1.0)
+    finally:
+        if isinstance(report, Bar):
+            report.close()
+    if denoising:
+        denoise_film(layers["color"], scene, settings)
+        layers = {name: crop(layer, settings.region, wanted) for name, layer in layers.items()}
+        settings = settings._replace(region=wanted)
+    if "color" in layers:
+        means = layers.pop("color")
+        if settings.outline:
+            draw_outline(means, scene, settings)
+        layers["pixels"], layers["linear"], layers["alpha"] = engine.develop(
+            means, backdrop(scene, settings), settings.transparent, settings.tone_map,
+            thread_count(settings.threads, means.size),
+        )  # fmt: skip
+    return Image(layers)
+
+
+def _layers(scene: Scene, settings: Settings, report: Progress | None = None) -> Layers:
+    layers = measure(scene, settings)
+    if "color" in settings.channels:
+        layers["color"] = expose(scene, settings, report)
+    return layers
+
+
+def _spread(scene: Scene, settings: Settings, report: Progress | None, pool: Pool) -> Layers:
+    strips = bands(settings.region, pool.in_flight)
+    if settings.time_limit is not None:  # each worker takes two strips in turn
+        settings = settings._replace(time_limit=settings.time_limit / 2)
+    shared, parts = pool.share(scene), []
+    for part in pool.map(_layers, ((shared, settings._replace(region=r)) for r in strips)):
+        parts.append(part)
+        if report is not None:
+            report(len(parts) / len(strips))
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
