@@ -12,9 +12,10 @@ from specimens import showcase
 import crt
 from crt.kernel import threads
 
+SANITIZED = "asan" in os.environ.get("LD_PRELOAD", "")
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses fork and /proc")
 plain_memory = pytest.mark.skipif(
-    sys.platform != "linux" or "asan" in os.environ.get("LD_PRELOAD", ""),
+    sys.platform != "linux" or SANITIZED,
     reason="measures Linux's memory, which AddressSanitizer holds back",
 )
 
@@ -78,7 +79,7 @@ def test_ctrl_c_stops_a_long_call_and_the_next_one_works(run_python, call):
             print(time.process_time() - sent[0])
         assert np.array_equal(crt.render(scene, width=32).linear, before)
     """, OMP_NUM_THREADS="2")  # fmt: skip
-    assert float(delay) < 1
+    assert float(delay) < (10 if SANITIZED else 1)  # the checked kernel is ten times as slow
 
 
 def test_other_python_threads_run_during_a_render():
