@@ -10,7 +10,7 @@ from crt.kernel.leaves cimport clear_leaf, put_names, write_ground, write_leaf
 from crt.kernel.maths cimport blocks
 from crt.kernel.model cimport (
     EMPTY_LEAF, GROUND, INSTANCE, KIND_BITS, KIND_MASK, MOST_LEAF_ROWS, NODE, NODE_SIZE, NOTHING,
-    SPHERE, Part, Tree, ground_slot, id_at, leaf_rows, leaf_slot,
+    SPHERE, Part, Tree, ground_slot, id_at, leaf_rows, leaf_slot, next_leaf_slot,
 )
 from crt.kernel.nodes cimport Children, open_node, write_node
 from crt.values.lanes cimport LANES
@@ -105,8 +105,8 @@ cdef void plan_task(void* context, Py_ssize_t index, int _thread) noexcept nogil
 
 
 cdef size_t plan_nodes(Build* build, const Branch* root, list memory, int threads) except 0:
-    """Number the nodes and leaves, a level at a time. Returns the leaves' rows."""
-    cdef size_t most = 1, rows = ground_slot(build.tree.ground_count + LANES - 1) // LANES
+    """Number the nodes and leaves, a level at a time. Returns the leaves' floats."""
+    cdef size_t most = 1, size
     cdef Py_ssize_t node, level_end, tasks
     cdef Plan* plan
     cdef int lane, kind
@@ -116,6 +116,7 @@ cdef size_t plan_nodes(Build* build, const Branch* root, list memory, int thread
     build.plans[0].source = root
     build.first_plan = 0
     build.plan_count = 1
+    size = next_leaf_slot(ground_slot(blocks(build.tree.ground_count, LANES) * LANES))
     cdef int depth = 0
     while build.first_plan < build.plan_count:
         level_end = build.plan_count
@@ -132,14 +133,14 @@ cdef size_t plan_nodes(Build* build, const Branch* root, list memory, int thread
                     plan.references[lane] = build.plan_count << KIND_BITS
                     build.plan_count += 1
                 else:
-                    plan.references[lane] |= rows << KIND_BITS
-                    rows += leaf_rows(kind)
+                    plan.references[lane] |= size
+                    size = next_leaf_slot(size + leaf_rows(kind) * LANES)
         build.first_plan = level_end
         depth += 1
     build.tree.depth = max(build.tree.depth, depth)
-    if rows + MOST_LEAF_ROWS >= 1 << 32 - KIND_BITS:
+    if size + MOST_LEAF_ROWS * LANES >= NOTHING:
         raise ValueError("the scene's shapes are too many or too tangled for one tree")
-    return rows
+    return size
 
 
 cdef void node_task(void* context, Py_ssize_t index, int _thread) noexcept nogil:
@@ -205,7 +206,7 @@ cdef void build_tree(Tree* tree, uint32_t* slots, list owner, int threads) excep
     cdef list memory = [], sorting = []
     cdef Build build
     cdef const Branch* root
-    cdef size_t rows
+    cdef size_t size
     cdef int i
     memset(&build, 0, sizeof(Build))
     build.tree = tree
@@ -222,7 +223,7 @@ cdef void build_tree(Tree* tree, uint32_t* slots, list owner, int threads) excep
         run_parallel(grow_task, &build, build.buckets.count, threads)
         sorting.clear()  # before the leaves take as much again
         root = join_subtrees(&build, memory)
-        rows = plan_nodes(&build, root, memory, threads)
+        size = plan_nodes(&build, root, memory, threads)
         tree.nodes = <float*>allocate(owner, build.plan_count * NODE_SIZE * 4)
         run_parallel(node_task, &build, blocks(build.plan_count, NODES_PER_TASK), threads)
         for i in range(3 if root != NULL else 0):
@@ -231,8 +232,8 @@ cdef void build_tree(Tree* tree, uint32_t* slots, list owner, int threads) excep
     finally:
         for i in range(build.buckets.count + 1):
             free_subtree(build.subtrees + i)
-    tree.leaves = <float*>allocate(owner, (rows + MOST_LEAF_ROWS) * LANES * 4)
-    memset(<float*>tree.leaves + rows * LANES, 0, MOST_LEAF_ROWS * LANES * 4)
-    tree.large = rows * LANES * 4 > 1 << 20
+    tree.leaves = <float*>allocate(owner, (size + MOST_LEAF_ROWS * LANES) * 4)
+    memset(<float*>tree.leaves + size, 0, MOST_LEAF_ROWS * LANES * 4)
+    tree.large = size * 4 > 1 << 20
     write_grounds(&build)
     run_parallel(leaf_task, &build, blocks(build.plan_count, NODES_PER_TASK), threads)

@@ -7,8 +7,8 @@ Nodes and leaves are made of rows of LANES floats.
   words that order the children from far to near for each octant of ray directions.
 - A leaf holds up to LANES elements of one kind: a row of ids, a row of tags, then geometry.
 
-A reference is (node index or leaf row) << KIND_BITS | kind. A tag is part << KIND_BITS | kind.
-A slot names one element by the place of its id among the leaves' floats.
+A slot names one element by the place of its id among the leaves' floats. A reference is a node's
+index << KIND_BITS, or a leaf's first slot | kind. A tag is part << KIND_BITS | kind.
 """
 from libc.stdint cimport int32_t, uint32_t
 
@@ -113,7 +113,12 @@ cdef inline int leaf_capacity(int kind) noexcept nogil:
 
 
 cdef inline uint32_t leaf_slot(uint32_t reference) noexcept nogil:
-    return (reference >> KIND_BITS) * LANES
+    return reference >> KIND_BITS << KIND_BITS
+
+
+cdef inline size_t next_leaf_slot(size_t end) noexcept nogil:
+    """A leaf starts where its reference has room for its kind."""
+    return end + KIND_MASK >> KIND_BITS << KIND_BITS
 
 
 cdef inline uint32_t ground_slot(int index) noexcept nogil:
