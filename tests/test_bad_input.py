@@ -116,9 +116,6 @@ CALLS = {
     "Image.save": (crt.render(BALL, **SIZE).save, "image.ppm"),
     "render": (crt.render, BALL),
 }
-# Python's own conversion words these errors, as it does for the functions of `math`.
-UNNAMED = {"Vec3-x", "Vec3-y", "Vec3-z", "Ray.at-t", "Vec3.refract-eta_ratio"}
-UNNAMED |= {"Sphere.hit-t_min", "Sphere.hit-t_max"}
 COMPILED = {"Vec3": "x y z", "Ray": "origin direction", "Sphere": "center radius material color"}
 
 
@@ -170,16 +167,12 @@ def check(argument, value):
         given |= {**SIZE, "samples": 2}
     try:
         result = function(**{**given, name: value})
-    except (OverflowError, Warning):
-        if argument not in UNNAMED:
-            raise
     except (ValueError, TypeError) as error:
-        if argument not in UNNAMED:
-            # Too few rows here may show as an error about the argument that must match them.
-            partner = isinstance(value, (tuple, list, range, np.ndarray)) and re.match(
-                r"ends must have shape|vectors must have shape|faces must hold", str(error)
-            )
-            assert partner or re.search(rf"\b{name}\b", str(error)), error
+        # Too few rows here may show as an error about the argument that must match them.
+        partner = isinstance(value, (tuple, list, range, np.ndarray)) and re.match(
+            r"ends must have shape|vectors must have shape|faces must hold", str(error)
+        )
+        assert partner or re.search(rf"\b{name}\b", str(error)), error
     except OSError:
         assert "path" in name and isinstance(value, (str, pathlib.PurePath))
     else:

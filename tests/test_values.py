@@ -63,21 +63,6 @@ def test_what_has_no_answer_is_an_error():
         Vec3(1, 1, 1) + "a"
 
 
-@pytest.mark.parametrize(
-    ("name", "call"),
-    (
-        ("y", lambda: Vec3(1, "2", 3)),
-        ("x", lambda: Vec3((1, 2, 3))),
-        ("eta_ratio", lambda: Vec3(1, 0, 0).refract((0, 1, 0), None)),
-        ("t", lambda: Ray((0, 0, 0), (0, 0, 1)).at(1j)),
-        ("t_max", lambda: Sphere((0, 0, 0), 1).hit(Ray((0, 0, 0), (0, 0, 1)), 0, "far")),
-    ),
-)
-def test_what_is_not_a_number_is_named(name, call):
-    with pytest.raises(TypeError, match=f"^{name} must be one number"):
-        call()
-
-
 def test_reflection_and_snells_law():
     up = Vec3(0, 1, 0)
     assert Vec3(1, -2, 3).reflect(up) == Vec3(1, 2, 3)
