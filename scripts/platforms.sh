@@ -70,7 +70,7 @@ check_manylinux() {
 # Uses the wheel that check_manylinux made.
 check_processors() {
     install python3 "$work"/run/manylinux/wheelhouse/*.whl
-    qemu-x86_64 -cpu Nehalem venv/bin/python "$smoke" baseline
+    QEMU_CPU=Nehalem qemu-x86_64 venv/bin/python "$smoke" baseline
     # Only the choice is checked on these, as qemu 7.2 has been seen to run AVX2 code wrongly.
     local choice='import sys; from crt.kernel import NAME; print(NAME); assert NAME == sys.argv[1]'
     qemu-x86_64 -cpu Haswell,check=off venv/bin/python -c "$choice" avx2
@@ -104,7 +104,8 @@ check_aarch64() {
     _PYTHON_HOST_PLATFORM=linux-aarch64 CC=aarch64-linux-gnu-gcc CXX=aarch64-linux-gnu-g++ \
         CPPFLAGS=-I$work/aarch64/include/python$foreign_python build_wheel
     install_foreign site linux_aarch64 manylinux_2_28_aarch64
-    PYTHONPATH=$PWD/site test_kernel qemu-aarch64 -L /usr/aarch64-linux-gnu "$work/aarch64/bin/python"
+    QEMU_CPU=neoverse-n1 PYTHONPATH=$PWD/site \
+        test_kernel qemu-aarch64 -L /usr/aarch64-linux-gnu "$work/aarch64/bin/python"
 }
 
 check_windows() {

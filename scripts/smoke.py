@@ -4,6 +4,7 @@ It needs only crt's own dependencies. With an argument, the kernel must have tha
 """
 
 import multiprocessing
+import os
 import sys
 import sysconfig
 import tempfile
@@ -49,7 +50,8 @@ def main() -> None:
     check_known_picture()
     expected = cloud(threads=1)
     assert cloud_on_two_threads() == expected, "two threads give another picture than one"
-    if sys.platform == "linux":
+    # qemu-user 7.2 itself may abort when a forked child of a threaded process starts threads.
+    if sys.platform == "linux" and "QEMU_CPU" not in os.environ:
         with multiprocessing.get_context("fork").Pool(1) as pool:
             forked = pool.apply_async(cloud_on_two_threads).get(FORK_SECONDS)
         assert forked == expected, "a forked process gives another picture"
