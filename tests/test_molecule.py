@@ -1,17 +1,12 @@
 import numpy as np
 import pytest
+from test_files import color_at
 
 import crt
 from crt.scene.elements import COVALENT_RADII, SYMBOLS, atomic_numbers
 from crt.scene.molecule import find_bonds
 
 WATER = [(0, 0, 0), (0.96, 0, 0), (-0.24, 0.93, 0)]
-
-
-def color_at(group, x, y):
-    camera = crt.Camera.orthographic((x, y, 9), (x, y, 0), (0, 1, 0), 0.01)
-    image = crt.render(group, camera, width=1, height=1, shading="flat", samples=1)
-    return tuple(image.pixels[0, 0])
 
 
 def test_atoms_and_half_bonds_take_the_elements_colours():
