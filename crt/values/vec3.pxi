@@ -29,6 +29,8 @@ cdef double real(object given) except? -1:
 
 
 cdef double named_real(object given, str name) except? -1:
+    if type(given) is float:  # before the `try`, which is slow to enter
+        return given
     try:
         return real(given)
     except (TypeError, OverflowError):
