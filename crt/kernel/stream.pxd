@@ -5,7 +5,9 @@ deals its list out to the children, and lists that grow too short go to the walk
 """
 from libc.stdint cimport uint32_t
 
-from crt.kernel.intersect cimport Elements, Rays, Sight, hit_elements, sight_along
+from crt.kernel.intersect cimport (
+    Elements, Rays, Sight, hit_elements, hit_planes_of, sight_along, through_triangles,
+)
 from crt.kernel.maths cimport INF, blocks, pack, positive, splat_bits, xyz
 from crt.kernel.model cimport (
     CHILD_ROW, GEOMETRY_ROW, INSTANCE, KIND_BITS, KIND_MASK, NODE, NODE_SIZE, NOTHING, ORDER_ROW,
@@ -119,6 +121,35 @@ cdef inline void settle_ties(
             record.slot = challengers[lane]
 
 
+cdef inline Floats nearest_in_leaf(
+    const Rays* rays, const float* leaf, int size, uint32_t first_slot, int kind, Floats* slots
+) noexcept nogil:
+    """Each ray's distance to the nearest of a leaf's elements, and its slot."""
+    cdef const float* geometry = leaf + GEOMETRY_ROW * LANES
+    cdef Mask insides[LANES]
+    cdef Floats nearest = splat(INF), t
+    cdef Sight sight
+    cdef uint32_t candidates = (1 << size) - 1
+    cdef int lane
+    if kind == TRIANGLE:  # few are crossed by any ray, and only those need a distance
+        sight = sight_along(rays)
+        candidates = 0
+        for lane in range(size):
+            insides[lane] = through_triangles(&sight, Elements(geometry + lane, False))
+            candidates |= (bits(insides[lane]) != 0) << lane
+    slots[0] = nearest
+    while candidates:
+        lane = lowest(candidates)
+        candidates &= candidates - 1
+        if kind == TRIANGLE:
+            t = hit_planes_of(rays, Elements(geometry + lane, False), insides[lane])
+        else:
+            t = hit_elements(rays, &sight, Elements(geometry + lane, False), kind)
+        slots[0] = select(t < nearest, splat_bits(first_slot + lane), slots[0])
+        nearest = minimum(t, nearest)
+    return nearest
+
+
 cdef inline void stream_leaf(
     Tracer* tracer, const uint32_t* names, int count, uint32_t reference, int kind
 ) noexcept nogil:
@@ -126,23 +157,14 @@ cdef inline void stream_leaf(
     cdef const float* leaf = tracer.tree.leaves + first_slot
     cdef int size = popcount(bits(~same(as_uints(load(leaf)), splat_uint(NOTHING))))
     cdef float* records = <float*>tracer.records
-    cdef Floats nearest, slots, t
+    cdef Floats nearest, slots
     cdef Columns best
     cdef Mask nearer
     cdef Rays rays
-    cdef Sight sight
-    cdef int _block, lane
+    cdef int _block
     for _block in range(blocks(count, LANES)):
         rays = gather_rays(tracer, names)
-        if kind == TRIANGLE:
-            sight = sight_along(&rays)
-        nearest = slots = splat(INF)
-        for lane in range(size):
-            t = hit_elements(
-                &rays, &sight, Elements(leaf + GEOMETRY_ROW * LANES + lane, False), kind
-            )
-            slots = select(t < nearest, splat_bits(first_slot + lane), slots)
-            nearest = minimum(t, nearest)
+        nearest = nearest_in_leaf(&rays, leaf, size, first_slot, kind, &slots)
         best = gather_quads(records, names)
         tied = bits((nearest == best.z) & (nearest < INF))
         nearer = nearest < best.z
