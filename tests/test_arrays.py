@@ -124,8 +124,26 @@ def test_a_bad_row_is_found_anywhere_in_a_large_array():
 
 
 def test_a_zero_direction_names_its_row():
-    with pytest.raises(ValueError, match=r"directions must not be zero, but row 1 "):
+    with pytest.raises(ValueError, match=r"directions must not be zero.*, but row 1 "):
         crt.Scene([]).cast((0, 0, 0), [(1, 0, 0), (0, 0, 0)])
+
+
+@pytest.mark.parametrize("query", ("cast", "occluded"))
+@pytest.mark.parametrize(
+    ("radius", "origin", "direction", "message"),
+    (
+        (1, 5, -1e-40, "directions must not be zero or under 1e-37 of the scene's size"),
+        (1e20, 5e20, -1e-20, "directions must not be zero or under 1e-37 of the scene's size"),
+        (1, 5, -1e50, r"directions must be finite, from -1e\+30 to 1e\+30"),
+        (1, 1e50, -1, r"origins must be finite, from -1e\+30 to 1e\+30"),
+    ),
+)
+def test_a_ray_whose_distances_float32_cannot_hold_names_its_row(
+    query, radius, origin, direction, message
+):
+    ask = getattr(crt.Scene(crt.Sphere((0, 0, 0), radius)), query)
+    with pytest.raises(ValueError, match=f"{message}, but row 1 "):
+        ask([(0, 0, 0), (origin, 0, 0)], [(1, 0, 0), (direction, 0, 0)])
 
 
 NONE = np.empty((0, 3))

@@ -70,6 +70,36 @@ def test_a_triangle_at_any_scale(s):
     assert scene.hit(crt.Ray((s / 4, s / 4, s), (0, 0, -s))).t == pytest.approx(1)
 
 
+@pytest.mark.parametrize("length", (1e-30, 1e-9, 1e9, 1e30))
+def test_a_direction_of_any_length(length):
+    hits = crt.Scene(crt.Sphere((0, 0, 0), 1)).cast((0, 0, 5), (0, 0, -length))
+    assert_allclose(hits.t, 4 / length, 1e-6)
+
+
+def test_a_ray_with_every_number_at_the_limit():
+    hits = crt.Scene(crt.Sphere((0, 0, 0), 1e30)).cast((1e30,) * 3, (-1e30,) * 3)
+    assert_allclose(hits.t, 1 - 3**-0.5, 1e-6)
+
+
+@pytest.mark.parametrize("way", (1, -1))
+def test_a_hit_beyond_the_range_of_float32_is_still_a_hit(way):
+    scene = crt.Scene([crt.Plane((0, -1e20, 0), (0, 1, 0)), crt.Sphere((0, 1e21, 0), 1e20)])
+    ray, t_min = ((0, 0, 0), (way, -way * 1e-20, 0)), -np.inf
+    hits = scene.cast(*ray, t_min)
+    assert hits.hit and hits.object_id == 0 and scene.occluded(*ray, t_min)
+    assert hits.t == scene.hit(crt.Ray(*ray), t_min).t == way * np.finfo(np.float32).max
+    assert_allclose(hits.point, (1e40, -1e20, 0), 1e-5)
+    assert not scene.cast(*ray, -1e39, 1e39).hit
+
+
+def test_depth_is_finite_wherever_a_pixel_has_an_id():
+    shapes = [crt.Plane((0, -1e29, 0), (0, 1, 0)), crt.Sphere((0, 1e29, 0), 1e28)]
+    camera, channels = crt.Camera(fov=1e-9), ("depth", "distance", "object_id")
+    data = crt.render(shapes, camera, width=1, height=2, channels=channels)
+    assert data.object_id.ravel().tolist() == [-1, 0]
+    assert np.isfinite([data.depth, data.distance]).reshape(2, 2).tolist() == [[False, True]] * 2
+
+
 @pytest.mark.parametrize("scale", SCALES)
 def test_no_ray_escapes_a_cube(scale):
     directions = np.delete(np.indices((3, 3, 3)).reshape(3, -1).T - 1, 13, axis=0)

@@ -1,4 +1,5 @@
 """Casts the user's rays, or a camera's, and notes what they hit."""
+from libc.float cimport FLT_MAX
 from libc.stdint cimport uint32_t, uint8_t
 
 from crt.kernel.lens cimport TILE_PIXELS, Lens, Pixels, Window, list_pixels, shoot, tile_part
@@ -9,7 +10,9 @@ from crt.kernel.tracer cimport Tracer
 from crt.kernel.wave cimport (
     DIRECTION, INNER, ORIGIN, SKIN, SLOT, T, T_MIN, Wave, found, get, get_vectors, put,
 )
-from crt.values.lanes cimport LANES, Floats, bits, load, mul_add, select, splat, store, store_quads
+from crt.values.lanes cimport (
+    LANES, Floats, absolute, bits, copy_sign, load, mul_add, select, splat, store, store_quads,
+)
 from crt.values.vector cimport Vectors, along
 
 cdef enum:
@@ -25,6 +28,11 @@ cdef struct Findings:
     uint8_t* blocked
     float* notes  # in the order of tracing, after LANES of them that stand for a miss
     uint32_t* note_of  # for each ray
+
+
+cdef inline Floats within_range(Floats t) noexcept nogil:
+    """A ray that grazes a plane can hit it beyond float32's range, but infinity means a miss."""
+    return select(absolute(t) < FLT_MAX, t, copy_sign(splat(FLT_MAX), t))
 
 
 cdef inline void report(
@@ -43,7 +51,9 @@ cdef inline void report(
         hit = bits(found(wave, at))
         t = get(wave, T, at)
         store(distances, select(
-            found(wave, at), mul_add(t, get(wave, UNIT, at), get(wave, ADVANCE, at)), splat(INF)
+            found(wave, at),
+            within_range(mul_add(t, get(wave, UNIT, at), get(wave, ADVANCE, at))),
+            splat(INF),
         ))
         for lane in range(count if findings.t != NULL else 0):
             findings.t[places[at + lane]] = distances[lane]

@@ -93,21 +93,24 @@ cdef inline bint stage_queries(
     cdef Vector middle = box_middle(tree), center = center_of(tree), origin, direction
     cdef double radius = box_radius(tree), factor = tree.scale, shrink = 1 / tree.scale
     cdef double far = FAR * radius if tree.kinds else INF
+    # In units of a shorter direction, float32 could not measure the scene itself.
+    cdef double shortest = (radius + 1) * shrink * 1e-37
     cdef double size, rate, front, advance, t_min
-    cdef float[STAGED] checks
+    cdef double[STAGED] squares
     cdef Py_ssize_t i
     cdef int usable = 0
     for i in range(count):
-        origin = scale(subtract(vector(given[0][i], given[1][i], given[2][i]), center), factor)
+        origin = vector(given[0][i], given[1][i], given[2][i])
         direction = vector(given[3][i], given[4][i], given[5][i])
         size = length(direction)
+        squares[i] = dot(origin, origin) + size * size if size > shortest else INF
+        origin = scale(subtract(origin, center), factor)
         rate = 1 / size
         direction = scale(direction, rate)
         t_min = given[6][i] * size * factor
         front = dot(subtract(middle, origin), direction) - 2 * radius
         advance = max(front, t_min)
         advance = front if front > far else min(advance, 0.0)
-        checks[i] = 0 * (dot(origin, origin) + size + rate)
         origin = along(origin, direction, advance)
         wave.fields[ORIGIN][at + i] = origin.x
         wave.fields[ORIGIN + 1][at + i] = origin.y
@@ -121,5 +124,5 @@ cdef inline bint stage_queries(
         wave.fields[ADVANCE][at + i] = advance * rate * shrink
         wave.fields[UNIT][at + i] = rate * shrink
     for i in range(count):
-        usable += checks[i] == 0
+        usable += squares[i] < 7e60  # so one of the six numbers of any other ray is past 1e30
     return usable == count

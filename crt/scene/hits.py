@@ -21,7 +21,7 @@ class Hits(Frozen):
     Attributes
     ----------
     t : float32
-        In units of the ray's direction; ``inf`` on a miss.
+        In units of the ray's direction; ``inf`` on a miss, and finite on any hit.
     hit : bool
     object_id, instance_id, primitive_id : int32
         The place in the scene's list, the row in `Instances` (else 0) and the row in the shape;
@@ -119,5 +119,8 @@ def unusable_ray(origins: arrays.Reals, directions: arrays.Reals) -> ValueError:
     """The error for rays that the kernel refused."""
     arrays.checked_copy("origins", origins)
     arrays.checked_copy("directions", directions)
-    row = arrays.first_row(np.abs(directions).max(axis=1) < 1e-100)
-    return ValueError(f"directions must not be zero, but row {row} is {directions[row].tolist()}")
+    row = np.linalg.norm(directions.astype(np.float64), axis=1).argmin()
+    return ValueError(
+        "directions must not be zero or under 1e-37 of the scene's size, "
+        f"but row {row} is {directions[row].tolist()}"
+    )
