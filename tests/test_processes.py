@@ -82,6 +82,62 @@ def test_ctrl_c_stops_a_long_call_and_the_next_one_works(run_python, call):
     assert float(delay) < (10 if SANITIZED else 1)  # the checked kernel is ten times as slow
 
 
+HEAP = """
+    import os, signal, threading, time, numpy as np, crt
+
+    rods = crt.Cylinders(np.zeros(({count}, 3)), np.ones(({count}, 3)), 1)
+    scene = crt.Scene(crt.Instances(rods, [np.eye(4)]) if {as_instance} else rods)
+    origins = np.random.default_rng(0).normal((0, 0, 5), 0.1, (8192, 3))
+    origins[:4096] += 100  # the first wave misses, which leaves its thread with nothing to do
+"""
+
+
+@linux_only
+@pytest.mark.parametrize(
+    ("call", "as_instance"),
+    (
+        ("scene.cast(origins, (0, 0, -1))", False),
+        ("scene.cast(origins, (0, 0, -1), threads=1)", False),
+        ("scene.cast(origins, (0, 0, -1))", True),
+        ("crt.render(scene, samples=16)", False),
+    ),
+)
+def test_ctrl_c_stops_a_single_wave_that_must_test_every_shape(run_python, call, as_instance):
+    delay = run_python(HEAP.format(count=1_000_000, as_instance=as_instance) + f"""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    sent = []
+    interrupt = lambda: (sent.append(time.process_time()), os.kill(os.getpid(), signal.SIGINT))
+    threading.Timer(0.3, interrupt).start()
+    try:
+        {call}
+    except KeyboardInterrupt:
+        print(time.process_time() - sent[0])
+    assert scene.cast(origins[-1], (0, 0, -1)).primitive_id == 0
+    """, OMP_NUM_THREADS="2")  # fmt: skip
+    assert float(delay) < (10 if SANITIZED else 1)
+
+
+@linux_only
+def test_a_signal_handler_that_returns_changes_no_answer(run_python):
+    """This one casts rays of its own, from within the wave that it interrupts."""
+    calls = run_python(HEAP.format(count=5_000 if SANITIZED else 50_000, as_instance=False) + """
+    lone = crt.Scene(crt.Cylinders([(0, 0, 0)], [(1, 1, 1)], 1))
+    expected, agreed = lone.cast(origins, (0, 0, -1)).t, []
+
+    def handler(*_):
+        agreed.append(np.array_equal(lone.cast(origins, (0, 0, -1)).t, expected))
+        signal.setitimer(signal.ITIMER_REAL, 0.01)
+
+    signal.signal(signal.SIGALRM, handler)
+    handler()
+    hits = scene.cast(origins, (0, 0, -1))
+    signal.signal(signal.SIGALRM, signal.SIG_IGN)
+    assert np.array_equal(hits.t, expected) and all(agreed)
+    print(len(agreed))
+    """, OMP_NUM_THREADS="2")  # fmt: skip
+    assert int(calls) > 1
+
+
 def test_other_python_threads_run_during_a_render():
     """With switching put off, a thread can only run where the render lets go of the lock."""
     ticks, done = [], threading.Event()

@@ -12,6 +12,7 @@ from crt.kernel.pictures cimport Compass
 from crt.kernel.queries cimport FAR, SORTED_AT_ONCE, Queries, sort_by_octant
 from crt.kernel.scratch cimport carve, new_tracer, tracer_bytes
 from crt.kernel.tracer cimport Tracer
+from crt.kernel.watch cimport Watch
 from crt.kernel.wave cimport WAVE, Wave
 from crt.values.lanes cimport LANES, prefetch
 from crt.values.vector cimport Vector, along, dot, scale, subtract
@@ -23,6 +24,7 @@ cdef enum:
 cdef struct Cast:
     const Tree* tree
     char** scratch  # for each thread: a Wave, then room for a tracer
+    Watch* watch
     Py_ssize_t count
     Queries queries
     uint32_t* order  # in which the queries are traced
@@ -68,7 +70,7 @@ cdef Window window_of(tuple region) except *:
 cdef Tracer* start_cast(const Cast* job, int thread, Wave** wave) noexcept nogil:
     cdef char* room = job.scratch[thread]
     wave[0] = <Wave*>carve(&room, sizeof(Wave))
-    return new_tracer(job.tree, &room)
+    return new_tracer(job.tree, job.watch, &room)
 
 
 cdef void order_task(void* context, Py_ssize_t index, int _thread) noexcept nogil:
@@ -96,11 +98,13 @@ cdef void tile_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
 
 
 cdef void run_cast(Task task, Cast* job, Py_ssize_t tasks, int threads) except *:
+    cdef Watch watch
+    job.watch = &watch
     threads = min(threads, tasks)
     scratch = Scratch(threads, sizeof(Wave) + 64 + tracer_bytes(job.tree))
     job.scratch = scratch.starts
     try:
-        run_parallel(task, job, tasks, threads)
+        run_parallel(task, job, tasks, threads, &watch)
     finally:
         scratch.release()
 

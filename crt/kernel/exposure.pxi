@@ -10,6 +10,7 @@ from crt.kernel.lens cimport NOISE_BLOCK, TILE, TILE_PIXELS, tile_count
 from crt.kernel.paths cimport Stage, Worker, is_busy
 from crt.kernel.scratch cimport carve, new_tracer, tracer_bytes
 from crt.kernel.sky cimport Sky
+from crt.kernel.watch cimport Watch
 from crt.values.lanes cimport lowest
 from crt.values.vector cimport Vector, dot
 
@@ -104,6 +105,7 @@ cdef class Exposure:
         cdef Worker* worker
         cdef char* room
         cdef int thread
+        cdef Watch watch
         sampling.job = Pass(
             window_of(region), <float*>address(means), <float*>address(errors),
             <uint8_t*>address(active), taken, lowest(count), seed, spread,
@@ -117,7 +119,7 @@ cdef class Exposure:
         for thread in range(threads):
             room = scratch.starts[thread]
             worker = <Worker*>carve(&room, sizeof(Worker))
-            worker.tracer = new_tracer(self.stage.tree, &room)
+            worker.tracer = new_tracer(self.stage.tree, &watch, &room)
             worker.stage = &self.stage
             worker.waiting = NULL
             worker.waiting_count = worker.waiting_room = worker.failed = 0
@@ -127,9 +129,9 @@ cdef class Exposure:
         try:
             while done < waves or any_busy(&sampling, threads):
                 if any_busy(&sampling, threads):
-                    run_parallel(finish_task, &sampling, threads, threads)
+                    run_parallel(finish_task, &sampling, threads, threads, &watch)
                 else:
-                    done = run_some(wave_task, &sampling, done, waves, threads)
+                    done = run_some(wave_task, &sampling, done, waves, threads, &watch)
                 if progress is not None:
                     progress(<double>done / waves)
         finally:

@@ -2,7 +2,9 @@
 from cpython.exc cimport PyErr_CheckSignals
 from cython.parallel cimport parallel, prange, threadid
 from libcpp.atomic cimport atomic
-from openmp cimport omp_get_wtime
+from openmp cimport omp_get_num_threads, omp_get_wtime
+
+from crt.kernel.watch cimport Watch, close_watch, keep_watch, open_watch
 
 import threading
 
@@ -11,6 +13,7 @@ ctypedef void (*Task)(void* job, Py_ssize_t index, int thread) noexcept nogil
 cdef double SLICE_SECONDS = 0.05  # between returns to Python, for Ctrl-C and progress
 cdef double seconds_in_loops = 0
 cdef bint forked = False
+cdef unsigned long main_thread = threading.main_thread().ident
 cdef object teams = threading.local()  # OpenMP keeps a team for each calling thread
 cdef list spare_scratch = []
 
@@ -22,67 +25,82 @@ def parallel_seconds():
 
 def note_fork():
     """Say that this process was forked, so that its parent's OpenMP threads are gone."""
-    global forked
+    global forked, main_thread
     forked = True
+    main_thread = threading.main_thread().ident
 
 
 cdef Py_ssize_t run_slice(
-    Task task, void* job, Py_ssize_t first, Py_ssize_t count, int threads
+    Task task, void* job, Py_ssize_t first, Py_ssize_t count, int threads, Watch* watch
 ) noexcept nogil:
     """Run tasks in order until the slice's time is up; return the first one not run."""
     cdef double deadline = omp_get_wtime() + SLICE_SECONDS
     cdef atomic[Py_ssize_t] tickets
-    cdef Py_ssize_t _turn, turns = min(count - first, 4096 * threads)
+    cdef Py_ssize_t index, turn, turns = min(count - first, <Py_ssize_t>4096) * threads
     if threads == 1:
-        for _turn in range(turns):
+        for turn in range(turns):
             task(job, first, 0)
             first += 1
             if omp_get_wtime() > deadline:
                 break
         return first
     tickets.store(first)
-    for _turn in prange(turns, schedule="dynamic", num_threads=threads):
-        if omp_get_wtime() < deadline:
-            task(job, tickets.fetch_add(1), threadid())
-    return tickets.load()
+    # Tickets share the work out. Turns go round in order, so that each thread knows its last.
+    for turn in prange(turns, schedule="static", chunksize=1, num_threads=threads):
+        if tickets.load() < count and omp_get_wtime() < deadline:
+            index = tickets.fetch_add(1)
+            if index < count:
+                task(job, index, threadid())
+        if watch != NULL and turn + omp_get_num_threads() >= turns:
+            keep_watch(watch)
+    return min(tickets.load(), count)
 
 
 cdef Py_ssize_t run_slice_after_fork(
-    Task task, void* job, Py_ssize_t first, Py_ssize_t count, int threads
+    Task task, void* job, Py_ssize_t first, Py_ssize_t count, int threads, Watch* watch
 ) noexcept nogil:
     """libgomp would wait for ever on its lost threads, but a nested region starts new ones."""
     cdef Py_ssize_t[1] reached
     with parallel(num_threads=1):
-        reached[0] = run_slice(task, job, first, count, threads)
+        reached[0] = run_slice(task, job, first, count, threads, watch)
     return reached[0]
 
 
 cdef Py_ssize_t run_some(
-    Task task, void* job, Py_ssize_t first, Py_ssize_t count, int threads
+    Task task, void* job, Py_ssize_t first, Py_ssize_t count, int threads, Watch* watch
 ) except -1:
-    """Run one slice of the tasks from `first` without the GIL; return the first one not run."""
+    """Run one slice of the tasks from `first` without the GIL; return the first one not run.
+
+    `watch` is the one that the tasks' tracers have, or NULL where they trace nothing.
+    """
     global seconds_in_loops
     threads = min(threads, count - first)
     if threads > 1 and (forked or threads > getattr(teams, "size", 1)):
         # OpenMP ends the process if it cannot get its threads' stacks; this raises instead.
         np.empty(<size_t>(threads - 1) * (9 << 20), np.uint8)
         teams.size = threads
+    if watch != NULL:
+        open_watch(watch, main_thread, threads)
     cdef double start = omp_get_wtime()
     with nogil:
         if forked and threads > 1:
-            first = run_slice_after_fork(task, job, first, count, threads)
+            first = run_slice_after_fork(task, job, first, count, threads, watch)
         else:
-            first = run_slice(task, job, first, count, threads)
+            first = run_slice(task, job, first, count, threads, watch)
     seconds_in_loops += omp_get_wtime() - start
+    if watch != NULL:
+        close_watch(watch)
     PyErr_CheckSignals()
     return first
 
 
-cdef int run_parallel(Task task, void* job, Py_ssize_t count, int threads) except -1:
+cdef int run_parallel(
+    Task task, void* job, Py_ssize_t count, int threads, Watch* watch=NULL
+) except -1:
     """Call `task` for each index below `count`."""
     cdef Py_ssize_t done = 0
     while done < count:
-        done = run_some(task, job, done, count, threads)
+        done = run_some(task, job, done, count, threads, watch)
     return 0
 
 

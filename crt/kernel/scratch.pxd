@@ -6,8 +6,9 @@ from crt.kernel.fences cimport FENCE, forbid
 from crt.kernel.instances cimport search_instances
 from crt.kernel.maths cimport INF, blocks
 from crt.kernel.model cimport INSTANCE, Tree
-from crt.kernel.tracer cimport DEAD_RAY, WALKERS, Record, Tracer, record_at
+from crt.kernel.tracer cimport DEAD_RAY, STEPS_BETWEEN_LOOKS, WALKERS, Record, Tracer, record_at
 from crt.kernel.walk cimport FINISHED
+from crt.kernel.watch cimport Watch
 from crt.kernel.wave cimport WAVE_ROOM, Wave
 from crt.values.lanes cimport LANES
 
@@ -38,7 +39,7 @@ cdef inline size_t tracer_bytes(const Tree* tree) noexcept nogil:
     return one
 
 
-cdef inline Tracer* carve_tracer(const Tree* tree, char** room) noexcept nogil:
+cdef inline Tracer* carve_tracer(const Tree* tree, Watch* watch, char** room) noexcept nogil:
     cdef Tracer* tracer = <Tracer*>carve(room, sizeof(Tracer))
     cdef int i, stack_size = stack_size_for(tree)
     cdef uint32_t* stacks = <uint32_t*>carve(room, WALKERS * stack_size * 8)
@@ -48,6 +49,8 @@ cdef inline Tracer* carve_tracer(const Tree* tree, char** room) noexcept nogil:
     tracer.prefetching = tree.large
     tracer.job_count = tracer.hit_count = 0
     tracer.stack_size = stack_size
+    tracer.watch = watch
+    tracer.steps_left = STEPS_BETWEEN_LOOKS
     tracer.below = NULL
     tracer.visit_instances = search_instances
     for i in range(WALKERS):
@@ -58,10 +61,10 @@ cdef inline Tracer* carve_tracer(const Tree* tree, char** room) noexcept nogil:
     return tracer
 
 
-cdef inline Tracer* new_tracer(const Tree* tree, char** room) noexcept nogil:
-    cdef Tracer* tracer = carve_tracer(tree, room)
+cdef inline Tracer* new_tracer(const Tree* tree, Watch* watch, char** room) noexcept nogil:
+    cdef Tracer* tracer = carve_tracer(tree, watch, room)
     if tree.kinds >> INSTANCE & 1:
-        tracer.below = carve_tracer(tree, room)
+        tracer.below = carve_tracer(tree, watch, room)
         tracer.below.trees = <const Tree**>carve(room, WAVE_ROOM * sizeof(void*))
         tracer.below_wave = <Wave*>carve(room, sizeof(Wave))
     return tracer

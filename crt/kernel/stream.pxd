@@ -13,7 +13,9 @@ from crt.kernel.model cimport (
     CHILD_ROW, GEOMETRY_ROW, INSTANCE, KIND_BITS, KIND_MASK, NODE, NODE_SIZE, NOTHING, ORDER_ROW,
     SPHERE, TRIANGLE, leaf_slot,
 )
-from crt.kernel.tracer cimport DEAD_RAY, Job, Record, Tracer, meets_boxes, record_at, wins
+from crt.kernel.tracer cimport (
+    DEAD_RAY, Job, Record, Tracer, meets_boxes, must_stop, record_at, wins,
+)
 from crt.kernel.walk cimport defer
 from crt.values.lanes cimport (
     LANES, LANE_BITS, Columns, Floats, Mask, as_uints, bits, gather_quads, load, lowest, maximum,
@@ -251,7 +253,8 @@ cdef inline void stream(
         return
     store_uints(rays + count, splat_uint(DEAD_RAY))
     if kind == NODE:
-        stream_node(tracer, beam, octant, rays, count, reference, room)
+        if not must_stop(tracer):
+            stream_node(tracer, beam, octant, rays, count, reference, room)
     elif kind == SPHERE:  # literal kinds let the compiler make a loop for each
         stream_leaf(tracer, rays, count, reference, SPHERE)
     elif kind == TRIANGLE:

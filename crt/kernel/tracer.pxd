@@ -3,12 +3,14 @@ from libc.stdint cimport uint32_t
 
 from crt.kernel.maths cimport INF, ROUNDING
 from crt.kernel.model cimport NOTHING, Tree, id_at
+from crt.kernel.watch cimport Watch, is_interrupted
 from crt.kernel.wave cimport WAVE_ROOM, Wave
 from crt.values.lanes cimport Floats, Mask
 
 cdef enum:
     WALKERS = 24  # rays in flight; more would push each other out of the first-level cache
     ENOUGH_JOBS = 512  # to keep the walkers busy; run soon, their hits shorten later streams
+    STEPS_BETWEEN_LOOKS = 256  # for Ctrl-C; a step takes at most a millisecond
     RECORD_SIZE = 16  # floats. Lists name a ray by the offset of its record.
     DEAD_RAY = WAVE_ROOM * RECORD_SIZE  # hits nothing, so it pads lists to whole vectors
 
@@ -60,6 +62,8 @@ cdef struct Tracer:
     Walker walkers[WALKERS]
     int stack_size
     uint32_t* lists  # room for a list of rays for each lane of a node, on every level
+    Watch* watch
+    int steps_left  # before the next look at it
     # Instances are searched by a second tracer, through a pointer because the two recurse.
     InstanceVisitor visit_instances
     Tracer* below
@@ -68,6 +72,17 @@ cdef struct Tracer:
 
 cdef inline Record* record_at(Tracer* tracer, uint32_t ray) noexcept nogil:
     return <Record*>(<float*>tracer.records + ray)
+
+
+cdef inline bint must_stop(Tracer* tracer) noexcept nogil:
+    """Count a step of a search. Among millions of overlapping shapes, one can take minutes."""
+    if tracer.steps_left:
+        tracer.steps_left -= 1
+    elif is_interrupted(tracer.watch):
+        return True
+    else:
+        tracer.steps_left = STEPS_BETWEEN_LOOKS
+    return False
 
 
 cdef inline Mask meets_boxes(Floats near, Floats far) noexcept nogil:

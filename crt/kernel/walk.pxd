@@ -13,8 +13,8 @@ from crt.kernel.model cimport (
     TRIANGLE, Tree, leaf_rows, leaf_slot,
 )
 from crt.kernel.tracer cimport (
-    ENOUGH_JOBS, RECORD_SIZE, WALKERS, Job, Record, Tracer, Walker, meets_boxes, record_at,
-    record_hit, wins,
+    ENOUGH_JOBS, RECORD_SIZE, WALKERS, Job, Record, Tracer, Walker, meets_boxes, must_stop,
+    record_at, record_hit, wins,
 )
 from crt.values.lanes cimport (
     LANES, Floats, Uints, bits, load, lowest, maximum, minimum, mul_sub, ordering, permute,
@@ -226,7 +226,7 @@ cdef inline void run_jobs(Tracer* tracer) noexcept nogil:
         idle[i] = &tracer.walkers[i]
     for i in range(2 * WALKERS + LEAF_LEAD):
         at_leaves[i] = &tracer.walkers[0]
-    while True:
+    while not must_stop(tracer):
         idle_count = min(turn.idle_count, job_count - started)
         turn.idle_count = 0
         for i in range(idle_count):
