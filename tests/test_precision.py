@@ -223,6 +223,15 @@ def test_the_normal_at_an_arrows_tip_is_unit_length():
     assert_allclose(np.linalg.norm(hits.normal, axis=1), hits.hit, atol=1e-5)
 
 
+def test_the_normal_of_a_speck_is_unit_length():
+    """The squares of these radii have only a few bits left in float32."""
+    directions = np.random.default_rng(0).normal(size=(100, 3))
+    for radius in np.geomspace(1e-23, 1e-19, 20):
+        scene = crt.Scene(crt.Spheres(np.zeros((3, 3)), (radius, 1, 1)))
+        hits = scene.cast((0, 0, 0), directions, t_min=0)
+        assert_allclose(np.linalg.norm(hits.normal, axis=1), 1, 1e-5)
+
+
 def _sunlit(shapes, camera, shading):
     """Positions, normals and light under a sun that white `Diffuse` shows as a cosine."""
     toward_sun = oracle.unit(np.array([0.6, 0.5, 0.3]))

@@ -162,8 +162,8 @@ cdef inline void find_surface(
         outward = scale(outward, surface.shrink)
         height = height * surface.shrink
         error = error * surface.shrink + dot(magnitudes(outward), magnitudes(point)) * ROUNDING
-    # A shape smaller than a rounding error has no normal to speak of.
-    cdef Mask sound = absolute(dot(outward, outward) - 1) < 0.5
+    # A shape smaller than a rounding error, or whose square underflows, has no normal to speak of.
+    cdef Mask sound = absolute(dot(outward, outward) - 1) < 16 * ROUNDING
     outward = choose(sound, outward, negate(direction))
     surface.point = along(point, outward, -only(sound, height))
     surface.front = dot(outward, direction) <= 0
