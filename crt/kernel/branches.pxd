@@ -10,11 +10,13 @@ from crt.kernel.boxes cimport (
 )
 from crt.kernel.maths cimport INF
 from crt.kernel.model cimport KIND_BITS, KIND_MASK, NODE, leaf_capacity
+from crt.kernel.watch cimport Watch, is_interrupted
 from crt.values.lanes cimport LANES, Floats, load, minimum, select, splat, store
 
 cdef enum:
     SLAB_BRANCHES = 256
     CUT_SAMPLES = 64
+    WATCHED_RANGE = 16384  # longer ones look for Ctrl-C: overlapping boxes may all share a bucket
     DEEPEST_CUT = 48  # below this, ranges are halved, which bounds the depth for any input
 
 
@@ -48,6 +50,7 @@ cdef struct Grower:
     int per_leaf
     bint thorough  # also weigh splitting what would fit in one leaf
     bint hasty  # the boxes are of like size, so a sample of a long range can choose its cut
+    Watch* watch  # NULL for grafts
     Bins bins
 
 
@@ -163,6 +166,8 @@ cdef inline void grow(
         as_leaf = half_area(box) * leaf_cost(count)
     store(costs, splat(as_leaf))
     if branch.code != NODE and (count == 1 or not grower.thorough):
+        return
+    if count > WATCHED_RANGE and grower.watch != NULL and is_interrupted(grower.watch):
         return
     branch.children = new_pair(grower.subtree)
     if branch.children == NULL:

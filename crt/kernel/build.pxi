@@ -13,6 +13,7 @@ from crt.kernel.model cimport (
     SPHERE, Part, Tree, ground_slot, id_at, leaf_rows, leaf_slot, next_leaf_slot,
 )
 from crt.kernel.nodes cimport Children, open_node, write_node
+from crt.kernel.watch cimport Watch
 from crt.values.lanes cimport LANES
 
 cdef enum:
@@ -44,6 +45,7 @@ cdef struct Build:
     Plan* plans
     Py_ssize_t first_plan, plan_count
     uint32_t* slots  # if given, gets each element's slot
+    Watch* watch
 
 
 cdef void grow_task(void* context, Py_ssize_t bucket, int _thread) noexcept nogil:
@@ -54,6 +56,7 @@ cdef void grow_task(void* context, Py_ssize_t bucket, int _thread) noexcept nogi
     grower.boxes = build.buckets.boxes
     grower.subtree = build.subtrees + bucket
     grower.grafts = NULL
+    grower.watch = build.watch
     grower.hasty = build.tree.count > ONE_BUCKET and bucket != OVERSIZED
     grower.thorough = build.tree.count <= THOROUGH
     grower.per_leaf = 1 if grower.thorough or build.tree.kinds >> INSTANCE & 1 else <int>LANES
@@ -70,6 +73,7 @@ cdef const Branch* join_subtrees(Build* build, list memory) except? NULL:
     grower.boxes = <Box*>allocate(memory, build.buckets.count * sizeof(Box))
     grower.subtree = build.subtrees + build.buckets.count
     grower.grafts = build.subtrees
+    grower.watch = NULL
     grower.per_leaf = 1
     grower.hasty = grower.thorough = False
     for bucket in range(build.buckets.count):
@@ -205,6 +209,7 @@ cdef void build_tree(Tree* tree, uint32_t* slots, list owner, int threads) excep
     """Give a tree that has its parts and its space its nodes and leaves, held by `owner`."""
     cdef list memory = [], sorting = []
     cdef Build build
+    cdef Watch watch
     cdef const Branch* root
     cdef size_t size
     cdef int i
@@ -212,6 +217,7 @@ cdef void build_tree(Tree* tree, uint32_t* slots, list owner, int threads) excep
     build.tree = tree
     build.buckets.tree = tree
     build.slots = slots
+    build.watch = &watch
     if tree.count <= ONE_BUCKET:
         threads = 1
     fill_buckets(&build.buckets, sorting, threads)
@@ -220,7 +226,7 @@ cdef void build_tree(Tree* tree, uint32_t* slots, list owner, int threads) excep
     build.subtrees = <Subtree*>allocate(memory, (build.buckets.count + 1) * sizeof(Subtree))
     memset(build.subtrees, 0, (build.buckets.count + 1) * sizeof(Subtree))
     try:
-        run_parallel(grow_task, &build, build.buckets.count, threads)
+        run_parallel(grow_task, &build, build.buckets.count, threads, &watch)
         sorting.clear()  # before the leaves take as much again
         root = join_subtrees(&build, memory)
         size = plan_nodes(&build, root, memory, threads)

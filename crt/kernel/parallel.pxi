@@ -71,7 +71,7 @@ cdef Py_ssize_t run_some(
 ) except -1:
     """Run one slice of the tasks from `first` without the GIL; return the first one not run.
 
-    `watch` is the one that the tasks' tracers have, or NULL where they trace nothing.
+    `watch` is the one that the tasks look at, or NULL where all of them are short.
     """
     global seconds_in_loops
     threads = min(threads, count - first)

@@ -1,8 +1,8 @@
 """Lets Ctrl-C into a slice of the parallel loop that has run far past its time.
 
-Only Python's main thread can handle signals. It does so from within its own search, or while it
+Only Python's main thread can handle signals. It does so from within its own task, or while it
 waits for the rest of its team. If a handler raises, the exception stays set on that thread, and
-all searches end early with wrong answers that nobody reads.
+all tasks end early with wrong answers that nobody reads.
 """
 from libcpp.atomic cimport atomic
 from openmp cimport omp_get_num_threads, omp_get_thread_num, omp_get_wtime
