@@ -25,7 +25,7 @@ FORKING = """
     def picture(_=None):
         import crt
         cloud = crt.Spheres(np.random.default_rng(0).normal(size=(50_000, 3)))
-        return crt.render(cloud, width=96, samples=4, threads=2).pixels.tobytes()
+        return crt.render(cloud, width=96, samples=4, threads=2, {options}).pixels.tobytes()
 
     {before}
     with multiprocessing.get_context("fork").Pool(2) as pool:
@@ -35,15 +35,18 @@ FORKING = """
 
 
 @linux_only
-def test_forked_workers_render_after_the_parent_has(run_python):
-    assert run_python(FORKING.format(before="picture()")) == "1"
+@pytest.mark.parametrize("options", ("", "denoise=True"))
+def test_forked_workers_render_after_the_parent_has(run_python, options):
+    if options:
+        pytest.importorskip("pyoidn")
+    assert run_python(FORKING.format(before="picture()", options=options)) == "1"
 
 
 @linux_only
 def test_forked_workers_import_crt_after_another_library_used_openmp(run_python):
     pytest.importorskip("sklearn")
     before = "from sklearn.cluster import KMeans; KMeans(4).fit(np.random.rand(20_000, 3))"
-    assert run_python(FORKING.format(before=before), OMP_NUM_THREADS="2") == "1"
+    assert run_python(FORKING.format(before=before, options=""), OMP_NUM_THREADS="2") == "1"
 
 
 @linux_only
@@ -115,6 +118,23 @@ def test_ctrl_c_stops_a_single_wave_that_must_test_every_shape(run_python, call,
     assert scene.cast(origins[-1], (0, 0, -1)).primitive_id == 0
     """, OMP_NUM_THREADS="2")  # fmt: skip
     assert float(delay) < (10 if SANITIZED else 1)
+
+
+@linux_only
+def test_signals_are_handled_during_the_build_of_shapes_that_no_plane_can_part(run_python):
+    """They share one bucket, whose task is most of the build."""
+    share = run_python("""
+        import signal, time, numpy as np, crt
+
+        heap = [crt.Spheres(np.zeros((1_000_000, 3), np.float32), 1)] * 8
+        looks = [time.process_time()]
+        signal.signal(signal.SIGALRM, lambda *_: looks.append(time.process_time()))
+        signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+        crt.Scene(heap, threads=1)
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        print(np.diff(looks).max() / (looks[-1] - looks[0]))
+    """)
+    assert float(share) < 0.4
 
 
 @linux_only
@@ -190,6 +210,18 @@ def test_memory_levels_off(run_python):
     print(megabytes(1) - start)
     """)
     assert float(growth) < 3
+
+
+@plain_memory
+def test_the_denoiser_gives_its_memory_back(run_python):
+    pytest.importorskip("pyoidn")
+    growth = run_python(f"""{MEMORY}
+    crt.render(crt.Spheres(points[:99]), width=8, denoise=True)
+    start = megabytes(1)
+    crt.render(crt.Spheres(points[:99]), width=600, samples=1, denoise=True)
+    print(megabytes(1) - start)
+    """)
+    assert float(growth) < 80
 
 
 @plain_memory

@@ -7,6 +7,7 @@ from crt.extras import require
 from crt.kernel.codes import Shading
 from crt.rendering.film import expose
 from crt.rendering.settings import Settings
+from crt.scene.arguments import thread_count
 from crt.scene.scene import Scene
 
 _GUIDE_SAMPLES = 16
@@ -17,7 +18,6 @@ def denoise_film(means: NDArray[np.float32], scene: Scene, settings: Settings) -
     """Filter the film in place, guided by albedo and normals as antialiased as it is."""
     if settings.shading in (Shading.MASK, Shading.FLAT, Shading.NORMAL):
         return  # these gather no light, and the filter would only smear their exact values
-    library = require("pyoidn", "denoise")
     guide = settings._replace(
         samples=min(settings.samples, _GUIDE_SAMPLES), transparent=True, noise=None, time_limit=None
     )
@@ -29,7 +29,8 @@ def denoise_film(means: NDArray[np.float32], scene: Scene, settings: Settings) -
         "albedo": np.clip(flat[..., :3] + clear, 0, 1),
         "normal": 2 * facing[..., :3] - (1 - clear),
     }
-    light = library.denoise(means[..., :3], hdr=True, **guides)
+    threads = thread_count(settings.threads)
+    light = _filtered(means[..., :3], guides, True, threads)
     # Empty backdrop has no noise, and must not pick up a haze.
     np.copyto(means[..., :3], np.maximum(light, 0), where=(clear < 1) | (means[..., :3] > 0))
     # The floor's shadows lie in the backdrop's share. Filtered as light on black, they leave the
@@ -37,5 +38,29 @@ def denoise_film(means: NDArray[np.float32], scene: Scene, settings: Settings) -
     shadow = np.clip(clear - means[..., 3:], 0, 1)
     if scene._floors and shadow.any():
         stark = settings.samples < _FEW_SAMPLES
-        shadow = library.denoise(np.repeat(shadow, 3, axis=2), hdr=stark, **guides)
+        shadow = _filtered(np.repeat(shadow, 3, axis=2), guides, stark, threads)
         np.copyto(means[..., 3], 1 - shadow.mean(axis=2).clip(0, 1), where=clear[..., 0] == 1)
+
+
+def _filtered(
+    color: NDArray[np.float32], guides: dict[str, NDArray[np.float32]], hdr: bool, threads: int
+) -> NDArray[np.float32]:
+    """On a device of its own: `pyoidn.denoise` keeps one, whose thread a fork would wait for."""
+    oidn = require("pyoidn", "denoise")
+    output = np.empty(color.shape, np.float32)
+    images = {"color": np.ascontiguousarray(color), **guides, "output": output}
+    with oidn.Device() as device:
+        device.set_int("numThreads", threads)
+        device.set_bool("setAffinity", False)  # or all processes would take the same cores
+        device.commit()
+        with oidn.Filter(device) as network:
+            for name, image in images.items():
+                network.set_image(name, image, oidn.OIDN_FORMAT_FLOAT3)
+            network.set_bool("hdr", hdr)
+            network.commit()
+            network.execute()
+        failure = device.get_error()
+    if failure:
+        kind = MemoryError if "out of memory" in failure else RuntimeError
+        raise kind(f"Open Image Denoise failed: {failure}")
+    return output
