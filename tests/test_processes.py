@@ -319,7 +319,7 @@ def test_limits_are_stated_before_any_work(name, call):
     ("processors", "quota", "variable", "expected"),
     (
         (6, 99, None, 6), (6, 2, None, 2), (6, 99, "3", 3), (6, 99, "4,2", 4), (2, 99, "64", 2),
-        (6, 2, "", 2), (6, 2, "0", 2), (6, 2, "-1", 2), (6, 2, "many", 2),
+        (6, 2, "", 2), (6, 2, "0", 2), (6, 2, "-1", 2), (6, 2, "many", 2), (6, 2, "4", 2),
     ),
 )  # fmt: skip
 def test_the_default_thread_count(monkeypatch, processors, quota, variable, expected):

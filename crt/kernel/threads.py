@@ -20,8 +20,8 @@ def usable_cpus() -> int:
 def default_threads() -> int:
     """The usable processors, within a container's quota and ``OMP_NUM_THREADS``."""
     asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    limit = int(asked) if asked.isdecimal() and int(asked) > 0 else cpu_quota()
-    return min(usable_cpus(), limit)
+    limit = int(asked) if asked.isdecimal() and int(asked) > 0 else MOST_THREADS
+    return min(usable_cpus(), cpu_quota(), limit)
 
 
 @functools.cache
