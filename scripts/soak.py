@@ -25,6 +25,13 @@ from crt.rendering.settings import CHANNELS
 
 HANG_SECONDS = 120
 PATIENT_SECONDS = 5  # a render that still reports progress after this is costly, not hung
+HIT_MARKS: dict[str, Callable[[Any], Any]] = {
+    "depth": np.isfinite,
+    "distance": np.isfinite,
+    "position": lambda points: np.isfinite(points).all(axis=-1),
+    "normal": lambda normals: normals.any(axis=-1),
+    **dict.fromkeys(("object_id", "instance_id", "primitive_id"), lambda ids: ids >= 0),
+}
 
 
 class Dice:
@@ -211,7 +218,7 @@ class Dice:
             "shading": self.pick("mask", "flat", "normal", "ao", *["whitted", "path"] * 3),
             "samples": self.pick(1, 2, 3, 8, 21) if width * height > 9 else 700,
             "bounces": self.mostly(8, 0, 1, 2, 64, 1024),
-            "channels": ["color", *(name for name in CHANNELS if self.chance(0.15))],
+            "channels": ["color", *(name for name in CHANNELS if self.chance(0.3))],
             "background": self.mostly(None, "transparent", "navy"),
             "outline": self.mostly(0, 0.01, 1, 2.5, 100),
             "tonemap": self.pick(None, "srgb", "linear", "filmic"),
@@ -237,6 +244,12 @@ def check_render(scene: crt.Scene, camera: crt.Camera | None, options: dict[str,
             assert name == "position" or not np.isnan(layer).any(), f"{name} holds NaN:\n{story}"
         assert np.isfinite(image.linear).all(), f"a pixel is infinite:\n{story}"
         assert image.linear.min() >= 0, f"a pixel is negative:\n{story}"
+        hits = [
+            says_hit(getattr(image, name))
+            for name, says_hit in HIT_MARKS.items()
+            if name in options["channels"]
+        ]
+        assert all(np.array_equal(hit, hits[0]) for hit in hits), f"channels differ:\n{story}"
 
 
 def run_case(seed: int) -> None:
@@ -256,6 +269,7 @@ def run_case(seed: int) -> None:
 
     origins = dice.points(dice.pick(0, 1, 100, 3000))
     directions = dice.direction() + dice.rng.normal(size=origins.shape) * dice.share()
+    directions *= dice.mostly(1, dice.scale, 1e-3, 1e9)
     limits = dice.mostly(None, 0, -np.inf, dice.size()), dice.mostly(np.inf, -1, dice.size())
     hits = scene.cast(origins, directions, *limits)
     assert np.array_equal(hits.hit, scene.occluded(origins, directions, *limits)), (
