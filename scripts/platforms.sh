@@ -13,6 +13,7 @@ tools=$work/tools/bin
 smoke=$root/scripts/smoke.py
 foreign_python=3.12
 export PIP_QUIET=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+unset OPENBLAS_CORETYPE  # it would make NumPy run the host's instructions on emulated processors
 
 # conda_environment NAME ARGUMENT...: a compiler or a Python from conda-forge, kept between runs.
 conda_environment() {
