@@ -25,16 +25,24 @@ if sys.platform == "darwin":
     # A universal Python would compile for two processors at once, with the flags of one.
     TARGET = os.environ.setdefault("ARCHFLAGS", f"-arch {platform.machine()}")
 X86 = "x86_64" in TARGET or "amd64" in TARGET
-KERNELS = ["baseline", "avx2"] if X86 else ["baseline"]
+KERNELS = ["baseline", "avx2", "avx512"] if X86 else ["baseline"]
 
 MSVC_FLAGS = ["/std:c++17", "/O2", "/Ob3", "/fp:precise", "/bigobj", "/constexpr:steps9999999"]
 # xsimd looks for GCC's macros, which MSVC does not define.
-MSVC_ARCH = {"baseline": ["/D__SSE4_2__"], "avx2": ["/arch:AVX2", "/D__FMA__"]}
+MSVC_ARCH = {
+    "baseline": ["/D__SSE4_2__"],
+    "avx2": ["/arch:AVX2", "/D__FMA__"],
+    "avx512": ["/arch:AVX512", "/D__FMA__"],
+}
 
 # Watertight triangles need every product rounded unless the source fuses it.
 GNU_FLAGS = ["-std=c++17", "-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
 GNU_FLAGS += ["-fno-strict-aliasing", "-fvisibility=hidden", "-g0", "-w"]
-GNU_ARCH = {"baseline": ["-msse4.2", "-mpopcnt"] if X86 else [], "avx2": ["-mavx2", "-mfma"]}
+GNU_ARCH = {
+    "baseline": ["-msse4.2", "-mpopcnt"] if X86 else [],
+    "avx2": ["-mavx2", "-mfma"],
+    "avx512": ["-mavx512f", "-mavx512cd", "-mavx512dq", "-mavx512bw", "-mavx512vl", "-mfma"],
+}
 # GCC otherwise leaves small vector functions as calls, and long chains of results unmixed.
 # These render 3% faster on AVX2, and 9% on SSE.
 SPEED_IF_ACCEPTED = ["--param=inline-unit-growth=400", "--param=max-inline-insns-single=600"]
@@ -43,11 +51,9 @@ SPEED_IF_ACCEPTED += [
     "--param=large-stack-frame-growth=10000",
 ]
 SPEED_IF_ACCEPTED += ["-fschedule-insns", "-fsched-pressure"]
-# From GCC 12, these copy structs by whole vectors, which renders 6% faster.
-AVX2_IF_ACCEPTED = ["-mmove-max=256", "-mstore-max=256"]
-if TARGET.startswith(("win", "mingw")):
-    # There GCC spills 32-byte vectors to a stack that it aligns to 16 (its bug 54412).
-    AVX2_IF_ACCEPTED.append("-Wa,-muse-unaligned-vector-move")
+# This kernel's functions are longer, and would leave the triangle test as a call. SSE loses by it.
+AVX512_IF_ACCEPTED = ["--param=large-function-growth=4000"]
+VECTOR_BITS = {"avx2": 256, "avx512": 512}
 
 SANITIZERS = ["-fsanitize=address,undefined"]
 # Most Pythons compile with -fwrapv, which would hide overflows that MSVC may exploit.
@@ -57,6 +63,16 @@ CHECKED_FLAGS = [*SANITIZERS, "-O2", "-g1", "-fno-wrapv", "-D_GLIBCXX_ASSERTIONS
 CHECKED_FLAGS.append("-fno-sanitize-address-use-after-scope")
 # GCC otherwise takes a struct's last array to be of any length.
 CHECKED_IF_ACCEPTED = ["-fsanitize=bounds-strict"]
+
+
+def wide_vector_flags(bits: int) -> list[str]:
+    """Each to be used if the compiler accepts it."""
+    # From GCC 12, these copy structs by whole vectors, which renders 6% faster on AVX2.
+    flags = [f"-mmove-max={bits}", f"-mstore-max={bits}"]
+    if TARGET.startswith(("win", "mingw")):
+        # There GCC spills wide vectors to a stack that it aligns to 16 bytes (its bug 54412).
+        flags.append("-Wa,-muse-unaligned-vector-move")
+    return flags
 
 
 def openmp_flags() -> tuple[list[str], list[str]]:
@@ -104,13 +120,14 @@ class BuildExtensions(build_ext):
         if kernel in KERNELS:
             compile_openmp, link_flags = openmp_flags()
             compile_flags += compile_openmp + GNU_ARCH[kernel]
-        if kernel == "avx2":
-            compile_flags += filter(self.accepts, AVX2_IF_ACCEPTED)
+        if kernel in VECTOR_BITS:
+            compile_flags += filter(self.accepts, wide_vector_flags(VECTOR_BITS[kernel]))
         if CHECKED:
             compile_flags += [*CHECKED_FLAGS, *filter(self.accepts, CHECKED_IF_ACCEPTED)]
             link_flags += SANITIZERS
         elif kernel in KERNELS:
             compile_flags += filter(self.accepts, SPEED_IF_ACCEPTED)
+            compile_flags += filter(self.accepts, AVX512_IF_ACCEPTED * (kernel == "avx512"))
         return compile_flags, link_flags
 
     def accepts(self, flag: str) -> bool:

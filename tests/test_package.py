@@ -1,6 +1,7 @@
 """The package as a whole: its layers, its kernels and what importing it does."""
 
 import ast
+import platform
 import shutil
 import sys
 from importlib.machinery import EXTENSION_SUFFIXES
@@ -85,6 +86,23 @@ def test_the_kernel_tests_pass_on_the_other_instruction_sets(name, run_python):
         sys.exit(pytest.main([sys.argv[2], "-qm", "kernel", "--tb=line", "-pno:cacheprovider"]))
     """
     assert " passed" in run_python(code, name, Path(__file__).parent, CRT_KERNEL=name)
+
+
+@pytest.mark.skipif(
+    (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="asks Linux about an x86"
+)
+def test_the_kernels_on_offer_are_those_that_linux_says_the_processor_runs():
+    lines = (line.partition(":") for line in Path("/proc/cpuinfo").read_text().splitlines())
+    facts = {name.strip(): value.strip() for name, _, value in lines}
+    needs = {
+        "baseline": {"sse4_2", "popcnt"},
+        "avx2": {"avx2", "fma"},
+        "avx512": {"avx512f", "avx512cd", "avx512dq", "avx512bw", "avx512vl"},
+    }
+    usable = tuple(name for name, flags in needs.items() if flags <= set(facts["flags"].split()))
+    assert kernel.usable_kernels() == usable
+    zen5 = facts["vendor_id"] == "AuthenticAMD" and int(facts["cpu family"]) >= 26
+    assert kernel.default_kernel() == [name for name in usable if zen5 or name != "avx512"][-1]
 
 
 def test_an_unknown_kernel_is_refused(run_python):

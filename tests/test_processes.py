@@ -364,3 +364,21 @@ def test_a_process_held_to_one_processor_starts_no_threads(run_python, limit):
     """)
         == "0"
     )
+
+
+@pytest.mark.skipif(sys.platform != "linux" or SANITIZED, reason="needs small stack frames")
+def test_a_deep_tree_is_searched_on_half_of_the_stack_that_musl_gives_a_thread(run_python):
+    """Clusters that halve in size make a tree like a chain, and the rays go to its end together."""
+    code = """
+        import os, threading
+        import numpy as np, crt
+
+        sizes = np.repeat(2.0 ** np.arange(38), 600)
+        centers = np.random.default_rng(0).uniform(1, 1.4, (len(sizes), 3)) * sizes[:, None]
+        anchors = crt.Spheres(np.zeros((len(sizes) + 1, 3)), 0.01)  # the median, and the target
+        scene = crt.Scene([crt.Spheres(centers, sizes / 100), anchors])
+        rays = np.full((512, 3), -0.1), np.ones(3)
+        threading.stack_size(max(64 * 1024, os.sysconf("SC_THREAD_STACK_MIN")))
+        threading.Thread(target=lambda: print(scene.cast(*rays, threads=1).t.max())).start()
+    """
+    assert float(run_python(code)) == pytest.approx(0.1 - 0.01 / np.sqrt(3), rel=1e-4)

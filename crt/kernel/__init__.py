@@ -5,17 +5,17 @@ import os
 import sys
 from typing import TYPE_CHECKING
 
-from crt.kernel._cpu import usable_kernels
+from crt.kernel._cpu import default_kernel, usable_kernels
 from crt.kernel.threads import born_of_fork, default_threads
 
-__all__ = ["NAME", "default_threads", "engine", "usable_kernels"]
+__all__ = ["NAME", "default_kernel", "default_threads", "engine", "usable_kernels"]
 
 
 def _choose_kernel() -> str:
     usable = usable_kernels()
     if not usable:
         raise ImportError("crt needs a processor with SSE4.2 (x86-64-v2, from about 2009)")
-    name = os.environ.get("CRT_KERNEL") or usable[-1]
+    name = os.environ.get("CRT_KERNEL") or default_kernel()
     if name not in usable:
         raise ImportError(f"CRT_KERNEL is {name!r}, but this processor runs only {usable}")
     return name

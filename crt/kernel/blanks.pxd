@@ -6,7 +6,8 @@ from crt.kernel.lens cimport Lens, Window
 from crt.kernel.maths cimport INF, ROUNDING
 from crt.kernel.model cimport CHILD_ROW, KIND_BITS, KIND_MASK, NODE, NODE_SIZE, Tree
 from crt.kernel.stream cimport Beam, cull_children
-from crt.values.lanes cimport LANES, lowest
+from crt.values.lanes cimport lowest
+from crt.values.rows cimport WIDTH
 
 
 cdef inline void affine_range(
@@ -53,7 +54,7 @@ cdef inline bint may_meet(
     cdef uint32_t certain
     cdef uint32_t possible = cull_children(node, beam, octant, &certain)
     while possible:
-        reference = (<const uint32_t*>node)[CHILD_ROW * LANES + lowest(possible)]
+        reference = (<const uint32_t*>node)[CHILD_ROW * WIDTH + lowest(possible)]
         if may_meet(tree, beam, octant, reference, levels - 1):
             return True
         possible &= possible - 1

@@ -1,12 +1,12 @@
 """Axis-aligned boxes, and the best plane to split an array of them by surface area."""
 from libc.stdint cimport int32_t, uint32_t
 
-from crt.kernel.maths cimport INF, xyz
+from crt.kernel.maths cimport INF, blocks, first_lanes, xyz
 from crt.values.lanes cimport (
-    LANES, Floats, Quad, bits, load, load_quad, load_quads, lowest, minimum, mul_add, quad_maximum,
-    quad_minimum, reduce_min, round_down, select, splat, splat_quad, store, store_quad,
-    store_truncated,
+    LANES, Floats, Quad, bits, load, load_quad, load_quads, lowest, mul_add, quad_maximum,
+    quad_minimum, reduce_min, round_down, select, splat, splat_quad, store_quad, store_truncated,
 )
+from crt.values.rows cimport WIDTH, load_row, row_minimum, splat_row, store_row
 from crt.values.vector cimport Vectors, add
 
 cdef enum:
@@ -43,17 +43,16 @@ cdef inline uint32_t box_id(const Box* box) noexcept nogil:
 
 cdef inline void clear_box(Box* box) noexcept nogil:
     cdef int i
-    for i in range(8 // LANES):
-        store(<float*>box + i * LANES, splat(INF))
+    for i in range(8 // WIDTH):
+        store_row(<float*>box + i * WIDTH, splat_row(INF))
 
 
 cdef inline void join_boxes(Box* out, const Box* a, const Box* b) noexcept nogil:
     cdef int i
-    for i in range(8 // LANES):
-        store(
-            <float*>out + i * LANES,
-            minimum(load(<const float*>a + i * LANES), load(<const float*>b + i * LANES)),
-        )
+    for i in range(8 // WIDTH):
+        store_row(<float*>out + i * WIDTH, row_minimum(
+            load_row(<const float*>a + i * WIDTH), load_row(<const float*>b + i * WIDTH)
+        ))
 
 
 cdef inline void copy_box(Box* out, const Box* box) noexcept nogil:
@@ -145,14 +144,16 @@ cdef inline void find_cut(
             join_boxes(&rising, &rising, &bins.boxes[axis][i])
             join_boxes(&falling, &falling, &bins.boxes[axis][bin_count - 1 - i])
             copy_box(&bins.after[bin_count - 1 - i], &falling)
-        for block in range(bin_count // LANES):
+        for block in range(blocks(bin_count, LANES)):
             i = block * LANES
             before = load(bins.counts_before + i)
             costs = (
                 half_areas(bins.before + i) * leaf_work(before, per_leaf)
                 + half_areas(bins.after + i) * leaf_work(<float>count - before, per_leaf)
             )
-            costs = select((before > 0) & (costs < INF), costs, splat(INF))
+            costs = select(
+                first_lanes(bin_count) & (before > 0) & (costs < INF), costs, splat(INF)
+            )
             least = reduce_min(costs)
             if least < best:
                 best = least

@@ -11,7 +11,7 @@ from crt.kernel.boxes cimport (
 from crt.kernel.maths cimport INF
 from crt.kernel.model cimport KIND_BITS, KIND_MASK, NODE, leaf_capacity
 from crt.kernel.watch cimport Watch, is_interrupted
-from crt.values.lanes cimport LANES, Floats, load, minimum, select, splat, store
+from crt.values.rows cimport WIDTH, Row, load_row, row_minimum, row_select, splat_row, store_row
 
 cdef enum:
     SLAB_BRANCHES = 256
@@ -27,7 +27,7 @@ cdef struct Branch:
     uint32_t count
     Branch* children  # two, or NULL
     uint8_t code  # the axis of its cut << KIND_BITS | its kind
-    uint8_t left_lanes[LANES - 1]  # given i + 2 lanes, the left child's share; 0 to keep whole
+    uint8_t left_lanes[WIDTH - 1]  # given i + 2 lanes, the left child's share; 0 to keep whole
 
 
 cdef struct Slab:
@@ -37,7 +37,7 @@ cdef struct Slab:
 
 cdef struct Subtree:
     Branch root
-    float costs[LANES]  # the least cost of the subtree when it may take i + 1 lanes of a node
+    float costs[WIDTH]  # the least cost of the subtree when it may take i + 1 lanes of a node
     Slab* slab
     int branch_count
     bint failed  # out of memory
@@ -82,7 +82,7 @@ cdef inline void free_subtree(Subtree* subtree) noexcept nogil:
 
 cdef inline float leaf_cost(int count) noexcept nogil:
     """In visits to a node. Tuned on the cornell and weekend benchmarks."""
-    return <float>0.6 + <float>1.2 / LANES * count
+    return <float>0.6 + <float>1.2 / WIDTH * count
 
 
 cdef inline bint one_kind(const Box* boxes, int count) noexcept nogil:
@@ -97,7 +97,7 @@ cdef inline int divide(Grower* grower, Cut* cut, Box* boxes, int count, int dept
     cdef int i, left_count = 0
     cdef int stride = count // CUT_SAMPLES | 1 if grower.hasty else 1  # odd, against lattices
     cdef float kind = boxes[0].kind
-    if count <= 2 * LANES and grower.grafts == NULL and not one_kind(boxes, count):
+    if count <= 2 * WIDTH and grower.grafts == NULL and not one_kind(boxes, count):
         for i in range(count):
             left_count = move_left_if(boxes, i, left_count, boxes[i].kind == kind)
         cut.axis = 0
@@ -123,24 +123,24 @@ cdef inline int divide(Grower* grower, Cut* cut, Box* boxes, int count, int dept
 cdef inline void plan_collapse(
     Branch* branch, const float* left, const float* right, float as_leaf, float* costs
 ) noexcept nogil:
-    """Find the branch's cost for each number of lanes. `right` follows LANES infinities."""
-    cdef Floats best = splat(INF), share = splat(1), trial
-    cdef float[LANES] shares
+    """Find the branch's cost for each number of lanes. `right` follows WIDTH infinities."""
+    cdef Row best = splat_row(INF), share = splat_row(1), trial
+    cdef float[WIDTH] shares
     cdef int i
-    for i in range(1, LANES):
-        trial = load(right - i) + left[i - 1]
-        share = select(trial < best, splat(i), share)
-        best = minimum(trial, best)
-    store(costs, best)
-    store(shares, share)
-    cdef float whole = costs[LANES - 1] + half_area(<Box*>branch)
+    for i in range(1, WIDTH):
+        trial = load_row(right - i) + left[i - 1]
+        share = row_select(trial < best, splat_row(i), share)
+        best = row_minimum(trial, best)
+    store_row(costs, best)
+    store_row(shares, share)
+    cdef float whole = costs[WIDTH - 1] + half_area(<Box*>branch)
     if whole < as_leaf:
         branch.code &= ~KIND_MASK
     costs[0] = whole = min(whole, as_leaf)
-    for i in range(1, LANES - 1):
+    for i in range(1, WIDTH - 1):
         branch.left_lanes[i - 1] = <int>shares[i] * (costs[i] < whole)
         costs[i] = min(costs[i], whole)
-    branch.left_lanes[LANES - 2] = <int>shares[LANES - 1]
+    branch.left_lanes[WIDTH - 2] = <int>shares[WIDTH - 1]
 
 
 cdef inline void grow(
@@ -150,7 +150,7 @@ cdef inline void grow(
     cdef float as_leaf = INF
     if grower.grafts != NULL and count == 1:
         branch[0] = grower.grafts[box_id(boxes)].root
-        store(costs, load(grower.grafts[box_id(boxes)].costs))
+        store_row(costs, load_row(grower.grafts[box_id(boxes)].costs))
         return
     copy_box(<Box*>branch, box)
     branch.first = first
@@ -164,7 +164,7 @@ cdef inline void grow(
     ):
         branch.code = <int>boxes[0].kind
         as_leaf = half_area(box) * leaf_cost(count)
-    store(costs, splat(as_leaf))
+    store_row(costs, splat_row(as_leaf))
     if branch.code != NODE and (count == 1 or not grower.thorough):
         return
     if count > WATCHED_RANGE and grower.watch != NULL and is_interrupted(grower.watch):
@@ -174,17 +174,17 @@ cdef inline void grow(
         return
 
     cdef Cut cut
-    cdef float[LANES] left
-    cdef float[2 * LANES] right
+    cdef float[WIDTH] left
+    cdef float[2 * WIDTH] right
     cdef int left_count = divide(grower, &cut, boxes, count, depth)
     branch.code |= cut.axis << KIND_BITS
-    store(right, splat(INF))
+    store_row(right, splat_row(INF))
     grow(grower, branch.children, &cut.left, first, left_count, depth + 1, left)
     grow(
         grower, branch.children + 1, &cut.right,
-        first + left_count, count - left_count, depth + 1, right + LANES,
+        first + left_count, count - left_count, depth + 1, right + WIDTH,
     )
-    plan_collapse(branch, left, right + LANES, as_leaf, costs)
+    plan_collapse(branch, left, right + WIDTH, as_leaf, costs)
 
 
 cdef inline void grow_subtree(Grower* grower, int first, int count) noexcept nogil:

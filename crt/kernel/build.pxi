@@ -14,7 +14,7 @@ from crt.kernel.model cimport (
 )
 from crt.kernel.nodes cimport Children, open_node, write_node
 from crt.kernel.watch cimport Watch
-from crt.values.lanes cimport LANES
+from crt.values.rows cimport WIDTH
 
 cdef enum:
     THOROUGH = 2048  # so few elements are worth splitting into part-filled leaves
@@ -33,8 +33,8 @@ cdef union Child:
 cdef struct Plan:
     # A wide node before it is written.
     const Branch* source
-    Child children[LANES]
-    uint32_t references[LANES]
+    Child children[WIDTH]
+    uint32_t references[WIDTH]
 
 
 cdef struct Build:
@@ -59,7 +59,7 @@ cdef void grow_task(void* context, Py_ssize_t bucket, int _thread) noexcept nogi
     grower.watch = build.watch
     grower.hasty = build.tree.count > ONE_BUCKET and bucket != OVERSIZED
     grower.thorough = build.tree.count <= THOROUGH
-    grower.per_leaf = 1 if grower.thorough or build.tree.kinds >> INSTANCE & 1 else <int>LANES
+    grower.per_leaf = 1 if grower.thorough or build.tree.kinds >> INSTANCE & 1 else <int>WIDTH
     if count and bucket != SKIPPED:
         grow_subtree(&grower, first, count)
     for i in range(first, first + count):
@@ -100,7 +100,7 @@ cdef void plan_task(void* context, Py_ssize_t index, int _thread) noexcept nogil
     for node in range(first, min(first + NODES_PER_TASK, build.plan_count)):
         plan = build.plans + node
         open_node(&children, plan.source)
-        for lane in range(LANES):
+        for lane in range(WIDTH):
             plan.children[lane].branch = NULL
             plan.references[lane] = EMPTY_LEAF
         for lane in range(children.count):
@@ -120,7 +120,7 @@ cdef size_t plan_nodes(Build* build, const Branch* root, list memory, int thread
     build.plans[0].source = root
     build.first_plan = 0
     build.plan_count = 1
-    size = next_leaf_slot(ground_slot(blocks(build.tree.ground_count, LANES) * LANES))
+    size = next_leaf_slot(ground_slot(blocks(build.tree.ground_count, WIDTH) * WIDTH))
     cdef int depth = 0
     while build.first_plan < build.plan_count:
         level_end = build.plan_count
@@ -128,7 +128,7 @@ cdef size_t plan_nodes(Build* build, const Branch* root, list memory, int thread
         run_parallel(plan_task, build, tasks, threads)
         for node in range(build.first_plan, level_end):
             plan = build.plans + node
-            for lane in range(LANES):
+            for lane in range(WIDTH):
                 if plan.children[lane].branch == NULL:
                     break
                 kind = plan.references[lane]
@@ -138,11 +138,11 @@ cdef size_t plan_nodes(Build* build, const Branch* root, list memory, int thread
                     build.plan_count += 1
                 else:
                     plan.references[lane] |= size
-                    size = next_leaf_slot(size + leaf_rows(kind) * LANES)
+                    size = next_leaf_slot(size + leaf_rows(kind) * WIDTH)
         build.first_plan = level_end
         depth += 1
     build.tree.depth = max(build.tree.depth, depth)
-    if size + MOST_LEAF_ROWS * LANES >= NOTHING:
+    if size + MOST_LEAF_ROWS * WIDTH >= NOTHING:
         raise ValueError("the scene's shapes are too many or too tangled for one tree")
     return size
 
@@ -173,7 +173,7 @@ cdef void leaf_task(void* context, Py_ssize_t index, int _thread) noexcept nogil
     cdef Run ids
     cdef int lane, i
     for node in range(first, min(first + NODES_PER_TASK, build.plan_count)):
-        for lane in range(LANES):
+        for lane in range(WIDTH):
             reference = build.plans[node].references[lane]
             if reference & KIND_MASK == NODE or reference == EMPTY_LEAF:
                 continue
@@ -196,7 +196,7 @@ cdef void write_grounds(Build* build) noexcept nogil:
     clear_leaf(leaves, SPHERE)
     put_names(tree, tree.parts + tree.part_count, NOTHING, SPHERE, leaves)
     for i in range(tree.ground_count):
-        if i % LANES == 0:
+        if i % WIDTH == 0:
             clear_leaf(leaves + ground_slot(i), GROUND)
         element = build.ids[i] ^ ID_MARK
         part = part_of(tree, element)
@@ -221,7 +221,7 @@ cdef void build_tree(Tree* tree, uint32_t* slots, list owner, int threads) excep
     if tree.count <= ONE_BUCKET:
         threads = 1
     fill_buckets(&build.buckets, sorting, threads)
-    build.ids = <uint32_t*>allocate(memory, (tree.count + LANES) * sizeof(uint32_t))
+    build.ids = <uint32_t*>allocate(memory, (tree.count + WIDTH) * sizeof(uint32_t))
     tree.ground_count = build.buckets.starts[SKIPPED + 1]
     build.subtrees = <Subtree*>allocate(memory, (build.buckets.count + 1) * sizeof(Subtree))
     memset(build.subtrees, 0, (build.buckets.count + 1) * sizeof(Subtree))
@@ -238,8 +238,8 @@ cdef void build_tree(Tree* tree, uint32_t* slots, list owner, int threads) excep
     finally:
         for i in range(build.buckets.count + 1):
             free_subtree(build.subtrees + i)
-    tree.leaves = <float*>allocate(owner, (size + MOST_LEAF_ROWS * LANES) * 4)
-    memset(<float*>tree.leaves + size, 0, MOST_LEAF_ROWS * LANES * 4)
+    tree.leaves = <float*>allocate(owner, (size + MOST_LEAF_ROWS * WIDTH) * 4)
+    memset(<float*>tree.leaves + size, 0, MOST_LEAF_ROWS * WIDTH * 4)
     tree.large = size * 4 > 1 << 20
     write_grounds(&build)
     run_parallel(leaf_task, &build, blocks(build.plan_count, NODES_PER_TASK), threads)

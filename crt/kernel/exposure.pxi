@@ -16,7 +16,7 @@ from crt.values.vector cimport Vector, dot
 
 TILE_SIZE = TILE
 NOISE_BLOCK_SIZE = NOISE_BLOCK
-MOST_SAMPLES_A_PASS = 256
+MOST_SAMPLES_A_PASS = 256  # a wave then holds 16 pixels, which must fill the widest vector
 
 
 cdef struct Sampling:

@@ -17,8 +17,8 @@ from crt.kernel.wave cimport (
     DENSITY, DEPTH, INDEX, SAMPLE, SEED, WAVE, WAVE_ROOM, WEIGHT, Wave, put, put_vectors,
 )
 from crt.values.lanes cimport (
-    LANES, LANE_BITS, Quad, Uints, as_floats, as_uints, lane_numbers, load, load_quad, ordering,
-    permute, quad_minimum, reverse_bits, splat, splat_quad, splat_uint, sqrt, store_quad, to_uints,
+    LANES, Quad, Uints, as_floats, as_uints, lane_numbers, load, load_quad, permute, quad_minimum,
+    reverse_bits, shuffle_of, splat, splat_quad, splat_uint, sqrt, store_quad, to_uints,
 )
 
 cdef extern from *:
@@ -46,11 +46,9 @@ cdef inline void start_paths(Worker* worker, const Pass* job) noexcept nogil:
     """Fill the wave with camera rays, each pixel's samples together."""
     cdef const Lens* lens = &worker.stage.lens
     cdef Wave* wave = &worker.wave
-    cdef uint32_t spread_code = 0
-    cdef int lane, block, at, pixel, doublings = job.doublings
-    for lane in range(LANES):
-        spread_code |= lane >> doublings << lane * LANE_BITS
-    cdef Uints spread = ordering(spread_code), key = mix_bits(splat_uint(job.seed) + SEED_STEP), ray
+    cdef int block, at, pixel, doublings = job.doublings
+    cdef Uints spread = shuffle_of(to_uints(lane_numbers()) >> doublings)
+    cdef Uints key = mix_bits(splat_uint(job.seed) + SEED_STEP), ray
     cdef Sampler sampler
     cdef Pair jitter = Pair(splat(0.5), splat(0.5)), random, disc
     wave.count = worker.pixels.count << doublings

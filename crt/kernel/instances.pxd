@@ -11,6 +11,7 @@ from crt.kernel.wave cimport DENSITY, DIRECTION, ORIGIN, SKIN, T, T_MIN, Wave, p
 from crt.values.lanes cimport (
     LANES, Columns, Floats, as_uints, gather_quads, same, select, splat, splat_uint, store,
 )
+from crt.values.rows cimport WIDTH
 from crt.values.vector cimport Vectors, add, length, scale, vector
 
 
@@ -33,9 +34,9 @@ cdef inline void enter_instances(
             slots[lane] = leaf_slot(jobs[min(at + lane, count - 1)].reference)
             tracer.below.trees[at + lane] = part_at(tree, slots[lane]).prototype
         rays = gather_rays(tracer, names)
-        x = gather_quads(tree.leaves + GEOMETRY_ROW * LANES, slots)
-        y = gather_quads(tree.leaves + GEOMETRY_ROW * LANES + 4, slots)
-        z = gather_quads(tree.leaves + GEOMETRY_ROW * LANES + 8, slots)
+        x = gather_quads(tree.leaves + GEOMETRY_ROW * WIDTH, slots)
+        y = gather_quads(tree.leaves + GEOMETRY_ROW * WIDTH + 4, slots)
+        z = gather_quads(tree.leaves + GEOMETRY_ROW * WIDTH + 8, slots)
         origin = add(project(xyz(x), xyz(y), xyz(z), rays.origin), vector(x.w, y.w, z.w))
         direction = project(xyz(x), xyz(y), xyz(z), rays.direction)
         stretch = length(direction)

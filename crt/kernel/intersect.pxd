@@ -1,7 +1,7 @@
 """Distances from rays to elements: infinity for a miss.
 
-Each test is written once for both uses: one ray against a leaf's elements, and one element
-against many rays.
+Each test is written once for both uses: a ray against a leaf's elements in each row of lanes, and
+one element against many rays.
 
 A guarded ray ignores a surface that it starts on, that is, within its `skin` of. Unlike a least
 distance, that also holds for rays that leave at a grazing angle.
@@ -9,9 +9,9 @@ distance, that also holds for rays that leave at a grazing angle.
 from crt.kernel.maths cimport INF, ROUNDING, choose, magnitudes, positive
 from crt.kernel.model cimport CAPSULE, SPHERE, TRIANGLE
 from crt.values.lanes cimport (
-    LANES, Floats, Mask, absolute, copy_sign, load, maximum, minimum, mul_add, mul_sub, select,
-    splat, sqrt,
+    Floats, Mask, absolute, copy_sign, maximum, minimum, mul_add, mul_sub, select, splat, sqrt,
 )
+from crt.values.rows cimport WIDTH, load_rows
 from crt.values.vector cimport (
     Vectors, along, cross_sphere, dot, length, negate, scale, subtract, vector,
 )
@@ -24,8 +24,8 @@ cdef struct Rays:
 
 
 cdef struct Elements:
-    const float* geometry
-    bint across  # a leaf's lanes, rather than one element in every lane
+    const float* geometry  # of one element, which fills every lane
+    const float** leaves  # unless this is given: the geometry of a leaf for each row of lanes
 
 
 cdef struct Sight:
@@ -35,9 +35,9 @@ cdef struct Sight:
 
 
 cdef inline Floats field(Elements elements, int row) noexcept nogil:
-    if elements.across:
-        return load(elements.geometry + row * LANES)
-    return splat(elements.geometry[row * LANES])
+    if elements.leaves != NULL:
+        return load_rows(elements.leaves, row * WIDTH)
+    return splat(elements.geometry[row * WIDTH])
 
 
 cdef inline Vectors vector_field(Elements elements, int row) noexcept nogil:

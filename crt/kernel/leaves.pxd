@@ -1,17 +1,21 @@
 """Turns elements into boxes for the builder, and into the leaves that it plans."""
 from libc.math cimport NAN
+from libc.string cimport memset
 from libc.stdint cimport uint32_t
 
 from crt.kernel.boxes cimport ID_MARK, Box
 from crt.kernel.elements cimport (
     center_of, corner_of, element_box, number, part_of, point_at, to_tree,
 )
-from crt.kernel.maths cimport INF, first_lanes, splat_bits
+from crt.kernel.maths cimport INF
 from crt.kernel.model cimport (
-    CONE, FARTHEST, GEOMETRY_ROW, GROUND, INSTANCE, KIND_BITS, NOTHING, SPHERE, TAG_ROW, TRIANGLE,
-    Part, Tree, leaf_rows,
+    CONE, FARTHEST, GEOMETRY_ROW, GROUND, INSTANCE, KIND_BITS, SPHERE, TAG_ROW, TRIANGLE, Part,
+    Tree, leaf_rows,
 )
-from crt.values.lanes cimport LANES, Floats, bits, load, popcount, select, splat, store
+from crt.values.lanes cimport popcount
+from crt.values.rows cimport (
+    WIDTH, Row, first_of_row, load_row, row_bits, row_select, splat_row, store_row,
+)
 from crt.values.vector cimport (
     Vector, cross, dot, length, negate, normalized, scale, subtract, vector,
 )
@@ -69,10 +73,10 @@ cdef inline void put_triangle(
     cdef Vector a = rounded(to_tree(tree, corner_of(part, row, 0)))
     cdef Vector b = rounded(to_tree(tree, corner_of(part, row, 1)))
     cdef Vector c = rounded(to_tree(tree, corner_of(part, row, 2)))
-    put_vector(to, LANES, a)
-    put_vector(to + 3 * LANES, LANES, b)
-    put_vector(to + 6 * LANES, LANES, c)
-    put_vector(to + 9 * LANES, LANES, normalized(cross(subtract(b, a), subtract(c, a))))
+    put_vector(to, WIDTH, a)
+    put_vector(to + 3 * WIDTH, WIDTH, b)
+    put_vector(to + 6 * WIDTH, WIDTH, c)
+    put_vector(to + 9 * WIDTH, WIDTH, normalized(cross(subtract(b, a), subtract(c, a))))
 
 
 cdef inline void put_rod(
@@ -85,12 +89,12 @@ cdef inline void put_rod(
         axis = scale(axis, 1 / span)
     else:
         axis.z = 1
-    put_vector(to, LANES, to_tree(tree, start))
-    put_vector(to + 3 * LANES, LANES, axis)
-    to[6 * LANES] = span * tree.scale
-    to[7 * LANES] = radius * tree.scale or NAN  # 0 is never hit
+    put_vector(to, WIDTH, to_tree(tree, start))
+    put_vector(to + 3 * WIDTH, WIDTH, axis)
+    to[6 * WIDTH] = span * tree.scale
+    to[7 * WIDTH] = radius * tree.scale or NAN  # 0 is never hit
     if part.kind == CONE:  # with equal ends this is NaN or infinite: never hit
-        to[8 * LANES] = (number(&part.end_radii, row, 0) - radius) / span
+        to[8 * WIDTH] = (number(&part.end_radii, row, 0) - radius) / span
 
 
 cdef inline void put_instance(
@@ -124,16 +128,16 @@ cdef inline void put_instance(
 
 cdef inline void clear_leaf(float* leaf, int kind) noexcept nogil:
     cdef int row
-    store(leaf, splat_bits(NOTHING))
+    memset(leaf, 0xff, WIDTH * sizeof(uint32_t))  # NOTHING
     for row in range(1, leaf_rows(kind)):
-        store(leaf + row * LANES, splat(NAN))
+        store_row(leaf + row * WIDTH, splat_row(NAN))
 
 
 cdef inline void put_names(
     const Tree* tree, const Part* part, uint32_t element, int kind, float* to
 ) noexcept nogil:
     (<uint32_t*>to)[0] = element
-    (<uint32_t*>to)[TAG_ROW * LANES] = <uint32_t>(part - tree.parts) << KIND_BITS | kind
+    (<uint32_t*>to)[TAG_ROW * WIDTH] = <uint32_t>(part - tree.parts) << KIND_BITS | kind
 
 
 cdef inline void write_leaf(
@@ -141,9 +145,10 @@ cdef inline void write_leaf(
 ) noexcept nogil:
     """Lanes rise by id, so that the first of equal distances is the one that wins ties.
 
-    `marked_ids` must have a whole vector's room.
+    `marked_ids` must have a whole row's room.
     """
-    cdef Floats ranked = select(first_lanes(count), load(<const float*>marked_ids), splat(INF))
+    cdef const float* keys = <const float*>marked_ids
+    cdef Row ranked = row_select(first_of_row(count), load_row(keys), splat_row(INF))
     cdef const Part* part = tree.parts
     cdef uint32_t element
     cdef Py_ssize_t row
@@ -151,16 +156,16 @@ cdef inline void write_leaf(
     cdef int i
     clear_leaf(leaf, kind)
     for i in range(count):
-        to = leaf + popcount(bits(ranked < splat_bits(marked_ids[i])))
+        to = leaf + popcount(row_bits(ranked < splat_row(keys[i])))
         element = marked_ids[i] ^ ID_MARK
         if element - part.first >= part.count:
             part = part_of(tree, element)
         row = element - part.first
         put_names(tree, part, element, kind, to)
-        to += GEOMETRY_ROW * LANES
+        to += GEOMETRY_ROW * WIDTH
         if kind == SPHERE:
-            put_vector(to, LANES, to_tree(tree, point_at(&part.points, row, 0)))
-            to[3 * LANES] = number(&part.radii, row, 0) * tree.scale or NAN  # 0 is never hit
+            put_vector(to, WIDTH, to_tree(tree, point_at(&part.points, row, 0)))
+            to[3 * WIDTH] = number(&part.radii, row, 0) * tree.scale or NAN  # 0 is never hit
         elif kind == TRIANGLE:
             put_triangle(tree, part, row, to)
         elif kind == INSTANCE:
@@ -176,14 +181,14 @@ cdef inline void write_ground(
     cdef Vector anchor = to_tree(tree, point_at(&part.points, row, 0))
     cdef double radius, distance
     put_names(tree, part, part.first + row, GROUND, to)
-    to += GEOMETRY_ROW * LANES
+    to += GEOMETRY_ROW * WIDTH
     if part.kind == GROUND:
-        put_vector(to, LANES, point_at(&part.ends, row, 0))
-        to[3 * LANES] = -dot(anchor, point_at(&part.ends, row, 0))
-        to[4 * LANES] = 0
+        put_vector(to, WIDTH, point_at(&part.ends, row, 0))
+        to[3 * WIDTH] = -dot(anchor, point_at(&part.ends, row, 0))
+        to[4 * WIDTH] = 0
     else:
         radius = number(&part.radii, row, 0) * tree.scale
         distance = length(anchor)
-        put_vector(to, LANES, scale(anchor, -1 / radius))
-        to[3 * LANES] = (distance - radius) * (distance + radius) / (2 * radius)
-        to[4 * LANES] = 0.5 / radius
+        put_vector(to, WIDTH, scale(anchor, -1 / radius))
+        to[3 * WIDTH] = (distance - radius) * (distance + radius) / (2 * radius)
+        to[4 * WIDTH] = 0.5 / radius

@@ -1,11 +1,11 @@
 """Camera rays, and the order in which pixels are taken."""
 from libc.stdint cimport uint32_t
 
-from crt.kernel.maths cimport INF, blocks, pack, splat_vector
+from crt.kernel.maths cimport INF, blocks, splat_vector
 from crt.kernel.sampling cimport Pair
 from crt.kernel.wave cimport DIRECTION, ORIGIN, T, T_MIN, Wave, put, put_vectors
 from crt.values.lanes cimport (
-    LANES, Floats, Uints, as_floats, bits, lane_numbers, popcount, splat, store, to_floats,
+    LANES, Floats, Uints, as_floats, bits, lane_numbers, pack, popcount, splat, store, to_floats,
     to_uints,
 )
 from crt.values.vector cimport Vectors, along, length, scale
@@ -51,6 +51,12 @@ cdef inline int even_bits(int code) noexcept nogil:
     return (code & 3) | (code >> 2 & 12) | (code >> 4 & 16)
 
 
+cdef inline Floats lane_steps(int axis) noexcept nogil:
+    """Each lane's place along x or y, among a vector's pixels in Morton order."""
+    cdef Uints codes = to_uints(lane_numbers()) >> axis
+    return to_floats((codes & 1u) + ((codes >> 1) & 2u))
+
+
 cdef inline Floats row_major(Floats x, Floats y, uint32_t width) noexcept nogil:
     """The bits of the pixels' indices."""
     return as_floats(to_uints(y) * width + to_uints(x))
@@ -73,9 +79,8 @@ cdef inline void list_pixels(
     Pixels* pixels, const Lens* lens, const Window* window, const Window* part
 ) noexcept nogil:
     """Append the pixels of a `tile_part` that lie in the window."""
-    cdef Uints codes = to_uints(lane_numbers())
-    cdef Floats step_x = to_floats((codes & 1u) + ((codes >> 1) & 2u)) + (part.left - window.left)
-    cdef Floats step_y = to_floats((codes >> 1) & 1u) + (part.top - window.top), x, y
+    cdef Floats step_x = lane_steps(0) + (part.left - window.left)
+    cdef Floats step_y = lane_steps(1) + (part.top - window.top), x, y
     cdef uint32_t inside
     cdef int block, kept = pixels.count
     for block in range(part.width * part.height // LANES):

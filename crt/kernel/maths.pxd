@@ -2,8 +2,8 @@
 from libc.stdint cimport uint32_t
 
 from crt.values.lanes cimport (
-    LANES, Columns, Floats, Mask, absolute, as_floats, lane_numbers, maximum, minimum, only,
-    packing, permute, select, splat, splat_uint,
+    LANES, Columns, Floats, Mask, absolute, as_floats, lane_numbers, maximum, minimum, only, select,
+    splat, splat_uint,
 )
 from crt.values.vector cimport Vectors, along, dot, scale, vector
 
@@ -38,10 +38,6 @@ cdef inline Floats positive(Floats x) noexcept nogil:
 
 cdef inline Floats square(Floats x) noexcept nogil:
     return x * x
-
-
-cdef inline Floats pack(Floats x, uint32_t mask) noexcept nogil:
-    return permute(x, packing(mask))
 
 
 cdef inline Floats splat_bits(uint32_t word) noexcept nogil:

@@ -2,17 +2,17 @@
 
 A tree works in its own float32 space: (world - center) * scale, with a power of two for scale.
 
-Nodes and leaves are made of rows of LANES floats.
+Nodes and leaves are made of rows of WIDTH floats.
 - A node has low and high rows for x, y and z, a row of its children's references, and eight
   words that order the children from far to near for each octant of ray directions.
-- A leaf holds up to LANES elements of one kind: a row of ids, a row of tags, then geometry.
+- A leaf holds up to WIDTH elements of one kind: a row of ids, a row of tags, then geometry.
 
 A slot names one element by the place of its id among the leaves' floats. A reference is a node's
 index << KIND_BITS, or a leaf's first slot | kind. A tag is part << KIND_BITS | kind.
 """
 from libc.stdint cimport int32_t, uint32_t
 
-from crt.values.lanes cimport LANES
+from crt.values.rows cimport WIDTH
 
 cdef extern from *:
     const uint32_t NOTHING "0xffffffffu"  # no slot, or the id of an empty lane
@@ -42,7 +42,7 @@ cdef enum:
     MOST_LEAF_ROWS = 14
     CHILD_ROW = 6
     ORDER_ROW = 7
-    NODE_SIZE = 7 * LANES + 8
+    NODE_SIZE = 7 * WIDTH + 8
     EMPTY_LEAF = 1  # the reference of the first leaf, which stands in for missing children
     MOST_HUGE_SPHERES = 8
 
@@ -104,12 +104,12 @@ cdef struct Tree:
 
 cdef inline int leaf_rows(int kind) noexcept nogil:
     if kind == INSTANCE:
-        return GEOMETRY_ROW + (12 + LANES - 1) // LANES
+        return GEOMETRY_ROW + (12 + WIDTH - 1) // WIDTH
     return GEOMETRY_ROW + (0x5098c40 >> 4 * kind & 15)  # a hex digit for each kind
 
 
 cdef inline int leaf_capacity(int kind) noexcept nogil:
-    return 1 if kind == INSTANCE else <int>LANES
+    return 1 if kind == INSTANCE else <int>WIDTH
 
 
 cdef inline uint32_t leaf_slot(uint32_t reference) noexcept nogil:
@@ -123,7 +123,7 @@ cdef inline size_t next_leaf_slot(size_t end) noexcept nogil:
 
 cdef inline uint32_t ground_slot(int index) noexcept nogil:
     """Grounds follow the empty leaf."""
-    return (leaf_rows(SPHERE) + index // LANES * leaf_rows(GROUND)) * LANES + index % LANES
+    return (leaf_rows(SPHERE) + index // WIDTH * leaf_rows(GROUND)) * WIDTH + index % WIDTH
 
 
 cdef inline uint32_t id_at(const float* leaves, uint32_t slot) noexcept nogil:
@@ -131,7 +131,7 @@ cdef inline uint32_t id_at(const float* leaves, uint32_t slot) noexcept nogil:
 
 
 cdef inline uint32_t tag_at(const float* leaves, uint32_t slot) noexcept nogil:
-    return (<const uint32_t*>leaves)[<size_t>slot + TAG_ROW * LANES]
+    return (<const uint32_t*>leaves)[<size_t>slot + TAG_ROW * WIDTH]
 
 
 cdef inline const Part* part_at(const Tree* tree, uint32_t slot) noexcept nogil:

@@ -5,13 +5,13 @@ from libc.stdint cimport uint32_t
 from crt.kernel.branches cimport Branch
 from crt.kernel.maths cimport INF, ROUNDING
 from crt.kernel.model cimport CHILD_ROW, KIND_BITS, ORDER_ROW
-from crt.values.lanes cimport LANES, LANE_BITS, load_uints, splat, store, store_uints
+from crt.values.rows cimport WIDTH, WIDTH_BITS, load_row, splat_row, store_row
 
 
 cdef struct Children:
-    const Branch* branches[LANES]
+    const Branch* branches[WIDTH]
     int count
-    uint32_t orders[8]  # for each octant, the lanes from far to near, LANE_BITS each
+    uint32_t orders[8]  # for each octant, the lanes from far to near, WIDTH_BITS each
 
 
 cdef inline void gather_children(
@@ -28,9 +28,9 @@ cdef inline void gather_children(
     cdef int share = branch.left_lanes[lanes - 2]
     cdef uint32_t[8] left, right
     gather_children(children, branch.children, share, left)
-    cdef int left_bits = (children.count - start) * LANE_BITS
+    cdef int left_bits = (children.count - start) * WIDTH_BITS
     gather_children(children, branch.children + 1, lanes - share, right)
-    cdef int right_bits = (children.count - start) * LANE_BITS - left_bits
+    cdef int right_bits = (children.count - start) * WIDTH_BITS - left_bits
     for octant in range(8):
         if octant >> (branch.code >> KIND_BITS) & 1:
             orders[octant] = left[octant] | right[octant] << left_bits
@@ -41,13 +41,13 @@ cdef inline void gather_children(
 cdef inline void open_node(Children* children, const Branch* branch) noexcept nogil:
     """Find the children of the node that `branch` becomes. NULL gives an empty node."""
     cdef int octant
-    cdef uint32_t every_lane = (1 << LANES * LANE_BITS) - 1, unused
+    cdef uint32_t every_lane = (1 << WIDTH * WIDTH_BITS) - 1, unused
     children.count = 0
     for octant in range(8):
         children.orders[octant] = 0
     if branch != NULL:
-        gather_children(children, branch, LANES, children.orders)
-    unused = every_lane & every_lane << children.count * LANE_BITS
+        gather_children(children, branch, WIDTH, children.orders)
+    unused = every_lane & every_lane << children.count * WIDTH_BITS
     for octant in range(8):
         children.orders[octant] |= unused  # these name the last lane, which is then empty
 
@@ -60,8 +60,8 @@ cdef inline void write_node(
     cdef const Branch* child
     cdef float margin
     for axis in range(3):
-        store(node + 2 * axis * LANES, splat(INF))
-        store(node + (2 * axis + 1) * LANES, splat(-INF))
+        store_row(node + 2 * axis * WIDTH, splat_row(INF))
+        store_row(node + (2 * axis + 1) * WIDTH, splat_row(-INF))
     for lane in range(children.count):
         child = children.branches[lane]
         margin = 0
@@ -69,8 +69,8 @@ cdef inline void write_node(
             margin = max(margin, fabsf(child.low[axis]), fabsf(child.negated_high[axis]))
         margin *= ROUNDING
         for axis in range(3):
-            node[2 * axis * LANES + lane] = child.low[axis] - margin
-            node[(2 * axis + 1) * LANES + lane] = margin - child.negated_high[axis]
-    store_uints(<uint32_t*>node + CHILD_ROW * LANES, load_uints(references))
+            node[2 * axis * WIDTH + lane] = child.low[axis] - margin
+            node[(2 * axis + 1) * WIDTH + lane] = margin - child.negated_high[axis]
+    store_row(node + CHILD_ROW * WIDTH, load_row(<const float*>references))
     for lane in range(8):
-        (<uint32_t*>node)[ORDER_ROW * LANES + lane] = children.orders[lane]
+        (<uint32_t*>node)[ORDER_ROW * WIDTH + lane] = children.orders[lane]

@@ -4,7 +4,7 @@ from libc.stdint cimport uint32_t
 
 from crt.kernel.lamps cimport Lamps
 from crt.kernel.lens cimport Lens, Pixels
-from crt.kernel.maths cimport INF, ROUNDING, columns, masked, pack, splat_bits
+from crt.kernel.maths cimport INF, ROUNDING, columns, masked, splat_bits
 from crt.kernel.model cimport Tree
 from crt.kernel.paint cimport Paint, find_paint
 from crt.kernel.pictures cimport Compass
@@ -17,8 +17,8 @@ from crt.kernel.wave cimport (
     WAVE_ROOM, WEIGHT, Wave, get, get_vectors, pack_vectors, put, put_vectors, words,
 )
 from crt.values.lanes cimport (
-    LANES, Floats, Mask, absolute, add_to_quads, as_floats, as_uints, bits, mul_add, only, popcount,
-    splat, store,
+    LANES, Floats, Mask, absolute, add_to_quads, as_floats, as_uints, bits, mul_add, only, pack,
+    popcount, splat, store,
 )
 from crt.values.vector cimport Vectors, along
 

@@ -1,14 +1,14 @@
 """Brings the user's rays into waves, in an order that traces well."""
 from libc.math cimport fabs
-from libc.stdint cimport uint32_t, uint8_t
+from libc.stdint cimport uint32_t, uint16_t
 
 from crt.kernel.elements cimport box_middle, box_radius, center_of, number
-from crt.kernel.maths cimport EVERY_LANE, INF, ROUNDING, blocks, pack
+from crt.kernel.maths cimport EVERY_LANE, INF, ROUNDING, blocks
 from crt.kernel.model cimport Numbers, Tree
 from crt.kernel.trace cimport in_octant
 from crt.kernel.wave cimport DIRECTION, INDEX, ORIGIN, SEED, T, T_MIN, WAVE, Wave
 from crt.values.lanes cimport (
-    LANES, Uints, as_floats, lane_numbers, popcount, prefetch, store, to_uints,
+    LANES, Uints, as_floats, lane_numbers, pack, popcount, prefetch, store, to_uints,
 )
 from crt.values.vector cimport Vector, along, dot, length, scale, subtract, vector
 
@@ -35,7 +35,7 @@ cdef inline void sort_by_octant(
     A wave then holds few octants, so its streams are long and go deep before they part.
     The last vector stays last, and `order` must have room for the whole of it.
     """
-    cdef uint8_t[3][SORTED_BLOCKS] backward
+    cdef uint16_t[3][SORTED_BLOCKS] backward
     cdef uint32_t* end = order
     cdef Numbers source = directions[0]
     cdef uint32_t members

@@ -10,7 +10,7 @@ from crt.kernel.tracer cimport DEAD_RAY, STEPS_BETWEEN_LOOKS, WALKERS, Record, T
 from crt.kernel.walk cimport FINISHED
 from crt.kernel.watch cimport Watch
 from crt.kernel.wave cimport WAVE_ROOM, Wave
-from crt.values.lanes cimport LANES
+from crt.values.rows cimport WIDTH
 
 
 cdef inline char* carve(char** room, size_t size) noexcept nogil:
@@ -22,12 +22,12 @@ cdef inline char* carve(char** room, size_t size) noexcept nogil:
 
 
 cdef inline int stack_size_for(const Tree* tree) noexcept nogil:
-    """Each level leaves under LANES entries behind, and a push writes a whole vector."""
-    return (tree.depth + 2) * LANES
+    """Each level leaves under WIDTH entries behind, and a push writes a whole row."""
+    return (tree.depth + 2) * WIDTH
 
 
 cdef inline size_t list_bytes(const Tree* tree) noexcept nogil:
-    return (8 + (tree.depth + 1) * LANES) * WAVE_ROOM * sizeof(uint32_t)
+    return (8 + (tree.depth + 1) * WIDTH) * WAVE_ROOM * sizeof(uint32_t)
 
 
 cdef inline size_t tracer_bytes(const Tree* tree) noexcept nogil:

@@ -1,7 +1,7 @@
 """Shadow rays: each carries light to the film unless something is in its way."""
 from libc.stdint cimport uint32_t
 
-from crt.kernel.maths cimport INF, blocks, first_lanes, pack, total
+from crt.kernel.maths cimport INF, blocks, first_lanes, total
 from crt.kernel.paint cimport Paint
 from crt.kernel.paths cimport (
     WHITTED, Worker, append_rays, expose, inspect_hits, just_past, keep_lanes, pad_hits,
@@ -13,7 +13,7 @@ from crt.kernel.wave cimport (
     DENSITY, DEPTH, DIRECTION, SAMPLE, T, T_MIN, WAVE, WEIGHT, Wave, found, get, get_vectors, put,
     put_vectors,
 )
-from crt.values.lanes cimport LANES, Floats, Mask, bits, maximum, popcount, splat
+from crt.values.lanes cimport LANES, Floats, Mask, bits, maximum, pack, popcount, splat
 from crt.values.vector cimport Vectors, scale
 
 cdef enum:

@@ -8,24 +8,28 @@ from libc.stdint cimport uint32_t
 from crt.kernel.intersect cimport (
     Elements, Rays, Sight, hit_elements, hit_planes_of, sight_along, through_triangles,
 )
-from crt.kernel.maths cimport INF, blocks, pack, positive, splat_bits, xyz
+from crt.kernel.maths cimport INF, blocks, positive, splat_bits, xyz
 from crt.kernel.model cimport (
     CHILD_ROW, GEOMETRY_ROW, INSTANCE, KIND_BITS, KIND_MASK, NODE, NODE_SIZE, NOTHING, ORDER_ROW,
     SPHERE, TRIANGLE, leaf_slot,
 )
 from crt.kernel.tracer cimport (
-    DEAD_RAY, Job, Record, Tracer, meets_boxes, must_stop, record_at, wins,
+    DEAD_RAY, RECORD_DIRECTION, RECORD_ORIGIN, Job, Record, Tracer, meets_boxes, meets_children,
+    must_stop, record_at, wins,
 )
 from crt.kernel.walk cimport defer
 from crt.values.lanes cimport (
-    LANES, LANE_BITS, Columns, Floats, Mask, as_uints, bits, gather_quads, load, lowest, maximum,
-    minimum, mul_sub, popcount, same, scatter_quads, select, splat, splat_uint, store, store_uints,
+    LANES, Columns, Floats, Mask, bits, gather_quads, load, lowest, maximum, minimum, mul_sub, pack,
+    popcount, scatter_quads, select, splat, splat_uint, store, store_uints,
+)
+from crt.values.rows cimport (
+    WIDTH, WIDTH_BITS, Row, load_row, row_bits, row_maximum, row_minimum, same_bits, splat_row,
 )
 
 cdef enum:
     # The shortest lists worth streaming. Tuned on the render and cast benchmarks.
-    SHORTEST_AT_NODE = 3 * LANES
-    SHORTEST_AT_LEAF = LANES // 2 + 2
+    SHORTEST_AT_NODE = 3 * WIDTH
+    SHORTEST_AT_LEAF = WIDTH // 2 + 2
     SHORTEST_AT_INSTANCE = 48
 
 
@@ -41,33 +45,41 @@ cdef inline uint32_t cull_children(
     const float* node, const Beam* beam, int octant, uint32_t* certain
 ) noexcept nogil:
     """The children that any of the beam can meet; `certain` gets those that all of it meets."""
-    cdef Floats soonest = splat(0), latest = splat(beam.t[1])
-    cdef Floats all_in = splat(0), first_out = splat(beam.t[0])
-    cdef Floats near, far
+    cdef Row soonest = splat_row(0), latest = splat_row(beam.t[1])
+    cdef Row all_in = splat_row(0), first_out = splat_row(beam.t[0])
+    cdef Row near, far
     cdef float sign, front, back
     cdef int axis, backward
     for axis in range(3):
         backward = octant >> axis & 1
         sign = 1 - 2 * backward
-        near = load(node + (2 * axis + backward) * LANES)
-        far = load(node + (2 * axis + 1 - backward) * LANES)
+        near = load_row(node + (2 * axis + backward) * WIDTH)
+        far = load_row(node + (2 * axis + 1 - backward) * WIDTH)
         front = beam.origin[axis][1 - backward]
         back = beam.origin[axis][backward]
-        soonest = maximum(soonest, (near - front) * (sign * beam.inverse[axis][0]))
-        latest = minimum(latest, (far - back) * (sign * beam.inverse[axis][1]))
-        all_in = maximum(all_in, (near - back) * (sign * beam.inverse[axis][1]))
-        first_out = minimum(first_out, (far - front) * (sign * beam.inverse[axis][0]))
-    certain[0] = bits(all_in <= first_out)
-    return bits(meets_boxes(soonest, latest))
+        soonest = row_maximum(soonest, (near - front) * (sign * beam.inverse[axis][0]))
+        latest = row_minimum(latest, (far - back) * (sign * beam.inverse[axis][1]))
+        all_in = row_maximum(all_in, (near - back) * (sign * beam.inverse[axis][1]))
+        first_out = row_minimum(first_out, (far - front) * (sign * beam.inverse[axis][0]))
+    certain[0] = row_bits(all_in <= first_out)
+    return row_bits(meets_children(soonest, latest))
+
+
+cdef inline void set_planes(Floats* planes, const float* child, int octant) noexcept nogil:
+    """`child` points at a lane of a node's first row."""
+    cdef int axis, backward
+    for axis in range(3):
+        backward = octant >> axis & 1
+        planes[axis] = splat(child[(2 * axis + backward) * WIDTH])
+        planes[3 + axis] = splat(child[(2 * axis + 1 - backward) * WIDTH])
 
 
 cdef inline void deal_rays(
-    const Tracer* tracer, const uint32_t* rays, int count,
-    const Floats* planes, uint32_t** ends, int box_count,
+    const Tracer* tracer, const uint32_t* rays, int count, uint32_t** ends, int box_count
 ) noexcept nogil:
-    """Append each ray to the list of every box that it meets.
+    """Append each ray to the list of each of the tracer's boxes that it meets.
 
-    `planes` holds three near planes and three far ones for each box. One list may be `rays`.
+    One list may be `rays`.
     """
     cdef const float* records = <const float*>tracer.records
     cdef const Floats* box
@@ -80,7 +92,7 @@ cdef inline void deal_rays(
         first = gather_quads(records, rays + block * LANES)
         second = gather_quads(records + 4, rays + block * LANES)
         for i in range(box_count):
-            box = planes + 6 * i
+            box = &tracer.planes[6 * i]
             near = maximum(
                 maximum(
                     mul_sub(box[0], first.x, second.x),
@@ -101,8 +113,8 @@ cdef inline void deal_rays(
 
 
 cdef inline Rays gather_rays(const Tracer* tracer, const uint32_t* names) noexcept nogil:
-    cdef Columns start = gather_quads(<const float*>tracer.records + 8, names)
-    cdef Columns heading = gather_quads(<const float*>tracer.records + 12, names)
+    cdef Columns start = gather_quads(<const float*>tracer.records + RECORD_ORIGIN, names)
+    cdef Columns heading = gather_quads(<const float*>tracer.records + RECORD_DIRECTION, names)
     return Rays(xyz(start), xyz(heading), heading.w, start.w, tracer.guarded)
 
 
@@ -127,8 +139,8 @@ cdef inline Floats nearest_in_leaf(
     const Rays* rays, const float* leaf, int size, uint32_t first_slot, int kind, Floats* slots
 ) noexcept nogil:
     """Each ray's distance to the nearest of a leaf's elements, and its slot."""
-    cdef const float* geometry = leaf + GEOMETRY_ROW * LANES
-    cdef Mask insides[LANES]
+    cdef const float* geometry = leaf + GEOMETRY_ROW * WIDTH
+    cdef Mask insides[WIDTH]
     cdef Floats nearest = splat(INF), t
     cdef Sight sight
     cdef uint32_t candidates = (1 << size) - 1
@@ -137,16 +149,16 @@ cdef inline Floats nearest_in_leaf(
         sight = sight_along(rays)
         candidates = 0
         for lane in range(size):
-            insides[lane] = through_triangles(&sight, Elements(geometry + lane, False))
+            insides[lane] = through_triangles(&sight, Elements(geometry + lane, NULL))
             candidates |= (bits(insides[lane]) != 0) << lane
     slots[0] = nearest
     while candidates:
         lane = lowest(candidates)
         candidates &= candidates - 1
         if kind == TRIANGLE:
-            t = hit_planes_of(rays, Elements(geometry + lane, False), insides[lane])
+            t = hit_planes_of(rays, Elements(geometry + lane, NULL), insides[lane])
         else:
-            t = hit_elements(rays, &sight, Elements(geometry + lane, False), kind)
+            t = hit_elements(rays, &sight, Elements(geometry + lane, NULL), kind)
         slots[0] = select(t < nearest, splat_bits(first_slot + lane), slots[0])
         nearest = minimum(t, nearest)
     return nearest
@@ -157,7 +169,7 @@ cdef inline void stream_leaf(
 ) noexcept nogil:
     cdef uint32_t first_slot = leaf_slot(reference), tied
     cdef const float* leaf = tracer.tree.leaves + first_slot
-    cdef int size = popcount(bits(~same(as_uints(load(leaf)), splat_uint(NOTHING))))
+    cdef int size = WIDTH - popcount(row_bits(same_bits(load_row(leaf), NOTHING)))
     cdef float* records = <float*>tracer.records
     cdef Floats nearest, slots
     cdef Columns best
@@ -194,32 +206,28 @@ cdef inline void stream_node(
     uint32_t* rays, int count, uint32_t reference, uint32_t* room,
 ) noexcept nogil:
     cdef const float* node = tracer.tree.nodes + <size_t>(reference >> KIND_BITS) * NODE_SIZE
-    cdef const uint32_t* children = <const uint32_t*>node + CHILD_ROW * LANES
+    cdef const uint32_t* children = <const uint32_t*>node + CHILD_ROW * WIDTH
     cdef uint32_t certain
     cdef uint32_t possible = cull_children(node, beam, octant, &certain)
     cdef uint32_t doubtful = possible & ~certain, remaining = doubtful
-    cdef Floats planes[6 * LANES]
-    cdef uint32_t* ends[LANES]
-    cdef int box_count = 0, list_size = count + LANES, lane, axis, backward, i
+    cdef uint32_t* ends[WIDTH]
+    cdef int box_count = 0, list_size = count + LANES, lane, i
     while remaining:
         lane = lowest(remaining)
         remaining &= remaining - 1
-        for axis in range(3):
-            backward = octant >> axis & 1
-            planes[6 * box_count + axis] = splat(node[(2 * axis + backward) * LANES + lane])
-            planes[6 * box_count + 3 + axis] = splat(node[(2 * axis + 1 - backward) * LANES + lane])
+        set_planes(&tracer.planes[6 * box_count], node + lane, octant)
         ends[box_count] = room + box_count * list_size
         box_count += 1
     if box_count:
-        deal_rays(tracer, rays, count, planes, ends, box_count)
+        deal_rays(tracer, rays, count, ends, box_count)
 
-    cdef uint32_t order = (<const uint32_t*>node)[ORDER_ROW * LANES + octant]
+    cdef uint32_t order = (<const uint32_t*>node)[ORDER_ROW * WIDTH + octant]
     cdef uint32_t* free_room = room + box_count * list_size
     cdef uint32_t* dealt
     cdef uint32_t hits_before = tracer.hit_count
     cdef int dealt_count, box
-    for i in range(LANES):
-        lane = order >> (LANES - 1 - i) * LANE_BITS & LANES - 1
+    for i in range(WIDTH):
+        lane = order >> (WIDTH - 1 - i) * WIDTH_BITS & WIDTH - 1
         if not possible >> lane & 1:
             continue
         dealt = rays
@@ -232,7 +240,8 @@ cdef inline void stream_node(
                 # Many rays have hit something since they were dealt, perhaps short of this box.
                 store_uints(ends[box], splat_uint(DEAD_RAY))
                 ends[box] = dealt
-                deal_rays(tracer, dealt, dealt_count, planes + 6 * box, ends + box, 1)
+                set_planes(tracer.planes, node + lane, octant)
+                deal_rays(tracer, dealt, dealt_count, ends + box, 1)
                 dealt_count = ends[box] - dealt
         if dealt_count:
             stream(tracer, beam, octant, dealt, dealt_count, children[lane], free_room)

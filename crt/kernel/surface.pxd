@@ -11,6 +11,7 @@ from crt.values.lanes cimport (
     LANES, Columns, Floats, Mask, absolute, follow, follow_quads, load, minimum, only, select,
     splat,
 )
+from crt.values.rows cimport WIDTH
 from crt.values.vector cimport (
     Vectors, add, along, cross, dot, length, negate, normalized, scale, subtract, vector,
 )
@@ -56,7 +57,7 @@ cdef inline void find_contacts(
         if kind == INSTANCE:
             kinds |= 1 << INSTANCE
             contacts.instance[lane] = id_at(tree.leaves, slot) - part.first
-            contacts.matrix[lane] = tree.leaves + slot + GEOMETRY_ROW * LANES
+            contacts.matrix[lane] = tree.leaves + slot + GEOMETRY_ROW * WIDTH
             tree = part.prototype
             slot = inners[lane]
             part = part_at(tree, slot)
@@ -64,14 +65,14 @@ cdef inline void find_contacts(
         kinds |= 1 << kind
         contacts.part[lane] = part
         contacts.element[lane] = id_at(tree.leaves, slot) - part.first
-        contacts.geometry[lane] = tree.leaves + slot + GEOMETRY_ROW * LANES
+        contacts.geometry[lane] = tree.leaves + slot + GEOMETRY_ROW * WIDTH
         contacts.kind[lane] = kind
     contacts.kinds = kinds
 
 
 cdef inline Floats row_of(Contacts* contacts, int row) noexcept nogil:
     """Lanes of another kind read a neighbouring leaf; the leaves end in padding for that."""
-    return follow(contacts.geometry, row * LANES)
+    return follow(contacts.geometry, row * WIDTH)
 
 
 cdef inline Vectors vector_of(Contacts* contacts, int row) noexcept nogil:

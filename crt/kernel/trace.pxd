@@ -3,20 +3,21 @@ from libc.stdint cimport uint32_t
 
 from crt.kernel.intersect cimport Elements, Rays, hit_ground
 from crt.kernel.maths cimport (
-    EVERY_LANE, INF, blocks, columns, first_lanes, magnitudes, pack, splat_bits, total,
+    EVERY_LANE, INF, blocks, columns, first_lanes, magnitudes, splat_bits, total,
 )
 from crt.kernel.model cimport FARTHEST, GEOMETRY_ROW, NODE, NOTHING, Tree, ground_slot
 from crt.kernel.stream cimport Beam, stream
-from crt.kernel.tracer cimport RECORD_SIZE, Tracer
+from crt.kernel.tracer cimport RECORD_DIRECTION, RECORD_ORIGIN, RECORD_SIZE, Tracer
 from crt.kernel.walk cimport defer, run_jobs
 from crt.kernel.wave cimport (
     DIRECTION, INNER, ORIGIN, SKIN, SLOT, T, T_MIN, Wave, get, get_vectors, put,
 )
 from crt.values.lanes cimport (
     LANES, Columns, Floats, Mask, absolute, as_floats, as_uints, bits, copy_sign, lane_numbers,
-    load, load_quads, maximum, minimum, popcount, reduce_max, reduce_min, same, select, splat,
+    load, load_quads, maximum, minimum, pack, popcount, reduce_max, reduce_min, same, select, splat,
     splat_uint, store, store_quads, to_uints,
 )
+from crt.values.rows cimport WIDTH
 from crt.values.vector cimport Vectors, add, multiply, vector
 
 
@@ -38,7 +39,7 @@ cdef inline void hit_grounds(
     cdef int i
     for i in range(tree.ground_count):
         slot = ground_slot(i)
-        distance = hit_ground(rays, Elements(tree.leaves + slot + GEOMETRY_ROW * LANES, False))
+        distance = hit_ground(rays, Elements(tree.leaves + slot + GEOMETRY_ROW * WIDTH, NULL))
         slots[0] = select(distance < t[0], splat_bits(slot), slots[0])
         t[0] = select(distance < t[0], distance, t[0])
 
@@ -93,8 +94,8 @@ cdef inline void open_records(
         if not alive:
             continue
         store_quads(records + 4, RECORD_SIZE, columns(multiply(rays.origin, inverse), inverse.z))
-        store_quads(records + 8, RECORD_SIZE, columns(rays.origin, rays.skin))
-        store_quads(records + 12, RECORD_SIZE, columns(rays.direction, rays.t_min))
+        store_quads(records + RECORD_ORIGIN, RECORD_SIZE, columns(rays.origin, rays.skin))
+        store_quads(records + RECORD_DIRECTION, RECORD_SIZE, columns(rays.direction, rays.t_min))
 
         widen_range(bounds, live, rays.origin.x)
         widen_range(bounds + 2, live, rays.origin.y)

@@ -6,6 +6,7 @@ from crt.kernel.model cimport NOTHING, Tree, id_at
 from crt.kernel.watch cimport Watch, is_interrupted
 from crt.kernel.wave cimport WAVE_ROOM, Wave
 from crt.values.lanes cimport Floats, Mask
+from crt.values.rows cimport WIDTH, Row, RowMask
 
 cdef enum:
     WALKERS = 24  # rays in flight; more would push each other out of the first-level cache
@@ -25,6 +26,15 @@ cdef struct Record:
     float skin
     float direction[3]
     float t_min
+
+
+cdef enum:
+    # Places among a Record's floats.
+    RECORD_T = 2
+    RECORD_ORIGIN = 8
+    RECORD_SKIN = 11
+    RECORD_DIRECTION = 12
+    RECORD_T_MIN = 15
 
 
 cdef struct Job:
@@ -51,6 +61,9 @@ ctypedef void (*InstanceVisitor)(Tracer*, const Job*, int count) noexcept nogil
 
 cdef struct Tracer:
     Record records[WAVE_ROOM + 1]
+    # Three near planes and three far ones for each box that a stream is being dealt to. They are
+    # kept off the stack, which is small on some threads, because streams recurse.
+    Floats planes[6 * WIDTH]
     uint32_t inners[WAVE_ROOM]
     const Tree* tree
     const Tree** trees  # one for each ray, where `tree` is NULL
@@ -86,6 +99,10 @@ cdef inline bint must_stop(Tracer* tracer) noexcept nogil:
 
 
 cdef inline Mask meets_boxes(Floats near, Floats far) noexcept nogil:
+    return near <= far * (1 + 2 * ROUNDING)
+
+
+cdef inline RowMask meets_children(Row near, Row far) noexcept nogil:
     return near <= far * (1 + 2 * ROUNDING)
 
 

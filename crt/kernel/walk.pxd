@@ -7,19 +7,21 @@ misprediction nor a cache miss stalls the others.
 from libc.stdint cimport uint32_t
 
 from crt.kernel.intersect cimport Elements, Rays, Sight, hit_elements, sight_along
-from crt.kernel.maths cimport INF, blocks, first_lanes, pack, splat_vector
+from crt.kernel.maths cimport INF, blocks
 from crt.kernel.model cimport (
     CHILD_ROW, GEOMETRY_ROW, INSTANCE, KIND_BITS, KIND_MASK, NODE, NODE_SIZE, ORDER_ROW, SPHERE,
     TRIANGLE, Tree, leaf_rows, leaf_slot,
 )
 from crt.kernel.tracer cimport (
-    ENOUGH_JOBS, RECORD_SIZE, WALKERS, Job, Record, Tracer, Walker, meets_boxes, must_stop,
-    record_at, record_hit, wins,
+    ENOUGH_JOBS, RECORD_DIRECTION, RECORD_ORIGIN, RECORD_SIZE, RECORD_SKIN, RECORD_T, RECORD_T_MIN,
+    WALKERS, Job, Record, Tracer, Walker, meets_children, must_stop, record_at, record_hit, wins,
 )
-from crt.values.lanes cimport (
-    LANES, Floats, Uints, bits, load, lowest, maximum, minimum, mul_sub, ordering, permute,
-    popcount, prefetch, reduce_min, splat, store,
+from crt.values.lanes cimport LANES, Floats, bits, lowest, popcount, prefetch, store
+from crt.values.rows cimport (
+    ROWS_AT_ONCE, WIDTH, Row, RowShuffle, first_of_row, least_of_row, load_row, ordering, pack_row,
+    permute_row, row_bits, row_maximum, row_minimum, row_mul_sub, splat_row, splat_rows, store_row,
 )
+from crt.values.vector cimport Vectors, vector
 
 cdef enum:
     FINISHED = KIND_MASK  # the reference under every stack
@@ -48,9 +50,9 @@ cdef inline void start_walker(Tracer* tracer, Walker* walker, Job job) noexcept 
     walker.top = walker.bottom
     walker.reference = job.reference
     walker.octant = x + 2 * y + 4 * z
-    walker.near[0] = x * LANES
-    walker.near[1] = y * LANES
-    walker.near[2] = z * LANES
+    walker.near[0] = x * WIDTH
+    walker.near[1] = y * WIDTH
+    walker.near[2] = z * WIDTH
 
 
 cdef inline const float* node_of(const Walker* walker) noexcept nogil:
@@ -58,7 +60,7 @@ cdef inline const float* node_of(const Walker* walker) noexcept nogil:
 
 
 cdef inline const float* geometry_of(const Walker* walker) noexcept nogil:
-    return walker.leaves + leaf_slot(walker.reference) + GEOMETRY_ROW * LANES
+    return walker.leaves + leaf_slot(walker.reference) + GEOMETRY_ROW * WIDTH
 
 
 cdef inline void prefetch_floats(const float* start, int count) noexcept nogil:
@@ -71,26 +73,26 @@ cdef inline void visit_node(Walker* walker, int stack_size) noexcept nogil:
     """Push the children that the ray meets, the nearest last."""
     cdef const float* node = node_of(walker)
     cdef const Record* record = walker.record
-    cdef Floats[3] inverse
-    cdef Floats near = splat(0), far = splat(record.t), shift
+    cdef Row[3] inverse
+    cdef Row near = splat_row(0), far = splat_row(record.t), shift
     cdef int axis
-    inverse[0] = splat(record.inverse_x)
-    inverse[1] = splat(record.inverse_y)
-    inverse[2] = splat(record.inverse_z)
+    inverse[0] = splat_row(record.inverse_x)
+    inverse[1] = splat_row(record.inverse_y)
+    inverse[2] = splat_row(record.inverse_z)
     for axis in range(3):
-        shift = splat(record.shift[axis])
-        near = maximum(near, mul_sub(
-            load(node + 2 * axis * LANES + walker.near[axis]), inverse[axis], shift
+        shift = splat_row(record.shift[axis])
+        near = row_maximum(near, row_mul_sub(
+            load_row(node + 2 * axis * WIDTH + walker.near[axis]), inverse[axis], shift
         ))
-        far = minimum(far, mul_sub(
-            load(node + (2 * axis + 1) * LANES - walker.near[axis]), inverse[axis], shift
+        far = row_minimum(far, row_mul_sub(
+            load_row(node + (2 * axis + 1) * WIDTH - walker.near[axis]), inverse[axis], shift
         ))
-    cdef Uints order = ordering((<const uint32_t*>node)[ORDER_ROW * LANES + walker.octant])
-    near = permute(near, order)
-    cdef uint32_t met = bits(meets_boxes(near, permute(far, order)))
+    cdef RowShuffle order = ordering((<const uint32_t*>node)[ORDER_ROW * WIDTH + walker.octant])
+    near = permute_row(near, order)
+    cdef uint32_t met = row_bits(meets_children(near, permute_row(far, order)))
     cdef uint32_t* top = walker.top
-    store(<float*>top, pack(permute(load(node + CHILD_ROW * LANES), order), met))
-    store(<float*>top + stack_size, pack(near, met))
+    store_row(<float*>top, pack_row(permute_row(load_row(node + CHILD_ROW * WIDTH), order), met))
+    store_row(<float*>top + stack_size, pack_row(near, met))
     walker.top = top + popcount(met)
 
 
@@ -99,57 +101,83 @@ cdef inline void drop_hidden(Walker* walker, int stack_size) noexcept nogil:
     cdef float* source = <float*>walker.bottom
     cdef float* kept = source
     cdef float* top = <float*>walker.top
-    cdef Floats t = splat(walker.record.t), near
+    cdef Row t = splat_row(walker.record.t), near
     cdef uint32_t live
     while True:
-        near = load(source + stack_size)
-        live = bits(meets_boxes(near, t) & first_lanes(top - source))
-        store(kept, pack(load(source), live))
-        store(kept + stack_size, pack(near, live))
+        near = load_row(source + stack_size)
+        live = row_bits(meets_children(near, t) & first_of_row(top - source))
+        store_row(kept, pack_row(load_row(source), live))
+        store_row(kept + stack_size, pack_row(near, live))
         kept += popcount(live)
-        source += LANES
+        source += WIDTH
         if source >= top:
             break
     walker.top = <uint32_t*>kept
+
+
+cdef inline Vectors splat_row_vectors(const float** sources, int offset) noexcept nogil:
+    return vector(
+        splat_rows(sources, offset),
+        splat_rows(sources, offset + 1),
+        splat_rows(sources, offset + 2),
+    )
+
+
+cdef inline uint32_t test_leaves(
+    Walker** walkers, int kind, bint guarded, float* distances
+) noexcept nogil:
+    """Test ROWS_AT_ONCE walkers' leaves. Returns the lanes whose distance may be a best hit."""
+    cdef const float* records[ROWS_AT_ONCE]
+    cdef const float* leaves[ROWS_AT_ONCE]
+    cdef int row
+    for row in range(ROWS_AT_ONCE):
+        records[row] = <const float*>walkers[row].record
+        leaves[row] = geometry_of(walkers[row])
+    cdef Rays rays = Rays(
+        splat_row_vectors(records, RECORD_ORIGIN), splat_row_vectors(records, RECORD_DIRECTION),
+        splat_rows(records, RECORD_T_MIN), splat_rows(records, RECORD_SKIN), guarded,
+    )
+    cdef Sight sight
+    if kind == TRIANGLE:
+        sight = sight_along(&rays)
+    cdef Floats t = hit_elements(&rays, &sight, Elements(NULL, &leaves[0]), kind)
+    store(distances, t)
+    return bits((t <= splat_rows(records, RECORD_T)) & (t < INF))
 
 
 cdef inline void visit_leaves(
     Tracer* tracer, Walker** walkers, int count, int kind, Walker** queue
 ) noexcept nogil:
     """`queue` is the place in the queue of leaves of all kinds that has been reached."""
-    cdef Walker* lucky[WALKERS + 1]
-    cdef Floats distances[WALKERS + 1]
-    cdef int i, lucky_count = 0, size = (leaf_rows(kind) - GEOMETRY_ROW) * LANES
-    cdef Walker* walker
-    cdef const Record* record
-    cdef Rays rays
-    cdef Sight sight
-    cdef Floats t
-    rays.guarded = tracer.guarded
-    for i in range(count):
-        if tracer.prefetching:
-            prefetch_floats(geometry_of(queue[i + LEAF_LEAD]), size)
-            prefetch_floats(geometry_of(queue[i + SECOND_LEAD]), size)
-        walker = walkers[i]
-        record = walker.record
-        rays.origin = splat_vector(record.origin)
-        rays.direction = splat_vector(record.direction)
-        rays.t_min = splat(record.t_min)
-        rays.skin = splat(record.skin)
-        if kind == TRIANGLE:
-            sight = sight_along(&rays)
-        t = hit_elements(&rays, &sight, Elements(geometry_of(walker), True), kind)
-        lucky[lucky_count] = walker
-        distances[lucky_count] = t
-        lucky_count += bits((t <= record.t) & (t < INF)) != 0
+    cdef int[WALKERS + ROWS_AT_ONCE] lucky
+    cdef float[(WALKERS + ROWS_AT_ONCE) * WIDTH] distances
+    cdef Walker* together[ROWS_AT_ONCE]
+    cdef int block, first, row, i, lucky_count = 0, size = (leaf_rows(kind) - GEOMETRY_ROW) * WIDTH
+    cdef uint32_t hits
+    cdef bint guarded = tracer.guarded
+    for block in range(blocks(count, ROWS_AT_ONCE)):
+        first = block * ROWS_AT_ONCE
+        for row in range(ROWS_AT_ONCE):
+            i = first + row * (first + row < count)  # rows past the end repeat the first
+            together[row] = walkers[i]
+            if tracer.prefetching:
+                prefetch_floats(geometry_of(queue[i + LEAF_LEAD]), size)
+                prefetch_floats(geometry_of(queue[i + SECOND_LEAD]), size)
+        hits = test_leaves(together, kind, guarded, distances + first * WIDTH)
+        for row in range(ROWS_AT_ONCE):
+            lucky[lucky_count] = first + row
+            lucky_count += (hits >> row * WIDTH & (1 << WIDTH) - 1 != 0) & (first + row < count)
 
     tracer.hit_count += lucky_count
+    cdef Walker* walker
+    cdef Row t
     cdef float nearest
     cdef uint32_t slot
     for i in range(lucky_count):
-        walker = lucky[i]
-        nearest = reduce_min(distances[i])
-        slot = leaf_slot(walker.reference) + lowest(bits(distances[i] == nearest))
+        walker = walkers[lucky[i]]
+        t = load_row(distances + lucky[i] * WIDTH)
+        nearest = least_of_row(t)
+        slot = leaf_slot(walker.reference) + lowest(row_bits(t == nearest))
         if wins(walker.record, walker.leaves, nearest, slot):
             record_hit(tracer, walker.record, nearest, slot)
         drop_hidden(walker, tracer.stack_size)

@@ -1,9 +1,8 @@
 """A wavefront: a few thousand rays or paths, as one array for each field."""
 from libc.stdint cimport uint32_t
 
-from crt.kernel.maths cimport pack
 from crt.kernel.model cimport NOTHING
-from crt.values.lanes cimport Floats, Mask, load, load_uints, same, splat_uint, store
+from crt.values.lanes cimport Floats, Mask, load, load_uints, pack, same, splat_uint, store
 from crt.values.vector cimport Vectors, vector
 
 cdef enum:

@@ -1,5 +1,5 @@
 // The SIMD vocabulary: names for xsimd's types and the few operations that it lacks.
-// This is the only file that knows an instruction set. lanes.pxd states the contracts.
+// This is the only file that knows an instruction set. lanes.pxd and rows.pxd state the contracts.
 #pragma once
 #include <array>
 #include <cmath>
@@ -14,25 +14,32 @@
 #define LANES_INLINE static inline __attribute__((always_inline))
 #endif
 
-#if XSIMD_WITH_AVX2
-constexpr int LANE_BITS = 3;
+#if XSIMD_WITH_AVX512BW
+constexpr int LANES = 16, WIDTH_BITS = 3;
+#elif XSIMD_WITH_AVX2
+constexpr int LANES = 8, WIDTH_BITS = 3;
 #else
-constexpr int LANE_BITS = 2;
+constexpr int LANES = 4, WIDTH_BITS = 2;
 #endif
-constexpr int LANES = 1 << LANE_BITS;
+constexpr int WIDTH = 1 << WIDTH_BITS, ROWS_AT_ONCE = LANES / WIDTH;
 
 using Floats = xsimd::make_sized_batch_t<float, LANES>;
 using Uints = xsimd::make_sized_batch_t<uint32_t, LANES>;
 using Mask = Floats::batch_bool_type;
+using Row = xsimd::make_sized_batch_t<float, WIDTH>;
+using RowMask = Row::batch_bool_type;
+using RowShuffle = xsimd::make_sized_batch_t<uint32_t, WIDTH>;
 using Quad = xsimd::make_sized_batch_t<float, 4>;
 template <class T> struct Triple { T x, y, z; };
 struct Columns { Floats x, y, z, w; };
 
 LANES_INLINE Floats splat(float x) { return Floats(x); }
 LANES_INLINE Uints splat_uint(uint32_t x) { return Uints(x); }
+LANES_INLINE Row splat_row(float x) { return Row(x); }
 LANES_INLINE Quad splat_quad(float x) { return Quad(x); }
 LANES_INLINE Floats load(const float* p) { return Floats::load_unaligned(p); }
 LANES_INLINE Uints load(const uint32_t* p) { return Uints::load_unaligned(p); }
+LANES_INLINE Row load_row(const float* p) { return Row::load_unaligned(p); }
 LANES_INLINE Quad load_quad(const float* p) { return Quad::load_unaligned(p); }
 template <class T, class V> LANES_INLINE void store_lanes(T* p, const V& v) { v.store_unaligned(p); }
 LANES_INLINE void store_truncated(int32_t* p, Quad v) { xsimd::to_int(v).store_unaligned(p); }
@@ -48,9 +55,8 @@ LANES_INLINE Mask same(Uints a, Uints b) { return xsimd::batch_bool_cast<float>(
 // xsimd goes through memory here, a lane at a time.
 LANES_INLINE uint32_t bits(Mask m) { return vaddvq_u32(vandq_u32(m, Uints(1u, 2u, 4u, 8u))); }
 #else
-LANES_INLINE uint32_t bits(Mask m) { return uint32_t(m.mask()); }
+template <class M> LANES_INLINE uint32_t bits(M m) { return uint32_t(m.mask()); }
 #endif
-LANES_INLINE Floats only(Mask m, Floats v) { return v & xsimd::bitwise_cast(m); }
 LANES_INLINE Floats mul_add(Floats a, Floats b, Floats c) { return xsimd::fma(a, b, c); }
 LANES_INLINE double mul_add(double a, double b, double c) { return a * b + c; }
 
@@ -65,54 +71,97 @@ LANES_INLINE int popcount(uint32_t m) { return __builtin_popcount(m); }
 LANES_INLINE void prefetch(const void* p) { __builtin_prefetch(p); asm volatile(""); }
 #endif
 
-// A shuffle names whole lanes on AVX2, and each lane's four bytes elsewhere.
-constexpr uint32_t shuffle_entry(uint32_t lane) {
-    return LANES == 8 ? lane : lane * 0x04040404u + 0x03020100u;
+// A shuffle names whole lanes, except that among four it names each lane's four bytes.
+template <class T> LANES_INLINE constexpr T shuffle_of(T lane) {
+    return LANES == 4 ? lane * 0x04040404u + 0x03020100u : lane;
 }
-using ShuffleTable = std::array<std::array<uint32_t, LANES>, 256>;
+using ShuffleTable = std::array<std::array<uint32_t, WIDTH>, 256>;
 alignas(64) static constexpr ShuffleTable PACKINGS = [] {
     ShuffleTable table{};
-    for (uint32_t mask = 0; mask < 1u << LANES; ++mask)
-        for (uint32_t lane = 0, kept = 0; lane < LANES; ++lane)
-            if (mask >> lane & 1) table[mask][kept++] = shuffle_entry(lane);
+    for (uint32_t mask = 0; mask < 1u << WIDTH; ++mask)
+        for (uint32_t lane = 0, kept = 0; lane < WIDTH; ++lane)
+            if (mask >> lane & 1) table[mask][kept++] = shuffle_of(lane);
     return table;
 }();
-LANES_INLINE Uints packing(uint32_t mask) { return load(PACKINGS[mask].data()); }
 
 #if XSIMD_WITH_AVX2
-LANES_INLINE Uints shuffle_bytes(Uints v, Uints at) { return _mm256_shuffle_epi8(v, at); }
-LANES_INLINE Floats permute(Floats v, Uints how) { return _mm256_permutevar8x32_ps(v, how); }
-LANES_INLINE Uints ordering(uint32_t code) { return Uints(code) >> Uints(0, 3, 6, 9, 12, 15, 18, 21); }
-LANES_INLINE Floats weave_low(Floats a, Floats b) { return _mm256_unpacklo_ps(a, b); }
-LANES_INLINE Floats weave_high(Floats a, Floats b) { return _mm256_unpackhi_ps(a, b); }
-LANES_INLINE Uints each_quad(uint32_t a, uint32_t b, uint32_t c, uint32_t d) {
-    return Uints(a, b, c, d, a, b, c, d);
-}
-template <class At> LANES_INLINE Floats load_row(At at, int i) {
-    return _mm256_insertf128_ps(_mm256_castps128_ps256(_mm_loadu_ps(at(i))), _mm_loadu_ps(at(i + 4)), 1);
-}
-template <class Put> LANES_INLINE void put_row(Put put, int i, Floats v) {
-    put(i, Quad(_mm256_castps256_ps128(v)));
-    put(i + 4, Quad(_mm256_extractf128_ps(v, 1)));
+LANES_INLINE Row permute(Row v, RowShuffle how) { return _mm256_permutevar8x32_ps(v, how); }
+LANES_INLINE RowShuffle ordering(uint32_t code) {
+    return RowShuffle(code) >> RowShuffle(0, 3, 6, 9, 12, 15, 18, 21);
 }
 #else
 LANES_INLINE Uints shuffle_bytes(Uints v, Uints at) {
     return xsimd::bitwise_cast<uint32_t>(
         xsimd::swizzle(xsimd::bitwise_cast<uint8_t>(v), xsimd::bitwise_cast<uint8_t>(at)));
 }
-LANES_INLINE Floats permute(Floats v, Uints how) { return as_floats(shuffle_bytes(as_uints(v), how)); }
+LANES_INLINE Row permute(Row v, RowShuffle how) { return as_floats(shuffle_bytes(as_uints(v), how)); }
 alignas(64) static constexpr ShuffleTable ORDERINGS = [] {
     ShuffleTable table{};
     for (uint32_t code = 0; code < 256; ++code)
-        for (uint32_t lane = 0; lane < LANES; ++lane) table[code][lane] = shuffle_entry(code >> 2 * lane & 3);
+        for (uint32_t lane = 0; lane < WIDTH; ++lane) table[code][lane] = shuffle_of(code >> 2 * lane & 3);
     return table;
 }();
-LANES_INLINE Uints ordering(uint32_t code) { return load(ORDERINGS[code].data()); }
+LANES_INLINE RowShuffle ordering(uint32_t code) { return load(ORDERINGS[code].data()); }
+#endif
+LANES_INLINE Row pack(Row v, uint32_t mask) {
+    return permute(v, RowShuffle::load_unaligned(PACKINGS[mask].data()));
+}
+
+#if XSIMD_WITH_AVX512BW
+LANES_INLINE Floats only(Mask m, Floats v) { return _mm512_maskz_mov_ps(m, v); }
+LANES_INLINE Floats permute(Floats v, Uints how) { return _mm512_permutexvar_ps(how, v); }
+LANES_INLINE Floats pack(Floats v, uint32_t mask) { return _mm512_mask_compress_ps(v, __mmask16(mask), v); }
+LANES_INLINE Floats join_rows(Row a, Row b) { return _mm512_insertf32x8(_mm512_castps256_ps512(a), b, 1); }
+LANES_INLINE Floats load_rows(const float* const* p, int offset) {
+    return join_rows(load_row(p[0] + offset), load_row(p[1] + offset));
+}
+LANES_INLINE Floats splat_rows(const float* const* p, int offset) {
+    return _mm512_mask_broadcastss_ps(splat(p[0][offset]), 0xff00, _mm_load_ss(p[1] + offset));
+}
+#else
+LANES_INLINE Floats only(Mask m, Floats v) { return v & xsimd::bitwise_cast(m); }
+LANES_INLINE Floats load_rows(const float* const* p, int offset) { return load(p[0] + offset); }
+LANES_INLINE Floats splat_rows(const float* const* p, int offset) { return splat(p[0][offset]); }
+#endif
+
+// These work within each four lanes. A vector takes quads i, i + 4 and so on.
+#if XSIMD_WITH_AVX512BW
+LANES_INLINE Uints shuffle_bytes(Uints v, Uints at) { return _mm512_shuffle_epi8(v, at); }
+LANES_INLINE Floats weave_low(Floats a, Floats b) { return _mm512_unpacklo_ps(a, b); }
+LANES_INLINE Floats weave_high(Floats a, Floats b) { return _mm512_unpackhi_ps(a, b); }
+LANES_INLINE Uints each_quad(uint32_t a, uint32_t b, uint32_t c, uint32_t d) {
+    return _mm512_set4_epi32(d, c, b, a);
+}
+template <class At> LANES_INLINE Floats take_quads(At at, int i) {
+    __m512 v = _mm512_insertf32x4(_mm512_castps128_ps512(load_quad(at(i))), load_quad(at(i + 4)), 1);
+    return _mm512_insertf32x4(_mm512_insertf32x4(v, load_quad(at(i + 8)), 2), load_quad(at(i + 12)), 3);
+}
+template <class Put> LANES_INLINE void give_quads(Put put, int i, Floats v) {
+    put(i, Quad(_mm512_castps512_ps128(v)));
+    put(i + 4, Quad(_mm512_extractf32x4_ps(v, 1)));
+    put(i + 8, Quad(_mm512_extractf32x4_ps(v, 2)));
+    put(i + 12, Quad(_mm512_extractf32x4_ps(v, 3)));
+}
+#elif XSIMD_WITH_AVX2
+LANES_INLINE Uints shuffle_bytes(Uints v, Uints at) { return _mm256_shuffle_epi8(v, at); }
+LANES_INLINE Floats weave_low(Floats a, Floats b) { return _mm256_unpacklo_ps(a, b); }
+LANES_INLINE Floats weave_high(Floats a, Floats b) { return _mm256_unpackhi_ps(a, b); }
+LANES_INLINE Uints each_quad(uint32_t a, uint32_t b, uint32_t c, uint32_t d) {
+    return Uints(a, b, c, d, a, b, c, d);
+}
+template <class At> LANES_INLINE Floats take_quads(At at, int i) {
+    return _mm256_insertf128_ps(_mm256_castps128_ps256(_mm_loadu_ps(at(i))), _mm_loadu_ps(at(i + 4)), 1);
+}
+template <class Put> LANES_INLINE void give_quads(Put put, int i, Floats v) {
+    put(i, Quad(_mm256_castps256_ps128(v)));
+    put(i + 4, Quad(_mm256_extractf128_ps(v, 1)));
+}
+#else
 LANES_INLINE Floats weave_low(Floats a, Floats b) { return xsimd::zip_lo(a, b); }
 LANES_INLINE Floats weave_high(Floats a, Floats b) { return xsimd::zip_hi(a, b); }
 LANES_INLINE Uints each_quad(uint32_t a, uint32_t b, uint32_t c, uint32_t d) { return Uints(a, b, c, d); }
-template <class At> LANES_INLINE Floats load_row(At at, int i) { return load(at(i)); }
-template <class Put> LANES_INLINE void put_row(Put put, int i, Floats v) { put(i, v); }
+template <class At> LANES_INLINE Floats take_quads(At at, int i) { return load(at(i)); }
+template <class Put> LANES_INLINE void give_quads(Put put, int i, Floats v) { put(i, v); }
 #endif
 
 LANES_INLINE Uints reverse_bits(Uints v) {
@@ -127,11 +176,12 @@ LANES_INLINE Columns transpose(const Columns& m) {
     return {weave_low(a, b), weave_high(a, b), weave_low(c, d), weave_high(c, d)};
 }
 template <class At> LANES_INLINE Columns read_quads(At at) {
-    return transpose({load_row(at, 0), load_row(at, 1), load_row(at, 2), load_row(at, 3)});
+    return transpose({take_quads(at, 0), take_quads(at, 1), take_quads(at, 2), take_quads(at, 3)});
 }
 template <class Put> LANES_INLINE void write_quads(Put put, const Columns& columns) {
     Columns rows = transpose(columns);
-    put_row(put, 0, rows.x), put_row(put, 1, rows.y), put_row(put, 2, rows.z), put_row(put, 3, rows.w);
+    give_quads(put, 0, rows.x), give_quads(put, 1, rows.y);
+    give_quads(put, 2, rows.z), give_quads(put, 3, rows.w);
 }
 LANES_INLINE Columns load_quads(const float* p, size_t step) {
     return read_quads([=](int i) { return p + i * step; });
@@ -157,7 +207,9 @@ template <size_t... I> LANES_INLINE Floats follow_lanes(const float* const* p, i
 LANES_INLINE Floats follow(const float* const* p, int offset) {
     return follow_lanes(p, offset, std::make_index_sequence<LANES>());
 }
-LANES_INLINE Floats lane_numbers() {
-    static constexpr float numbers[] = {0, 1, 2, 3, 4, 5, 6, 7};
-    return load(numbers);
+alignas(64) static constexpr float LANE_NUMBERS[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+LANES_INLINE Floats lane_numbers() { return load(LANE_NUMBERS); }
+LANES_INLINE RowMask first_of_row(int count) { return load_row(LANE_NUMBERS) < float(count); }
+LANES_INLINE RowMask same_bits(Row v, uint32_t word) {
+    return xsimd::batch_bool_cast<float>(xsimd::bitwise_cast<uint32_t>(v) == word);
 }

@@ -4,8 +4,7 @@ from libc.stdint cimport int32_t, uint32_t
 
 cdef extern from "lanes.h" nogil:
     enum:
-        LANES  # 8 on AVX2; 4 on SSE and NEON
-        LANE_BITS
+        LANES  # 16 on AVX-512; 8 on AVX2; 4 on SSE and NEON
 
     # Declaring a binary `&` stops Cython from taking the address of a Mask or a Uints.
     cppclass Mask:
@@ -90,10 +89,8 @@ cdef extern from "lanes.h" nogil:
     Uints reverse_bits(Uints)
     void prefetch(const void*)
 
-    # Shuffles. `packing` moves a mask's lanes to the front; `ordering` reads the source of each
-    # lane from a field of LANE_BITS. Permuting one shuffle by another composes them.
-    Uints packing(uint32_t mask)
-    Uints ordering(uint32_t code)
+    Floats pack(Floats, uint32_t mask)  # the mask's lanes first, and then copies of any lanes
+    Uints shuffle_of(Uints sources)
     Floats permute(Floats, Uints shuffle)
 
     # Lane i is at p + i * step, at p + at[i], or at p[i] + offset.

@@ -1,0 +1,1 @@
+from crt.kernel._baseline import *
