@@ -25,7 +25,7 @@ def _load_kernel(name: str) -> object:
     """Load it with a short OpenMP spin-wait, so that processes sharing cores do not starve."""
     if "GOMP_SPINCOUNT" in os.environ or "OMP_WAIT_POLICY" in os.environ:
         return importlib.import_module(f"crt.kernel._{name}")
-    os.environ["GOMP_SPINCOUNT"] = "1000"
+    os.environ["GOMP_SPINCOUNT"] = "300"
     try:
         return importlib.import_module(f"crt.kernel._{name}")
     finally:
