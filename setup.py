@@ -51,7 +51,7 @@ SPEED_IF_ACCEPTED += [
     "--param=large-stack-frame-growth=10000",
 ]
 SPEED_IF_ACCEPTED += ["-fschedule-insns", "-fsched-pressure"]
-# This kernel's functions are longer, and would leave the triangle test as a call. SSE loses by it.
+# AVX-512's longer functions would otherwise leave the triangle test as a call. It slows SSE.
 AVX512_IF_ACCEPTED = ["--param=large-function-growth=4000"]
 VECTOR_BITS = {"avx2": 256, "avx512": 512}
 
@@ -127,7 +127,8 @@ class BuildExtensions(build_ext):
             link_flags += SANITIZERS
         elif kernel in KERNELS:
             compile_flags += filter(self.accepts, SPEED_IF_ACCEPTED)
-            compile_flags += filter(self.accepts, AVX512_IF_ACCEPTED * (kernel == "avx512"))
+            if kernel == "avx512":
+                compile_flags += filter(self.accepts, AVX512_IF_ACCEPTED)
         return compile_flags, link_flags
 
     def accepts(self, flag: str) -> bool:

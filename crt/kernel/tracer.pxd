@@ -98,12 +98,17 @@ cdef inline bint must_stop(Tracer* tracer) noexcept nogil:
     return False
 
 
+cdef inline float box_slack() noexcept nogil:
+    """Stretches the distance at which a ray leaves a box, so that rounding loses no hit."""
+    return 1 + 2 * ROUNDING
+
+
 cdef inline Mask meets_boxes(Floats near, Floats far) noexcept nogil:
-    return near <= far * (1 + 2 * ROUNDING)
+    return near <= far * box_slack()
 
 
 cdef inline RowMask meets_children(Row near, Row far) noexcept nogil:
-    return near <= far * (1 + 2 * ROUNDING)
+    return near <= far * box_slack()
 
 
 cdef inline bint wins(
