@@ -1,7 +1,8 @@
 """Compiles the extensions. The project's metadata is in pyproject.toml.
 
 CRT_CHECKED=1 builds with bounds checks, AddressSanitizer and UndefinedBehaviorSanitizer;
-scripts/checked.sh runs the tests on such a build.
+scripts/checked.sh runs the tests on such a build. CRT_BUILD_KERNELS=avx2 compiles only that kernel,
+which saves time while you work on it.
 """
 
 import importlib.util
@@ -26,6 +27,7 @@ if sys.platform == "darwin":
     TARGET = os.environ.setdefault("ARCHFLAGS", f"-arch {platform.machine()}")
 X86 = "x86_64" in TARGET or "amd64" in TARGET
 KERNELS = ["baseline", "avx2", "avx512"] if X86 else ["baseline"]
+KERNELS = os.environ.get("CRT_BUILD_KERNELS", " ".join(KERNELS)).split()
 
 MSVC_FLAGS = ["/std:c++17", "/O2", "/Ob3", "/fp:precise", "/bigobj", "/constexpr:steps9999999"]
 # xsimd looks for GCC's macros, which MSVC does not define.
@@ -145,8 +147,8 @@ def extension(name: str) -> Extension:
         name,
         [name.replace(".", "/") + ".pyx"],
         language="c++",
-        include_dirs=["crt/values", *pythran.submodule_search_locations],
-        depends=["crt/values/lanes.h", "setup.py"],
+        include_dirs=["crt/simd", *pythran.submodule_search_locations],
+        depends=["crt/simd/lanes.h", "setup.py"],
         define_macros=[("Py_LIMITED_API", "0x030B0000")] * LIMITED_API,
         py_limited_api=LIMITED_API,
     )

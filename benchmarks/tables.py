@@ -7,7 +7,7 @@ from functools import partial
 from benchmarks.agreement import Verdict
 from benchmarks.harness import Bench, Laps
 
-MOST_COLUMNS = 8  # a wider table is printed on its side
+MAX_COLUMNS = 8  # a wider table is printed on its side
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def markdown(table: Table, rows: Mapping[str, Row]) -> str:
     headings = list(dict.fromkeys(headings))
     lines = [["", *headings]]
     lines += [[name, *(_text(row.get(h)) for h in headings)] for name, row in rows.items()]
-    if len(headings) > MOST_COLUMNS:
+    if len(headings) > MAX_COLUMNS:
         lines = [list(column) for column in zip(*lines, strict=True)]
     lines.insert(1, ["---"] + ["---:"] * (len(lines[0]) - 1))
     grid = "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -16,25 +16,25 @@ except ModuleNotFoundError as error:
         "here, or, if crt is already installed, start Python from another folder."
     ) from None
 
+from crt.chemistry.molecule import molecule
 from crt.rendering.frames import render_frames
 from crt.rendering.image import Image
 from crt.rendering.render import render
-from crt.scene.camera import Camera
-from crt.scene.color import linear
-from crt.scene.colormaps import colormap
-from crt.scene.figures import Arrows, Wireframe
-from crt.scene.ground import Floor, Plane
-from crt.scene.group import Group
+from crt.scene.cameras.camera import Camera
 from crt.scene.hits import Hits
-from crt.scene.lights import DirectionalLight, PointLight, SpotLight
-from crt.scene.materials import Diffuse, Emissive, Glass, Material, Metal, Phong, Plastic
-from crt.scene.mesh import Box, Mesh, Quad, Triangle
-from crt.scene.molecule import molecule
+from crt.scene.lights.skies import EnvironmentMap, Gradient, Studio
+from crt.scene.lights.sources import DirectionalLight, PointLight, SpotLight
+from crt.scene.materials.color import linear
+from crt.scene.materials.colormaps import colormap
+from crt.scene.materials.models import Diffuse, Emissive, Glass, Material, Metal, Phong, Plastic
+from crt.scene.materials.textures import Checker, ImageTexture
 from crt.scene.scene import Scene
-from crt.scene.shape import Instances, Shape
-from crt.scene.shapes import Cylinders, Spheres
-from crt.scene.skies import EnvironmentMap, Gradient, Studio
-from crt.scene.textures import Checker, ImageTexture
+from crt.scene.shapes.glyphs import Arrows, Wireframe
+from crt.scene.shapes.group import Group
+from crt.scene.shapes.mesh import Box, Mesh, Quad, Triangle
+from crt.scene.shapes.planes import Floor, Plane
+from crt.scene.shapes.round import Cylinders, Spheres
+from crt.scene.shapes.shape import Instances, Shape
 
 __version__ = "0.1.0"
 __all__ = [

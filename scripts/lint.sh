@@ -15,7 +15,7 @@ print(*(f"crt.kernel._{name}" for name in usable_kernels()))')
 
 check ruff ruff check .
 check format ruff format --check .
-check cython-lint cython-lint crt/*/*.pyx crt/*/*.pxd crt/*/*.pxi
+check cython-lint find crt \( -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi' \) -exec cython-lint {} +
 check mypy mypy
 check stubtest python -m mypy.stubtest crt.values.classes crt.kernel._cpu "${kernels[@]}"
 exit $status

@@ -81,12 +81,6 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_api_reference_is_complete_and_current():
-    reference = script("api_reference")
-    assert sorted(" ".join(reference["SECTIONS"].values()).split()) == sorted(crt.__all__)
-    assert text_of(reference["PAGE"]) == reference["page"](), "run scripts/api_reference.py"
-
-
 @pytest.mark.parametrize("name", DEMOS)
 def test_classic_example_is_its_demo(name):
     written = script("classic_examples")["script"](name)

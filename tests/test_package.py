@@ -14,7 +14,7 @@ import crt
 from crt import kernel
 
 PACKAGE = Path(crt.__file__).parent
-LAYERS = ("values", "kernel", "scene", "rendering", "files", "cli")
+LAYERS = ("simd", "values", "kernel", "scene", "rendering", "chemistry", "files", "cli")
 
 
 def imported_names(path):

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import NoReturn
 
 from crt import __version__
+from crt.chemistry.molecule import STYLES
 from crt.cli.demos import DEMOS
 from crt.cli.views import AXES, NAMED_VIEWS
 from crt.files.loading import FORMATS
 from crt.rendering.settings import CHANNELS, SHADINGS
-from crt.scene.molecule import STYLES
 
 _TURNTABLE_FRAMES = 90
 _SIGNED_OPTIONS = ("--up", "--view")

@@ -19,13 +19,13 @@ from crt.files.source import Source
 from crt.rendering.frames import render_frames
 from crt.rendering.image import Image
 from crt.rendering.render import render
-from crt.scene.camera import Camera
-from crt.scene.ground import Floor
-from crt.scene.group import Group
-from crt.scene.mesh import Mesh
+from crt.scene.cameras.camera import Camera
+from crt.scene.lights.skies import Studio
 from crt.scene.scene import Scene
-from crt.scene.shape import Instances
-from crt.scene.skies import Studio
+from crt.scene.shapes.group import Group
+from crt.scene.shapes.mesh import Mesh
+from crt.scene.shapes.planes import Floor
+from crt.scene.shapes.shape import Instances
 
 # Arguments that go to `render` under their own names, when given.
 _RENDER_OPTIONS = ("samples", "seed", "threads", "shading", "background", "outline", "denoise")

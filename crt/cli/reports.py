@@ -14,9 +14,9 @@ import numpy as np
 from crt import __version__, kernel
 from crt.cli.demos import DEMOS
 from crt.rendering.render import render
-from crt.scene.camera import Camera
+from crt.scene.cameras.camera import Camera
 from crt.scene.scene import Scene
-from crt.scene.shapes import Spheres
+from crt.scene.shapes.round import Spheres
 
 _EXTRAS = {
     "mesh": "trimesh",

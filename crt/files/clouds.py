@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crt.files.source import Source
-from crt.scene.group import Group
-from crt.scene.shapes import Spheres
+from crt.scene.shapes.group import Group
+from crt.scene.shapes.round import Spheres
 
 # Where colours may start among so many unnamed columns, beside intensities and normals.
 _COLOR_STARTS = {6: (3,), 7: (3, 4), 9: (3, 6), 10: (3, 4, 6, 7)}

@@ -12,9 +12,9 @@ import PIL.ImageStat
 from numpy.typing import NDArray
 
 from crt.files.source import TEXTURE_FORMATS
-from crt.scene.color import decode_srgb, encode_srgb, linear
-from crt.scene.materials import Emissive, Glass, Material, Metal, Plastic
-from crt.scene.textures import ImageTexture
+from crt.scene.materials.color import decode_srgb, encode_srgb, linear
+from crt.scene.materials.models import Emissive, Glass, Material, Metal, Plastic
+from crt.scene.materials.textures import ImageTexture
 
 # glTF's default is a fully rough metal, which viewers show as plain matte paint.
 _ROUGHEST_METAL = 0.9

@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from crt.files.finishes import Finish, finish_of
 from crt.files.meshes import arranged, convert, not_empty, parse_scene
 from crt.files.source import Source, as_text
-from crt.scene.color import linear
-from crt.scene.group import Group
-from crt.scene.shape import Shape
+from crt.scene.materials.color import linear
+from crt.scene.shapes.group import Group
+from crt.scene.shapes.shape import Shape
 
 Json = dict[str, Any]
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from crt.files.columns import NumberedLines, Rows, atom_count, atom_rows, filled
 from crt.files.particles import Frames, atoms, particles
 from crt.files.source import Source
-from crt.scene.group import Group
+from crt.scene.shapes.group import Group
 
 # What follows x, y and z in a column's name: wrapped, scaled, unwrapped, or scaled and unwrapped.
 _POSITION_SUFFIXES = ("", "s", "u", "su")

@@ -9,9 +9,9 @@ import numpy as np
 from crt.extras import require
 from crt.files.clouds import cloud
 from crt.files.source import Source
-from crt.scene.colormaps import colormap
-from crt.scene.group import Group
-from crt.scene.shapes import Spheres
+from crt.scene.materials.colormaps import colormap
+from crt.scene.shapes.group import Group
+from crt.scene.shapes.round import Spheres
 
 _POINTS_PER_CHUNK = 1_000_000
 _RECORD_HEADER_BYTES = 54

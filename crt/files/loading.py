@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from crt.chemistry.molecule import STYLES
 from crt.files.clouds import read_npy
 from crt.files.gltf import read_gltf
 from crt.files.lammps import dump_frames
@@ -22,9 +23,8 @@ from crt.files.stl import read_stl
 from crt.files.structures import cif_frames, pdb_frames
 from crt.files.tables import read_table
 from crt.files.xyz import xyz_frames
-from crt.scene.arguments import choice, file_path, whole
-from crt.scene.group import Group
-from crt.scene.molecule import STYLES
+from crt.scene.checks.arguments import choice, file_path, whole
+from crt.scene.shapes.group import Group
 
 
 @dataclass(frozen=True)

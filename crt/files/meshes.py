@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from crt.extras import require
 from crt.files.finishes import Finish, finish_of
-from crt.scene.group import Group
-from crt.scene.mesh import Mesh
-from crt.scene.shape import Instances, Shape
-from crt.scene.shapes import Cylinders, Spheres
+from crt.scene.shapes.group import Group
+from crt.scene.shapes.mesh import Mesh
+from crt.scene.shapes.round import Cylinders, Spheres
+from crt.scene.shapes.shape import Instances, Shape
 
 _LINE_RADIUS_PER_DIAGONAL = 0.002
 

@@ -11,7 +11,7 @@ import numpy as np
 from crt.files.meshes import from_trimesh, not_empty, parse_scene
 from crt.files.polygons import triangulate
 from crt.files.source import Source, as_text
-from crt.scene.group import Group
+from crt.scene.shapes.group import Group
 
 _MATERIALS = "materials"
 _RELATIVE_FACE = re.compile(r"\nf [^\n-]*-")

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crt.scene.elements import COLORS, UNKNOWN, atomic_numbers
-from crt.scene.group import Group
-from crt.scene.molecule import molecule
-from crt.scene.shapes import Spheres
+from crt.chemistry.elements import COLORS, UNKNOWN, atomic_numbers
+from crt.chemistry.molecule import molecule
+from crt.scene.shapes.group import Group
+from crt.scene.shapes.round import Spheres
 
 # Each item parses its frame when called, so that skipping one costs only finding its end.
 Frames = Iterator[Callable[[], Group]]

@@ -17,8 +17,8 @@ from crt.files.meshes import usable_normals
 from crt.files.ply_parsing import Element, Lists, parse_ply, read_header
 from crt.files.polygons import triangulate
 from crt.files.source import Source
-from crt.scene.group import Group
-from crt.scene.mesh import Mesh
+from crt.scene.shapes.group import Group
+from crt.scene.shapes.mesh import Mesh
 
 _COLOR_NAMES = (("red", "green", "blue", "alpha"), ("red", "green", "blue"))
 _UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"))

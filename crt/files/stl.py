@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from crt.files.meshes import from_trimesh, not_empty, parse_scene
 from crt.files.source import Source
-from crt.scene.group import Group
+from crt.scene.shapes.group import Group
 
 
 def read_stl(source: Source) -> Group:

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from crt.chemistry.molecule import molecule
 from crt.extras import require
 from crt.files.particles import Frames
 from crt.files.source import Source
-from crt.scene.group import Group
-from crt.scene.molecule import molecule
+from crt.scene.shapes.group import Group
 
 _NO_ALTERNATIVE = "\0"
 

@@ -8,7 +8,7 @@ from collections import Counter
 from crt.files.clouds import cloud, cloud_from_columns
 from crt.files.columns import Rows, cells, is_number
 from crt.files.source import Source
-from crt.scene.group import Group
+from crt.scene.shapes.group import Group
 
 _DELIMITERS = (";", "\t", "|", ",", None)
 _LINES_SAMPLED = 200

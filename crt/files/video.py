@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from crt.extras import require
 from crt.rendering.saving import on_white, replacing
-from crt.scene.arguments import file_path, number
+from crt.scene.checks.arguments import file_path, number
 
 VIDEO_SUFFIXES = (".mp4", ".gif", ".webp")
 

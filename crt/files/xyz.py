@@ -10,7 +10,7 @@ from crt.files.columns import Rows, atom_count, atom_rows, filled, is_number
 from crt.files.particles import Frames, atoms, particles
 from crt.files.source import Source
 from crt.files.tables import read_table
-from crt.scene.group import Group
+from crt.scene.shapes.group import Group
 
 _PROPERTIES = re.compile(r"""\bProperties\s*=\s*["']?([^\s"']+)""", re.IGNORECASE)
 _PROPERTY = re.compile(r"([^:]+):[SRIL]:(\d+)", re.IGNORECASE)

@@ -27,14 +27,14 @@ class Scratch:
 class Geometry:
     def __new__(
         cls,
-        pieces: Iterable[Any],
+        primitive_arrays: Iterable[Any],
         object_ids: Iterable[int],
         threads: int,
         build: bool = True,
         known: dict[int, Geometry] | None = None,
     ) -> Self: ...
     @property
-    def pieces(self) -> tuple[Any, ...]: ...
+    def primitive_arrays(self) -> tuple[Any, ...]: ...
     @property
     def prototypes(self) -> list[Geometry | None]: ...
     @property

@@ -6,8 +6,8 @@ from crt.kernel.lens cimport Lens, Window
 from crt.kernel.maths cimport INF, ROUNDING
 from crt.kernel.model cimport CHILD_ROW, KIND_BITS, KIND_MASK, NODE, NODE_SIZE, Tree
 from crt.kernel.stream cimport Beam, cull_children
-from crt.values.lanes cimport lowest
-from crt.values.rows cimport WIDTH
+from crt.simd.lanes cimport lowest
+from crt.simd.rows cimport WIDTH
 
 
 cdef inline void affine_range(

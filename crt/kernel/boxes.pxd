@@ -2,12 +2,12 @@
 from libc.stdint cimport int32_t, uint32_t
 
 from crt.kernel.maths cimport INF, blocks, first_lanes, xyz
-from crt.values.lanes cimport (
+from crt.simd.lanes cimport (
     LANES, Floats, Quad, bits, load, load_quad, load_quads, lowest, mul_add, quad_maximum,
     quad_minimum, reduce_min, round_down, select, splat, splat_quad, store_quad, store_truncated,
 )
-from crt.values.rows cimport WIDTH, load_row, row_minimum, splat_row, store_row
-from crt.values.vector cimport Vectors, add
+from crt.simd.rows cimport WIDTH, load_row, row_minimum, splat_row, store_row
+from crt.simd.vector cimport Vectors, add
 
 cdef enum:
     MOST_BINS = 32

@@ -11,7 +11,7 @@ from crt.kernel.boxes cimport (
 from crt.kernel.maths cimport INF
 from crt.kernel.model cimport KIND_BITS, KIND_MASK, NODE, leaf_capacity
 from crt.kernel.watch cimport Watch, is_interrupted
-from crt.values.rows cimport WIDTH, Row, load_row, row_minimum, row_select, splat_row, store_row
+from crt.simd.rows cimport WIDTH, Row, load_row, row_minimum, row_select, splat_row, store_row
 
 cdef enum:
     SLAB_BRANCHES = 256

@@ -7,7 +7,7 @@ from crt.kernel.leaves cimport put_vector
 from crt.kernel.model cimport Numbers
 from crt.kernel.pictures cimport Compass
 from crt.values.classes cimport Vec3
-from crt.values.vector cimport Vector
+from crt.simd.vector cimport Vector
 
 import numpy as np
 

@@ -14,7 +14,7 @@ from crt.kernel.model cimport (
 )
 from crt.kernel.nodes cimport Children, open_node, write_node
 from crt.kernel.watch cimport Watch
-from crt.values.rows cimport WIDTH
+from crt.simd.rows cimport WIDTH
 
 cdef enum:
     THOROUGH = 2048  # so few elements are worth splitting into part-filled leaves

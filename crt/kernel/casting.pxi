@@ -14,8 +14,8 @@ from crt.kernel.scratch cimport carve, new_tracer, tracer_bytes
 from crt.kernel.tracer cimport Tracer
 from crt.kernel.watch cimport Watch
 from crt.kernel.wave cimport WAVE, Wave
-from crt.values.lanes cimport LANES, prefetch
-from crt.values.vector cimport Vector, along, dot, scale, subtract
+from crt.simd.lanes cimport LANES, prefetch
+from crt.simd.vector cimport Vector, along, dot, scale, subtract
 
 cdef enum:
     DESCRIBED_AT_ONCE = 8192
@@ -38,7 +38,7 @@ cdef struct Cast:
 
 
 cdef Lens lens_of(object view, const Tree* tree) except *:
-    """Carry a `crt.scene.view.View` into a tree's space, advancing it if it is far away."""
+    """Carry a `crt.scene.cameras.view.View` into a tree's space, advancing it if it is far away."""
     cdef Lens lens
     cdef Vector[5] origins, directions
     cdef Vector forward = vector_of_python(view.forward)

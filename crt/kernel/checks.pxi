@@ -6,7 +6,7 @@ from crt.kernel.elements cimport number
 from crt.kernel.maths cimport blocks
 from crt.kernel.model cimport Numbers
 from crt.kernel.tones cimport decode_srgb
-from crt.values.lanes cimport (
+from crt.simd.lanes cimport (
     LANES, Columns, lane_numbers, load, load_quads, splat, store, store_quads,
 )
 

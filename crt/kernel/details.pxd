@@ -10,10 +10,10 @@ from crt.kernel.pictures cimport Compass
 from crt.kernel.surface cimport (
     Contacts, Surface, barycentric, find_contacts, find_surface, lanes_of,
 )
-from crt.values.lanes cimport (
+from crt.simd.lanes cimport (
     LANES, Mask, bits, follow_quads, load_uints, prefetch, same, splat, splat_uint,
 )
-from crt.values.vector cimport Vectors, vector
+from crt.simd.vector cimport Vectors, vector
 
 
 cdef struct Details:

@@ -4,11 +4,11 @@ from libc.stdint cimport uint32_t, uint8_t
 
 from crt.kernel.maths cimport blocks, clamp, columns, splat_vector, xyz
 from crt.kernel.tones cimport display
-from crt.values.lanes cimport (
+from crt.simd.lanes cimport (
     LANES, Columns, Floats, Uints, load_quad, load_quads, store, store_quad, store_quads,
     store_uints, to_uints,
 )
-from crt.values.vector cimport Vectors, along
+from crt.simd.vector cimport Vectors, along
 
 cdef enum:
     DEVELOPED_AT_ONCE = 16384

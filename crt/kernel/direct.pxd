@@ -4,11 +4,11 @@ from crt.kernel.maths cimport choose
 from crt.kernel.paths cimport Stage
 from crt.kernel.sampling cimport Pair, below_one, pick
 from crt.kernel.sky cimport Incoming, Sky, choice_chance, sample_picture_light, sample_suns
-from crt.values.lanes cimport (
+from crt.simd.lanes cimport (
     Floats, Mask, Uints, as_floats, as_uints, bits, only, same, select, splat, splat_uint,
     to_floats,
 )
-from crt.values.vector cimport Vectors, scale
+from crt.simd.vector cimport Vectors, scale
 
 
 cdef inline bint has_lights(const Stage* stage) noexcept nogil:

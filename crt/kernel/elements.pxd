@@ -3,7 +3,7 @@ from libc.math cimport fabs
 from libc.stdint cimport uint32_t
 
 from crt.kernel.model cimport GROUND, INSTANCE, SPHERE, TRIANGLE, Numbers, Part, Tree
-from crt.values.vector cimport Vector, add, dot, length, negate, scale, subtract, vector
+from crt.simd.vector cimport Vector, add, dot, length, negate, scale, subtract, vector
 
 
 cdef inline double number(const Numbers* numbers, Py_ssize_t row, Py_ssize_t column) noexcept nogil:

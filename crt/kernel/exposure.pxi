@@ -11,8 +11,8 @@ from crt.kernel.paths cimport Stage, Worker, is_busy
 from crt.kernel.scratch cimport carve, new_tracer, tracer_bytes
 from crt.kernel.sky cimport Sky
 from crt.kernel.watch cimport Watch
-from crt.values.lanes cimport lowest
-from crt.values.vector cimport Vector, dot
+from crt.simd.lanes cimport lowest
+from crt.simd.vector cimport Vector, dot
 
 TILE_SIZE = TILE
 NOISE_BLOCK_SIZE = NOISE_BLOCK
@@ -43,7 +43,7 @@ cdef bint any_busy(const Sampling* sampling, int threads) noexcept:
 
 
 cdef void read_sky(Sky* sky, object given, list owner) except *:
-    """From a `crt.scene.lighting.PackedSky`."""
+    """From a `crt.scene.packing.environment.PackedSky`."""
     copy_floats(sky.bottom, given.bottom)
     copy_floats(sky.top, given.top)
     read_compass(&sky.compass, given.compass)

@@ -16,7 +16,7 @@ from crt.kernel.sampling cimport SEED_STEP, Pair, Sampler, mix_bits, next_pair, 
 from crt.kernel.wave cimport (
     DENSITY, DEPTH, INDEX, SAMPLE, SEED, WAVE, WAVE_ROOM, WEIGHT, Wave, put, put_vectors,
 )
-from crt.values.lanes cimport (
+from crt.simd.lanes cimport (
     LANES, Quad, Uints, as_floats, as_uints, lane_numbers, load, load_quad, permute, quad_minimum,
     reverse_bits, shuffle_of, splat, splat_quad, splat_uint, sqrt, store_quad, to_uints,
 )

@@ -10,7 +10,7 @@ from crt.kernel.model cimport (
 )
 from crt.kernel.space cimport find_huge_spheres, measure_radius, place_tree
 from crt.kernel.support cimport support
-from crt.values.vector cimport Vector, scale
+from crt.simd.vector cimport Vector, scale
 
 cdef enum:
     SUPPORTED_AT_ONCE = 16384
@@ -54,7 +54,7 @@ cdef void read_piece(Part* part, object piece) except *:
     part.object_step = piece.object_step
     part.first_primitive = piece.first_primitive
     part.repeat = piece.repeat
-    look = piece.look
+    look = piece.appearance
     part.coloring = look.coloring
     part.colors = <float*>address(look.colors)
     part.color_step = numbers_of(look.colors).step if part.coloring == BY_ELEMENT else 0
@@ -80,17 +80,17 @@ cdef class Geometry:
 
     cdef Tree tree
     cdef list memory
-    cdef readonly tuple pieces
+    cdef readonly tuple primitive_arrays
     cdef readonly list prototypes  # a Geometry or None for each piece
     cdef readonly list first_lights  # each piece's first entry in the map to lamps, or -1
     cdef readonly object slots  # each element's slot, where something emits
     cdef readonly bint emits  # whether any piece does, in any prototype
     cdef bint see_through
 
-    def __cinit__(self, pieces, object_ids, int threads, bint build=True, dict known=None):
+    def __cinit__(self, primitive_arrays, object_ids, int threads, bint build=True, dict known=None):
         """`known` holds the prototypes built so far; it is None for a whole scene."""
         cdef Tree* tree = &self.tree
-        self.pieces = tuple(pieces)
+        self.primitive_arrays = tuple(primitive_arrays)
         self.memory = []
         cdef dict built = {} if known is None else known
         self.read_pieces(object_ids, threads, built)
@@ -119,25 +119,25 @@ cdef class Geometry:
         cdef int index
         for index in range(self.tree.part_count):
             if part[index].coloring == CHECKER or part[index].coloring == IMAGE:
-                place_pattern(part + index, scene, self.pieces[index].look.size)
+                place_pattern(part + index, scene, self.primitive_arrays[index].appearance.size)
 
     cdef read_pieces(self, object_ids, int threads, dict known):
         cdef Tree* tree = &self.tree
-        cdef size_t size = (len(self.pieces) + 1) * sizeof(Part)
+        cdef size_t size = (len(self.primitive_arrays) + 1) * sizeof(Part)
         cdef Part* part = <Part*>allocate(self.memory, size)
         cdef Geometry prototype
         cdef Py_ssize_t lights
         memset(part, 0, size)
         tree.parts = part
-        tree.part_count = len(self.pieces)
+        tree.part_count = len(self.primitive_arrays)
         tree.identity[0] = tree.identity[5] = tree.identity[10] = 1
         self.prototypes = []
         self.first_lights = []
-        for piece, object_id in zip(self.pieces, object_ids):
+        for piece, object_id in zip(self.primitive_arrays, object_ids):
             read_piece(part, piece)
             part.object_id = object_id
             part.first = tree.count
-            look = piece.look
+            look = piece.appearance
             lights = part.count if look.emits else 0
             self.emits |= lights > 0
             self.see_through |= <bint>look.see_through

@@ -10,10 +10,10 @@ from crt.kernel.tracer cimport Tracer
 from crt.kernel.wave cimport (
     DIRECTION, INNER, ORIGIN, SKIN, SLOT, T, T_MIN, Wave, found, get, get_vectors, put,
 )
-from crt.values.lanes cimport (
+from crt.simd.lanes cimport (
     LANES, Floats, absolute, bits, copy_sign, load, mul_add, select, splat, store, store_quads,
 )
-from crt.values.vector cimport Vectors, along
+from crt.simd.vector cimport Vectors, along
 
 cdef enum:
     # A note is what describing a hit needs: the point and slot, the direction and inner slot.

@@ -8,11 +8,11 @@ from crt.kernel.stream cimport gather_rays
 from crt.kernel.trace cimport search
 from crt.kernel.tracer cimport RECORD_SIZE, Job, Record, Tracer, record_at, record_hit, wins
 from crt.kernel.wave cimport DENSITY, DIRECTION, ORIGIN, SKIN, T, T_MIN, Wave, put, put_vectors
-from crt.values.lanes cimport (
+from crt.simd.lanes cimport (
     LANES, Columns, Floats, as_uints, gather_quads, same, select, splat, splat_uint, store,
 )
-from crt.values.rows cimport WIDTH
-from crt.values.vector cimport Vectors, add, length, scale, vector
+from crt.simd.rows cimport WIDTH
+from crt.simd.vector cimport Vectors, add, length, scale, vector
 
 
 cdef inline void enter_instances(

@@ -13,8 +13,8 @@ from crt.kernel.trace cimport trace
 from crt.kernel.vertex cimport Hit, open_hit
 from crt.kernel.wave cimport Wave
 from crt.kernel.whitted cimport step_whitted, worth_following
-from crt.values.lanes cimport LANES, only, splat
-from crt.values.vector cimport Vectors, add, multiply, negate, scale
+from crt.simd.lanes cimport LANES, only, splat
+from crt.simd.vector cimport Vectors, add, multiply, negate, scale
 
 
 cdef inline void step_ao(Worker* worker, Paths* paths, const Hit* hit) noexcept nogil:

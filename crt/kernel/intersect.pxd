@@ -8,12 +8,12 @@ distance, that also holds for rays that leave at a grazing angle.
 """
 from crt.kernel.maths cimport INF, ROUNDING, choose, magnitudes, positive
 from crt.kernel.model cimport CAPSULE, SPHERE, TRIANGLE
-from crt.values.lanes cimport (
+from crt.simd.lanes cimport (
     Floats, Mask, absolute, copy_sign, maximum, minimum, mul_add, mul_sub, select, splat, sqrt,
 )
-from crt.values.rows cimport WIDTH, load_rows
-from crt.values.vector cimport (
-    Vectors, along, cross_sphere, dot, length, negate, scale, subtract, vector,
+from crt.simd.rows cimport WIDTH, load_rows
+from crt.simd.vector cimport (
+    Vectors, along, intersect_sphere, dot, length, negate, scale, subtract, vector,
 )
 
 
@@ -60,7 +60,7 @@ cdef inline Floats guard_crossing(
 
 cdef inline Floats hit_spheres(const Rays* rays, Elements spheres) noexcept nogil:
     cdef Floats radius = field(spheres, 3), enter, leave
-    cross_sphere(
+    intersect_sphere(
         subtract(vector_field(spheres, 0), rays.origin), rays.direction, radius, &enter, &leave
     )
     if not rays.guarded:
@@ -173,7 +173,7 @@ cdef inline Floats hit_rods(const Rays* rays, Elements rods, bint round_caps) no
     cross_tube(offset, rays.direction, axis, span, radius, growth, &enter, &leave)
     if round_caps:
         for cap in range(2):
-            cross_sphere(
+            intersect_sphere(
                 along(negate(offset), axis, span * cap), rays.direction, radius,
                 &cap_enter, &cap_leave,
             )

@@ -15,12 +15,12 @@ from crt.kernel.pictures cimport Compass
 from crt.kernel.sampling cimport Pair, decide, hashed, in_cone, on_circle
 from crt.kernel.sky cimport Incoming
 from crt.kernel.surface cimport Contacts, Surface, find_contacts, find_surface
-from crt.values.lanes cimport (
+from crt.simd.lanes cimport (
     LANES, Columns, Floats, Mask, Uints, absolute, as_floats, as_uints, bits, gather, gather_quads,
     load_uints, maximum, minimum, only, same, select, splat, splat_uint, sqrt, store, store_uints,
 )
-from crt.values.vector cimport (
-    Vectors, add, along, cross, cross_sphere, dot, length, normalized, scale, subtract, vector,
+from crt.simd.vector cimport (
+    Vectors, add, along, cross, intersect_sphere, dot, length, normalized, scale, subtract, vector,
 )
 
 cdef enum LampKind:
@@ -189,7 +189,7 @@ cdef inline Incoming sample_lamps(
         versine = ball_versine(&lamp, origin)
         versine = select(bulbs, minimum(versine, splat(1)), versine)
         direction = in_cone(axis, versine, random)
-        cross_sphere(to_lamp, direction, lamp.a.w, &enter, &leave)
+        intersect_sphere(to_lamp, direction, lamp.a.w, &enter, &leave)
         # At the rim, and for a bulb with no radius, rounding can make the ray miss.
         root = dot(to_lamp, direction)
         enter = select(enter < INF, enter, root)

@@ -12,11 +12,11 @@ from crt.kernel.model cimport (
     CONE, FARTHEST, GEOMETRY_ROW, GROUND, INSTANCE, KIND_BITS, SPHERE, TAG_ROW, TRIANGLE, Part,
     Tree, leaf_rows,
 )
-from crt.values.lanes cimport popcount
-from crt.values.rows cimport (
+from crt.simd.lanes cimport popcount
+from crt.simd.rows cimport (
     WIDTH, Row, first_of_row, load_row, row_bits, row_select, splat_row, store_row,
 )
-from crt.values.vector cimport (
+from crt.simd.vector cimport (
     Vector, cross, dot, length, negate, normalized, scale, subtract, vector,
 )
 

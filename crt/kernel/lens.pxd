@@ -4,11 +4,11 @@ from libc.stdint cimport uint32_t
 from crt.kernel.maths cimport INF, blocks, splat_vector
 from crt.kernel.sampling cimport Pair
 from crt.kernel.wave cimport DIRECTION, ORIGIN, T, T_MIN, Wave, put, put_vectors
-from crt.values.lanes cimport (
+from crt.simd.lanes cimport (
     LANES, Floats, Uints, as_floats, bits, lane_numbers, pack, popcount, splat, store, to_floats,
     to_uints,
 )
-from crt.values.vector cimport Vectors, along, length, scale
+from crt.simd.vector cimport Vectors, along, length, scale
 
 cdef enum:
     TILE = 32  # pixels on a side. Tiles are anchored to the whole image, whatever the region.

@@ -1,11 +1,11 @@
 """Small conveniences over lanes that the whole kernel shares."""
 from libc.stdint cimport uint32_t
 
-from crt.values.lanes cimport (
+from crt.simd.lanes cimport (
     LANES, Columns, Floats, Mask, absolute, as_floats, lane_numbers, maximum, minimum, only, select,
     splat, splat_uint,
 )
-from crt.values.vector cimport Vectors, along, dot, scale, vector
+from crt.simd.vector cimport Vectors, along, dot, scale, vector
 
 cdef extern from *:
     const float PI "3.14159265f"

@@ -14,8 +14,8 @@ from crt.kernel.sampling cimport (
 from crt.kernel.shadows cimport carries_light, cast_shadows
 from crt.kernel.sky cimport Incoming, sky_radiance
 from crt.kernel.wave cimport Wave, found
-from crt.values.lanes cimport LANES, Floats, Mask, bits, only, select, splat, sqrt
-from crt.values.vector cimport Vectors, along, dot, multiply, scale
+from crt.simd.lanes cimport LANES, Floats, Mask, bits, only, select, splat, sqrt
+from crt.simd.vector cimport Vectors, along, dot, multiply, scale
 
 
 cdef inline void light_floor(

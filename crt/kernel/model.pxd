@@ -12,7 +12,7 @@ index << KIND_BITS, or a leaf's first slot | kind. A tag is part << KIND_BITS | 
 """
 from libc.stdint cimport int32_t, uint32_t
 
-from crt.values.rows cimport WIDTH
+from crt.simd.rows cimport WIDTH
 
 cdef extern from *:
     const uint32_t NOTHING "0xffffffffu"  # no slot, or the id of an empty lane
@@ -62,7 +62,7 @@ cdef struct Tree
 
 
 cdef struct Part:
-    # One array of like elements. `crt.scene.piece.Piece` describes the fields.
+    # One array of like elements. `crt.scene.packing.primitives.Piece` describes the fields.
     int kind
     uint32_t first, count  # the ids that it owns in its tree
     const float* colors

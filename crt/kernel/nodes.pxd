@@ -5,7 +5,7 @@ from libc.stdint cimport uint32_t
 from crt.kernel.branches cimport Branch
 from crt.kernel.maths cimport INF, ROUNDING
 from crt.kernel.model cimport CHILD_ROW, KIND_BITS, ORDER_ROW
-from crt.values.rows cimport WIDTH, WIDTH_BITS, load_row, splat_row, store_row
+from crt.simd.rows cimport WIDTH, WIDTH_BITS, load_row, splat_row, store_row
 
 
 cdef struct Children:

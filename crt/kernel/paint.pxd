@@ -11,11 +11,11 @@ from crt.kernel.sampling cimport Frame, frame_about
 from crt.kernel.surface cimport (
     Contacts, Surface, barycentric, lanes_of, normal_to_scene, row_of, vector_of,
 )
-from crt.values.lanes cimport (
+from crt.simd.lanes cimport (
     LANES, Columns, Floats, Mask, Quad, absolute, arctan2, bits, copy_sign, follow_quads, load,
     load_quad, maximum, only, select, splat, splat_quad, store, store_quad,
 )
-from crt.values.vector cimport Vectors, along, dot, negate, normalized, scale, subtract
+from crt.simd.vector cimport Vectors, along, dot, negate, normalized, scale, subtract
 
 cdef enum Finish:
     # The first number of a finish: kind, GGX alpha, index of refraction (for Phong, the

@@ -8,10 +8,10 @@ from crt.kernel.scatter cimport Lobes, Scattered, evaluate, open_lobes, sample_l
 from crt.kernel.shadows cimport carries_light, cast_shadows
 from crt.kernel.sky cimport Incoming
 from crt.kernel.vertex cimport Hit, add_emission, leaving_point, sees_backdrop
-from crt.values.lanes cimport (
+from crt.simd.lanes cimport (
     Columns, Floats, Mask, bits, follow_quads, maximum, minimum, only, select, splat,
 )
-from crt.values.vector cimport multiply, negate, scale
+from crt.simd.vector cimport multiply, negate, scale
 
 cdef extern from *:
     # Paths whose weight falls below this may end early, and the survivors gain to match.

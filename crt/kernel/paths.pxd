@@ -16,11 +16,11 @@ from crt.kernel.wave cimport (
     DENSITY, DEPTH, DIRECTION, FIELDS, INDEX, INNER, ORIGIN, SAMPLE, SEED, SLOT, T, T_MIN, WAVE,
     WAVE_ROOM, WEIGHT, Wave, get, get_vectors, pack_vectors, put, put_vectors, words,
 )
-from crt.values.lanes cimport (
+from crt.simd.lanes cimport (
     LANES, Floats, Mask, absolute, add_to_quads, as_floats, as_uints, bits, mul_add, only, pack,
     popcount, splat, store,
 )
-from crt.values.vector cimport Vectors, along
+from crt.simd.vector cimport Vectors, along
 
 cdef extern from *:
     const float THROUGH_GLASS "-1.0f"  # as a density: the camera looks through clear glass alone

@@ -3,8 +3,8 @@ from libc.math cimport floorf
 
 from crt.kernel.maths cimport INVERSE_PI, clamp, splat_vector
 from crt.kernel.model cimport Picture
-from crt.values.lanes cimport Floats, Quad, arctan2, load_quad, only, splat_quad, sqrt, store_quad
-from crt.values.vector cimport Vectors, dot, vector
+from crt.simd.lanes cimport Floats, Quad, arctan2, load_quad, only, splat_quad, sqrt, store_quad
+from crt.simd.vector cimport Vectors, dot, vector
 
 
 cdef struct Compass:

@@ -8,8 +8,8 @@ from crt.kernel.sampling cimport Pair
 from crt.kernel.scatter cimport Lobes, Scattered, evaluate, open_lobes, sample_lobes
 from crt.kernel.sky cimport Incoming
 from crt.kernel.surface cimport Surface
-from crt.values.lanes cimport LANES, Floats, load, splat, store
-from crt.values.vector cimport Vectors, vector
+from crt.simd.lanes cimport LANES, Floats, load, splat, store
+from crt.simd.vector cimport Vectors, vector
 
 cdef object padded_lanes(rows):
     """(N, k) rows as k contiguous float32 columns, padded to whole vectors."""

@@ -7,10 +7,10 @@ from crt.kernel.maths cimport EVERY_LANE, INF, ROUNDING, blocks
 from crt.kernel.model cimport Numbers, Tree
 from crt.kernel.trace cimport in_octant
 from crt.kernel.wave cimport DIRECTION, INDEX, ORIGIN, SEED, T, T_MIN, WAVE, Wave
-from crt.values.lanes cimport (
+from crt.simd.lanes cimport (
     LANES, Uints, as_floats, lane_numbers, pack, popcount, prefetch, store, to_uints,
 )
-from crt.values.vector cimport Vector, along, dot, length, scale, subtract, vector
+from crt.simd.vector cimport Vector, along, dot, length, scale, subtract, vector
 
 cdef enum:
     FAR = 8  # an origin this many radii of the tree away is advanced to it

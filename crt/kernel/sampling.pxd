@@ -2,11 +2,11 @@
 from libc.stdint cimport uint32_t
 
 from crt.kernel.maths cimport PI, combine, renormalized, splat_bits, square
-from crt.values.lanes cimport (
+from crt.simd.lanes cimport (
     Floats, Mask, Uints, as_uints, copy_sign, gather, minimum, mul_add, only, reverse_bits, select,
     splat, sqrt, to_floats,
 )
-from crt.values.vector cimport Vectors, vector
+from crt.simd.vector cimport Vectors, vector
 
 cdef extern from *:
     const uint32_t SEED_STEP "0x9e3779b9u"  # from one pair of dimensions to the next

@@ -11,10 +11,10 @@ from crt.kernel.maths cimport (
 from crt.kernel.paint cimport GLASS, METAL, PLASTIC, Paint
 from crt.kernel.sampling cimport Frame, Pair, decide, frame_about, hashed, in_hemisphere, on_circle
 from crt.kernel.surface cimport Surface
-from crt.values.lanes cimport (
+from crt.simd.lanes cimport (
     Floats, Mask, absolute, bits, copy_sign, maximum, minimum, mul_add, only, select, splat, sqrt,
 )
-from crt.values.vector cimport (
+from crt.simd.vector cimport (
     Vectors, add, along, cross, dot, negate, normalized, reflect, refract, scale, subtract, vector,
 )
 
@@ -91,7 +91,7 @@ cdef inline void open_lobes(
     lobes.alpha = only(lobes.rough, paint.alpha)
     lobes.eta = select(lobes.glass, select(surface.front, paint.ior, 1 / paint.ior), splat(1))
     # The base gets what the coat does not reflect. Tilted facets reflect a little more than a
-    # smooth coat at middling angles, hence the alpha term (tests/test_materials.py).
+    # smooth coat at middling angles, hence the alpha term (tests/shading/test_materials.py).
     coat = schlick_share(dot(view, lobes.normal)) * (1 - COAT) + COAT
     below = select(plastic, positive(1 - coat - lobes.alpha * 0.01), splat(1))
     lobes.diffuse = scale(lobes.diffuse, below)

@@ -10,7 +10,7 @@ from crt.kernel.tracer cimport DEAD_RAY, STEPS_BETWEEN_LOOKS, WALKERS, Record, T
 from crt.kernel.walk cimport FINISHED
 from crt.kernel.watch cimport Watch
 from crt.kernel.wave cimport WAVE_ROOM, Wave
-from crt.values.rows cimport WIDTH
+from crt.simd.rows cimport WIDTH
 
 
 cdef inline char* carve(char** room, size_t size) noexcept nogil:

@@ -13,8 +13,8 @@ from crt.kernel.wave cimport (
     DENSITY, DEPTH, DIRECTION, SAMPLE, T, T_MIN, WAVE, WEIGHT, Wave, found, get, get_vectors, put,
     put_vectors,
 )
-from crt.values.lanes cimport LANES, Floats, Mask, bits, maximum, pack, popcount, splat
-from crt.values.vector cimport Vectors, scale
+from crt.simd.lanes cimport LANES, Floats, Mask, bits, maximum, pack, popcount, splat
+from crt.simd.vector cimport Vectors, scale
 
 cdef enum:
     # While a ray passes see-through surfaces, these keep its T and the share of its light left.

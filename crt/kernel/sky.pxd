@@ -5,11 +5,11 @@ from crt.kernel.maths cimport INF, PI, combine, splat_vector, xyz
 from crt.kernel.model cimport Picture
 from crt.kernel.pictures cimport Compass, panorama_place, sample_picture
 from crt.kernel.sampling cimport Pair, balance, in_cone, on_circle, pick
-from crt.values.lanes cimport (
+from crt.simd.lanes cimport (
     LANES, Columns, Floats, Uints, bits, gather, gather_quads, load_quads, maximum, minimum, only,
     splat, splat_uint, store, store_quad, store_uints, to_floats, to_uints,
 )
-from crt.values.vector cimport Vectors, along, dot, normalized, scale, subtract, vector
+from crt.simd.vector cimport Vectors, along, dot, normalized, scale, subtract, vector
 
 cdef enum:
     # A sun is the way to it and the versine of its half angle, then its irradiance and

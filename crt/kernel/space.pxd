@@ -6,7 +6,7 @@ from crt.kernel.elements cimport (
     box_middle, center_of, element_box, higher, number, part_of, point_at,
 )
 from crt.kernel.model cimport GROUND, MOST_HUGE_SPHERES, SPHERE, Part, Tree
-from crt.values.vector cimport Vector, along, length, subtract, vector
+from crt.simd.vector cimport Vector, along, length, subtract, vector
 
 cdef extern from "<algorithm>" nogil:
     void sort "std::sort"(double*, double*)

@@ -3,8 +3,8 @@ from crt.kernel.elements cimport point_at
 from crt.kernel.leaves cimport put_vector
 from crt.kernel.maths cimport INF, blocks, splat_vector
 from crt.kernel.model cimport Numbers
-from crt.values.lanes cimport LANES, Floats, bits, load, maximum, minimum, select, splat, store
-from crt.values.vector cimport Vector, Vectors, dot, scale, subtract, vector
+from crt.simd.lanes cimport LANES, Floats, bits, load, maximum, minimum, select, splat, store
+from crt.simd.vector cimport Vector, Vectors, dot, scale, subtract, vector
 
 cdef enum:
     PROBES = 64

@@ -18,11 +18,11 @@ from crt.kernel.tracer cimport (
     must_stop, record_at, wins,
 )
 from crt.kernel.walk cimport defer
-from crt.values.lanes cimport (
+from crt.simd.lanes cimport (
     LANES, Columns, Floats, Mask, bits, gather_quads, load, lowest, maximum, minimum, mul_sub, pack,
     popcount, scatter_quads, select, splat, splat_uint, store, store_uints,
 )
-from crt.values.rows cimport (
+from crt.simd.rows cimport (
     WIDTH, WIDTH_BITS, Row, load_row, row_bits, row_maximum, row_minimum, same_bits, splat_row,
 )
 

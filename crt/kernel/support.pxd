@@ -4,7 +4,7 @@ from libc.stdint cimport uint32_t, uint64_t
 from crt.kernel.elements cimport box_support, number, part_of, point_at
 from crt.kernel.maths cimport INF
 from crt.kernel.model cimport CONE, GROUND, INSTANCE, SPHERE, TRIANGLE, Part, Tree
-from crt.values.vector cimport Vector, along, cross, dot, length, scale, subtract, vector
+from crt.simd.vector cimport Vector, along, cross, dot, length, scale, subtract, vector
 
 cdef enum:
     MOST_EXACT_SUPPORT = 5000000  # instanced elements; past this, instances count as their bounds

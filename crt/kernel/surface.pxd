@@ -7,12 +7,12 @@ from crt.kernel.model cimport (
     CAPSULE, CONE, GEOMETRY_ROW, GROUND, INSTANCE, KIND_MASK, SPHERE, TRIANGLE, Part, Tree, id_at,
     part_at, tag_at,
 )
-from crt.values.lanes cimport (
+from crt.simd.lanes cimport (
     LANES, Columns, Floats, Mask, absolute, follow, follow_quads, load, minimum, only, select,
     splat,
 )
-from crt.values.rows cimport WIDTH
-from crt.values.vector cimport (
+from crt.simd.rows cimport WIDTH
+from crt.simd.vector cimport (
     Vectors, add, along, cross, dot, length, negate, normalized, scale, subtract, vector,
 )
 

@@ -6,7 +6,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-MOST_THREADS = 4096
+MAX_THREADS = 4096
 _FORKED_WITHOUT_EXEC = 0x40  # Linux's PF_FORKNOEXEC
 
 
@@ -20,7 +20,7 @@ def usable_cpus() -> int:
 def default_threads() -> int:
     """The usable processors, within a container's quota and ``OMP_NUM_THREADS``."""
     asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    limit = int(asked) if asked.isdecimal() and int(asked) > 0 else MOST_THREADS
+    limit = int(asked) if asked.isdecimal() and int(asked) > 0 else MAX_THREADS
     return min(usable_cpus(), cpu_quota(), limit)
 
 
@@ -32,7 +32,7 @@ def cpu_quota(root: Path = Path("/")) -> int:
         for line in (root / "proc/self/cgroup").read_text().splitlines():
             group = Path(line.split(":", 2)[-1].lstrip("/"))
             groups.update((group, *group.parents))
-    quotas = [MOST_THREADS]
+    quotas = [MAX_THREADS]
     for group in groups:
         for folder, names in (
             ("", ["cpu.max"]),

@@ -1,5 +1,5 @@
 """Between linear light and displayed values."""
-from crt.values.lanes cimport Floats, bits, minimum, mul_add, only, power, select, splat, sqrt
+from crt.simd.lanes cimport Floats, bits, minimum, mul_add, only, power, select, splat, sqrt
 
 cdef enum ToneMap:
     SRGB

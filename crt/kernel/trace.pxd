@@ -12,13 +12,13 @@ from crt.kernel.walk cimport defer, run_jobs
 from crt.kernel.wave cimport (
     DIRECTION, INNER, ORIGIN, SKIN, SLOT, T, T_MIN, Wave, get, get_vectors, put,
 )
-from crt.values.lanes cimport (
+from crt.simd.lanes cimport (
     LANES, Columns, Floats, Mask, absolute, as_floats, as_uints, bits, copy_sign, lane_numbers,
     load, load_quads, maximum, minimum, pack, popcount, reduce_max, reduce_min, same, select, splat,
     splat_uint, store, store_quads, to_uints,
 )
-from crt.values.rows cimport WIDTH
-from crt.values.vector cimport Vectors, add, multiply, vector
+from crt.simd.rows cimport WIDTH
+from crt.simd.vector cimport Vectors, add, multiply, vector
 
 
 cdef inline Floats safe_inverse(Floats x) noexcept nogil:

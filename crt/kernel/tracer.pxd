@@ -5,8 +5,8 @@ from crt.kernel.maths cimport INF, ROUNDING
 from crt.kernel.model cimport NOTHING, Tree, id_at
 from crt.kernel.watch cimport Watch, is_interrupted
 from crt.kernel.wave cimport WAVE_ROOM, Wave
-from crt.values.lanes cimport Floats, Mask
-from crt.values.rows cimport WIDTH, Row, RowMask
+from crt.simd.lanes cimport Floats, Mask
+from crt.simd.rows cimport WIDTH, Row, RowMask
 
 cdef enum:
     WALKERS = 24  # rays in flight; more would push each other out of the first-level cache

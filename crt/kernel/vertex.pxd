@@ -8,8 +8,8 @@ from crt.kernel.scatter cimport Lobes
 from crt.kernel.sky cimport choice_chance
 from crt.kernel.surface cimport Contacts, Surface
 from crt.kernel.wave cimport T, get
-from crt.values.lanes cimport Floats, Mask, absolute, bits, splat
-from crt.values.vector cimport Vectors, along, dot, multiply, scale
+from crt.simd.lanes cimport Floats, Mask, absolute, bits, splat
+from crt.simd.vector cimport Vectors, along, dot, multiply, scale
 
 
 cdef struct Hit:

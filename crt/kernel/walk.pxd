@@ -16,12 +16,12 @@ from crt.kernel.tracer cimport (
     ENOUGH_JOBS, RECORD_DIRECTION, RECORD_ORIGIN, RECORD_SIZE, RECORD_SKIN, RECORD_T, RECORD_T_MIN,
     WALKERS, Job, Record, Tracer, Walker, meets_children, must_stop, record_at, record_hit, wins,
 )
-from crt.values.lanes cimport LANES, Floats, bits, lowest, popcount, prefetch, store
-from crt.values.rows cimport (
+from crt.simd.lanes cimport LANES, Floats, bits, lowest, popcount, prefetch, store
+from crt.simd.rows cimport (
     ROWS_AT_ONCE, WIDTH, Row, RowShuffle, first_of_row, least_of_row, load_row, ordering, pack_row,
     permute_row, row_bits, row_maximum, row_minimum, row_mul_sub, splat_row, splat_rows, store_row,
 )
-from crt.values.vector cimport Vectors, vector
+from crt.simd.vector cimport Vectors, vector
 
 cdef enum:
     FINISHED = KIND_MASK  # the reference under every stack

@@ -2,8 +2,8 @@
 from libc.stdint cimport uint32_t
 
 from crt.kernel.model cimport NOTHING
-from crt.values.lanes cimport Floats, Mask, load, load_uints, pack, same, splat_uint, store
-from crt.values.vector cimport Vectors, vector
+from crt.simd.lanes cimport Floats, Mask, load, load_uints, pack, same, splat_uint, store
+from crt.simd.vector cimport Vectors, vector
 
 cdef enum:
     WAVE = 4096

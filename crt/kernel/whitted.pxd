@@ -12,8 +12,8 @@ from crt.kernel.scatter cimport Lobes, evaluate, fresnel, open_lobes, reflectanc
 from crt.kernel.shadows cimport cast_shadows
 from crt.kernel.sky cimport Incoming
 from crt.kernel.vertex cimport Hit, add_emission, leaving_point, sees_backdrop
-from crt.values.lanes cimport Columns, Floats, Mask, bits, follow, follow_quads, only, power, splat
-from crt.values.vector cimport (
+from crt.simd.lanes cimport Columns, Floats, Mask, bits, follow, follow_quads, only, power, splat
+from crt.simd.vector cimport (
     Vectors, along, dot, multiply, negate, normalized, reflect, refract, scale,
 )
 

@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 from crt.kernel import engine
 from crt.rendering.regions import crop, whole_tiles
 from crt.rendering.settings import Settings
-from crt.scene.arguments import thread_count
+from crt.scene.checks.arguments import thread_count
 from crt.scene.scene import Scene
 
 _LENGTHS = ("depth", "distance")
 
 
-def measure(scene: Scene, settings: Settings) -> dict[str, NDArray[Any]]:
+def render_channels(scene: Scene, settings: Settings) -> dict[str, NDArray[Any]]:
     """Every channel asked for but colour."""
     names = [name for name in settings.channels if name != "color"]
     if not names:

@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 
 from crt.extras import require
 from crt.kernel.codes import Shading
-from crt.rendering.film import expose
+from crt.rendering.film import render_film
 from crt.rendering.settings import Settings
-from crt.scene.arguments import thread_count
+from crt.scene.checks.arguments import thread_count
 from crt.scene.scene import Scene
 
 _GUIDE_SAMPLES = 16
@@ -22,7 +22,7 @@ def denoise_film(means: NDArray[np.float32], scene: Scene, settings: Settings) -
         samples=min(settings.samples, _GUIDE_SAMPLES), transparent=True, noise=None, time_limit=None
     )
     flat, facing = (
-        expose(scene, guide._replace(shading=s), None) for s in (Shading.FLAT, Shading.NORMAL)
+        render_film(scene, guide._replace(shading=s), None) for s in (Shading.FLAT, Shading.NORMAL)
     )
     clear = flat[..., 3:]
     guides = {

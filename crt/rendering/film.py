@@ -11,16 +11,16 @@ from crt.kernel import engine
 from crt.kernel.codes import Shading
 from crt.rendering.regions import crop, whole_tiles
 from crt.rendering.settings import Settings
-from crt.scene.arguments import thread_count
-from crt.scene.lighting import pack_sky
+from crt.scene.checks.arguments import thread_count
+from crt.scene.lights.skies import Studio
+from crt.scene.packing.environment import pack_sky
 from crt.scene.scene import BLACK, Scene
-from crt.scene.skies import Studio
 
 Progress = Callable[[float], object]
 
 _LIT = Shading.WHITTED, Shading.PATH
 _SHADOWED = *_LIT, Shading.AO
-_MOST_VISITED_LIGHTS = 64  # Whitted shading samples among more, so that cost stays level
+_MAX_VISITED_LIGHTS = 64  # Whitted shading samples among more, so that cost stays level
 _DRAWS_PER_PIXEL = 256
 _SHORTEST_NOISE_PASS = 16
 _FIRST_NOISE_SAMPLES = 8  # fewer could all miss a small light or a thin shape
@@ -45,8 +45,8 @@ def _exposure(scene: Scene, settings: Settings) -> engine.Exposure:
         shading == Shading.WHITTED,
     )
     draws = 0
-    if sky.choices[-1] and sky.sun_count + (lamps.count if lamps else 0) > _MOST_VISITED_LIGHTS:
-        draws = min(max(_DRAWS_PER_PIXEL // settings.samples, 4), _MOST_VISITED_LIGHTS)
+    if sky.choices[-1] and sky.sun_count + (lamps.count if lamps else 0) > _MAX_VISITED_LIGHTS:
+        draws = min(max(_DRAWS_PER_PIXEL // settings.samples, 4), _MAX_VISITED_LIGHTS)
     height = scene._floor_height if shading in _SHADOWED else None
     return engine.Exposure(
         scene._geometry,
@@ -89,7 +89,7 @@ def _share(progress: Progress, start: float, span: float, fraction: float) -> No
     progress(start + span * fraction)
 
 
-def expose(
+def render_film(
     scene: Scene, settings: Settings, progress: Progress | None, spread: float = 1
 ) -> NDArray[np.float32]:
     """The region's premultiplied light and the backdrop's share of each pixel, as (h, w, 4).

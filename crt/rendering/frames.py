@@ -14,15 +14,15 @@ from crt.rendering.pool import Pool
 from crt.rendering.progress import reporter
 from crt.rendering.render import Subject, check_camera, render, up_of
 from crt.rendering.settings import Settings, check_settings
-from crt.scene.camera import Camera
+from crt.scene.cameras.camera import Camera
+from crt.scene.cameras.framing import Framing
 from crt.scene.compass import Y_UP
-from crt.scene.framing import Framing
-from crt.scene.ground import Floor
-from crt.scene.group import Group, listed, settled
-from crt.scene.piece import support
-from crt.scene.scene import Scene, gather_pieces
-from crt.scene.shape import ShapeLike
-from crt.scene.shapes import Round
+from crt.scene.packing.primitives import support
+from crt.scene.scene import Scene, gather_primitives
+from crt.scene.shapes.group import Group, listed, settled
+from crt.scene.shapes.planes import Floor
+from crt.scene.shapes.round import Round
+from crt.scene.shapes.shape import ShapeLike
 from crt.values.classes import Vec3
 
 
@@ -131,11 +131,11 @@ class _Steady:
     ) -> Scene | _Stage:
         self.models = _earliest(self.models, objects)
         steadied = settled(objects, self.models)
-        pieces, _, floors = gather_pieces(objects)
+        primitive_arrays, _, floors = gather_primitives(objects)
         if self.first is not None:
             if floors and all(height is None for height in floors):
                 steadied = (*steadied, self.first.floor)  # a given height overrides automatic ones
-        elif np.isfinite(lowest := -support(pieces, -np.array([up]))[0]):
+        elif np.isfinite(lowest := -support(primitive_arrays, -np.array([up]))[0]):
             self.first = _First(Camera.fit(objects), Floor(lowest))
         if scene is None:
             return _Stage(

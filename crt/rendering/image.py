@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from crt.rendering import saving
 from crt.rendering.settings import CHANNELS
-from crt.scene.frozen import Frozen
+from crt.scene.checks.frozen import Frozen
 
 _COLOR = ("pixels", "linear", "alpha")
 

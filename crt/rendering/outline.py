@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from crt.kernel import engine
 from crt.rendering.regions import bands, crop, whole_tiles
 from crt.rendering.settings import Region, Settings
-from crt.scene.arguments import thread_count
+from crt.scene.cameras.view import View
+from crt.scene.checks.arguments import thread_count
 from crt.scene.scene import Scene
-from crt.scene.view import View
 
 _FINER = 3  # depth samples along a pixel's side, which antialias the lines
 _LEAST_JUMP = 8  # in depth samples' widths; smaller steps are just steep surface

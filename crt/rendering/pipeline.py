@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from crt.extras import require
 from crt.kernel import engine
-from crt.rendering.channels import measure
+from crt.rendering.channels import render_channels
 from crt.rendering.denoise import denoise_film
-from crt.rendering.film import Progress, backdrop, expose
+from crt.rendering.film import Progress, backdrop, render_film
 from crt.rendering.image import Image
 from crt.rendering.outline import draw_outline
 from crt.rendering.pool import Pool
@@ -17,7 +17,7 @@ from crt.rendering.progress import Bar, reporter
 from crt.rendering.regions import bands, crop
 from crt.rendering.settings import BY_TRIAL, Settings
 from crt.rendering.trial import enough_samples
-from crt.scene.arguments import thread_count
+from crt.scene.checks.arguments import thread_count
 from crt.scene.scene import Scene
 
 Layers: TypeAlias = dict[str, NDArray[Any]]
@@ -59,9 +59,9 @@ def make_image(scene: Scene, settings: Settings, progress: Any, pool: Pool | Non
 
 
 def _layers(scene: Scene, settings: Settings, report: Progress | None = None) -> Layers:
-    layers = measure(scene, settings)
+    layers = render_channels(scene, settings)
     if "color" in settings.channels:
-        layers["color"] = expose(scene, settings, report)
+        layers["color"] = render_film(scene, settings, report)
     return layers
 
 

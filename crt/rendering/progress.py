@@ -5,7 +5,7 @@ import time
 from typing import Any
 
 from crt.rendering.film import Progress
-from crt.scene.arguments import flag
+from crt.scene.checks.arguments import flag
 
 _PATIENCE = 1.0  # seconds before an unasked bar appears
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from crt.kernel import engine
 from crt.rendering.settings import Region
-from crt.scene.view import View
+from crt.scene.cameras.view import View
 
 
 def whole_tiles(region: Region, view: View, padding: int = 0) -> Region:

@@ -8,13 +8,13 @@ from crt.rendering.image import Image
 from crt.rendering.pipeline import make_image
 from crt.rendering.pool import Pool
 from crt.rendering.settings import COLOR_ONLY, check_settings
-from crt.scene.arguments import VectorLike, direction
-from crt.scene.camera import Camera
-from crt.scene.color import ColorLike
+from crt.scene.cameras.camera import Camera
+from crt.scene.checks.arguments import VectorLike, direction
 from crt.scene.compass import Y_UP
-from crt.scene.group import listed
+from crt.scene.materials.color import ColorLike
 from crt.scene.scene import Scene
-from crt.scene.shape import ShapeLike
+from crt.scene.shapes.group import listed
+from crt.scene.shapes.shape import ShapeLike
 from crt.values.classes import Vec3
 
 Subject: TypeAlias = Scene | ShapeLike | Iterable[ShapeLike]

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crt.extras import require
-from crt.scene.arguments import file_path, flag
+from crt.scene.checks.arguments import file_path, flag
 
 Layers = Mapping[str, NDArray[Any]]
 

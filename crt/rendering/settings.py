@@ -3,14 +3,14 @@
 from typing import Any, NamedTuple
 
 from crt.kernel.codes import Shading, ToneMap
-from crt.kernel.threads import MOST_THREADS
-from crt.scene.arguments import choice, flag, number, one_or_many, positive, whole
-from crt.scene.color import one_color, rgb_of
-from crt.scene.view import View
+from crt.kernel.threads import MAX_THREADS
+from crt.scene.cameras.view import View
+from crt.scene.checks.arguments import choice, flag, number, one_or_many, positive, whole
+from crt.scene.materials.color import one_color, rgb_of
 
-MOST_SAMPLES = 1 << 20
-MOST_BOUNCES = 1024
-MOST_OUTLINE = 100
+MAX_SAMPLES = 1 << 20
+MAX_BOUNCES = 1024
+MAX_OUTLINE = 100
 CHANNELS = (
     "color", "depth", "distance", "position", "normal", "albedo",
     "object_id", "instance_id", "primitive_id",
@@ -22,7 +22,7 @@ _NOT_LIGHT = Shading.MASK, Shading.NORMAL
 BY_TRIAL = 0  # as `samples`: trial.py is to choose, as no one count suits both clouds and meshes
 FEWEST_NOISY_SAMPLES = 32
 _PLAIN_SAMPLES = 16
-_MOST_ADAPTIVE_SAMPLES = 4096
+_MAX_ADAPTIVE_SAMPLES = 4096
 
 Region = tuple[int, int, int, int]
 
@@ -66,9 +66,9 @@ def check_settings(
     if tonemap is None:
         tonemap = "linear" if shading in _NOT_LIGHT else "srgb"
     if samples is not None:
-        samples = whole("samples", samples, 1, MOST_SAMPLES)
+        samples = whole("samples", samples, 1, MAX_SAMPLES)
     elif noise is not None or time_limit is not None:
-        samples = _MOST_ADAPTIVE_SAMPLES if time_limit is None else MOST_SAMPLES
+        samples = _MAX_ADAPTIVE_SAMPLES if time_limit is None else MAX_SAMPLES
     elif shading in (Shading.AO, Shading.PATH):
         samples = FEWEST_NOISY_SAMPLES if flag("denoise", denoise) else BY_TRIAL
     else:
@@ -79,17 +79,17 @@ def check_settings(
         (0, 0, view.width, view.height) if region is None else _region(region, view),
         shading,
         samples,
-        whole("bounces", bounces, 0, MOST_BOUNCES),
+        whole("bounces", bounces, 0, MAX_BOUNCES),
         _channels(channels),
         background,
         transparent,
-        number("outline", outline, 0, MOST_OUTLINE),
+        number("outline", outline, 0, MAX_OUTLINE),
         _TONE_MAPS[choice("tonemap", tonemap, _TONE_MAPS)],
         flag("denoise", denoise),
         None if noise is None else positive("noise", noise, 1),
         None if time_limit is None else positive("time_limit", time_limit),
         whole("seed", seed, -(2**63), 2**64 - 1),
-        None if threads is None else whole("threads", threads, 1, MOST_THREADS),
+        None if threads is None else whole("threads", threads, 1, MAX_THREADS),
     )
 
 

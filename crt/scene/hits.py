@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crt.kernel import engine
-from crt.scene import arrays
+from crt.scene.checks import arrays
+from crt.scene.checks.frozen import Frozen
 from crt.scene.compass import Compass
-from crt.scene.frozen import Frozen
 
-MOST_RAYS = 4_000_000_000  # the kernel numbers them in 32 bits
+MAX_RAYS = 4_000_000_000  # the kernel numbers them in 32 bits
 _DERIVED = ("object_id", "instance_id", "primitive_id", "point", "normal", "front_face", "uv")
 
 
@@ -95,8 +95,8 @@ def flat_rays(
         raise ValueError(
             f"origins, directions, t_min and t_max must broadcast together, but hold {shapes} rays"
         ) from None
-    if math.prod(shape) > MOST_RAYS:
-        raise ValueError(f"origins and directions make more than {MOST_RAYS:,} rays; cast in parts")
+    if math.prod(shape) > MAX_RAYS:
+        raise ValueError(f"origins and directions make more than {MAX_RAYS:,} rays; cast in parts")
     rows = [_flat(array, shape) for array in (*vectors, *limits)]
     for name, limit in zip(("t_min", "t_max"), rows[2:], strict=True):
         if np.isnan(limit).any():

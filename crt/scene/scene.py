@@ -10,21 +10,21 @@ from numpy.typing import ArrayLike, NDArray
 
 from crt.kernel import engine
 from crt.kernel.codes import Kind
-from crt.scene import arrays
-from crt.scene.arguments import VectorLike, direction, number, one_or_many, thread_count
-from crt.scene.color import linear, one_color
+from crt.scene.checks import arrays
+from crt.scene.checks.arguments import VectorLike, direction, number, one_or_many, thread_count
+from crt.scene.checks.frozen import Frozen
 from crt.scene.compass import Y_UP, Compass, compass_about
-from crt.scene.frozen import Frozen
-from crt.scene.group import listed, runs_of
 from crt.scene.hits import Hits, flat_rays, unusable_ray
-from crt.scene.lamps import PackedLamps, pack_lamps
-from crt.scene.lights import Light, PointLight
-from crt.scene.piece import Piece, bounds_from
-from crt.scene.shape import ShapeLike
-from crt.scene.skies import EnvironmentMap, Gradient, Sky, SkyLike, Studio
+from crt.scene.lights.skies import EnvironmentMap, Gradient, Sky, SkyLike, Studio
+from crt.scene.lights.sources import Light, PointLight
+from crt.scene.materials.color import linear, one_color
+from crt.scene.packing.local_lights import PackedLamps, pack_lamps
+from crt.scene.packing.primitives import PrimitiveArray, bounds_from
+from crt.scene.shapes.group import listed, runs_of
+from crt.scene.shapes.shape import ShapeLike
 from crt.values.classes import Hit, Ray, Vec3
 
-MOST_PLANES = 1024  # every ray tests every plane
+MAX_PLANES = 1024  # every ray tests every plane
 BLACK = linear(0)
 _STUDIO = Studio()
 _OF_A_HIT = "point", "normal", "front_face", "source", "object_id", "instance_id", "primitive_id"
@@ -59,8 +59,8 @@ class Scene(Frozen):
         up = Y_UP if up is Y_UP else direction("up", up)
         if not (sky is None or isinstance(sky, (Gradient, Studio, EnvironmentMap))):
             sky = one_color("sky", sky, bright=True)
-        pieces, object_ids, floors = gather_pieces(objects)
-        geometry = engine.Geometry(pieces, object_ids, thread_count(threads))
+        primitive_arrays, object_ids, floors = gather_primitives(objects)
+        geometry = engine.Geometry(primitive_arrays, object_ids, thread_count(threads))
         self._set(
             objects=objects,
             lights=lights,
@@ -113,9 +113,11 @@ class Scene(Frozen):
             return None
         details = engine.describe_hits(self._geometry, self._compass, notes, _OF_A_HIT, 1)
         point, normal, front_face, source, *ids = (values.tolist() for values in details.values())
-        outer, inner, element = source
-        piece = self._geometry.pieces[outer]
-        material = (piece.prototype[inner] if piece.prototype else piece).look.material_at(element)
+        outer, inner, primitive = source
+        primitives = self._geometry.primitive_arrays[outer]
+        material = (
+            primitives.prototype[inner] if primitives.prototype else primitives
+        ).appearance.material_at(primitive)
         return Hit(distance, Vec3(*point), Vec3(*normal).normalized(), front_face, material, *ids)
 
     def cast(
@@ -163,24 +165,27 @@ class Scene(Frozen):
         return result
 
 
-def gather_pieces(
+def gather_primitives(
     objects: tuple[ShapeLike, ...],
-) -> tuple[list[Piece], list[int], tuple[float | None, ...]]:
-    """All pieces that hold something, their object ids, and the heights of any floors."""
-    pieces, object_ids = [], []
+) -> tuple[list[PrimitiveArray], list[int], tuple[float | None, ...]]:
+    """All arrays that hold a primitive, their object ids, and the heights of any floors."""
+    primitive_arrays, object_ids = [], []
     floors: tuple[float | None, ...] = ()
     for index, run in runs_of(objects):
-        if isinstance(run, Piece):
+        if isinstance(run, PrimitiveArray):
             own = [run._replace(object_step=1)]
         else:
-            own = [piece for piece in run._pieces if piece.count]
+            own = [primitives for primitives in run._primitive_arrays if primitives.count]
             floors += run._floors
-        pieces += own
+        primitive_arrays += own
         object_ids += [index] * len(own)
-    arrays.check_count("objects", sum(piece.count for piece in pieces))
-    if len(pieces) > MOST_PLANES and sum(p.kind == Kind.GROUND for p in pieces) > MOST_PLANES:
-        raise ValueError(f"objects has more than {MOST_PLANES:,} planes; use Quad for finite ones")
-    return pieces, object_ids, floors
+    arrays.check_count("objects", sum(primitives.count for primitives in primitive_arrays))
+    if (
+        len(primitive_arrays) > MAX_PLANES
+        and sum(p.kind == Kind.GROUND for p in primitive_arrays) > MAX_PLANES
+    ):
+        raise ValueError(f"objects has more than {MAX_PLANES:,} planes; use Quad for finite ones")
+    return primitive_arrays, object_ids, floors
 
 
 def _lights(given: Any) -> tuple[Light, ...]:

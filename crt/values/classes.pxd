@@ -1,6 +1,6 @@
 cimport cython
 
-from crt.values.vector cimport Vector
+from crt.simd.vector cimport Vector
 
 
 @cython.final

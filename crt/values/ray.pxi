@@ -1,7 +1,7 @@
 # Ray, and the Hit where one meets a surface.
 cimport cython
 
-from crt.values.vector cimport Vector, along
+from crt.simd.vector cimport Vector, along
 
 
 @cython.final

@@ -2,7 +2,7 @@
 cimport cython
 from libc.math cimport isnan
 
-from crt.values.vector cimport Vector, along, cross_sphere, negate, subtract
+from crt.simd.vector cimport Vector, along, intersect_sphere, negate, subtract
 
 import numpy as np
 
@@ -59,7 +59,7 @@ cdef class Sphere:
         cdef double least = named_real(t_min, "t_min"), most = named_real(t_max, "t_max")
         if isnan(least) or isnan(most):
             raise ValueError("t_min and t_max must not be NaN")
-        cross_sphere(to_center, direction, self.radius, &enter, &leave)
+        intersect_sphere(to_center, direction, self.radius, &enter, &leave)
         cdef bint front = least < enter / size
         cdef double distance = enter if front else leave, t = distance / size
         if not (least < t < most and self.radius > 0):

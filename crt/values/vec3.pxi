@@ -2,7 +2,7 @@
 cimport cython
 from libc.math cimport fabs, isfinite, isnan
 
-from crt.values.vector cimport (
+from crt.simd.vector cimport (
     Vector, add, cross, dot, length, multiply, negate, reflect, refract, scale, subtract, vector,
 )
 

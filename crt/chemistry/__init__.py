@@ -1,0 +1,1 @@
+"""Atoms, bonds and crystals, drawn with the public shapes."""

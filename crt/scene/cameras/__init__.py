@@ -1,0 +1,1 @@
+"""Cameras, and the framing of a scene."""

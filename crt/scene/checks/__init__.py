@@ -1,0 +1,1 @@
+"""Checks of users' values and arrays, and the base of immutable objects."""

@@ -1,0 +1,216 @@
+"""Colours as users spell them, turned into linear light."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from crt.kernel import engine
+from crt.scene.checks import arrays
+from crt.scene.checks.arguments import number, thread_count
+from crt.scene.checks.frozen import Frozen
+
+BRIGHTEST = 1e15  # of a light's colour or strength; their product must fit in float32
+
+# Matplotlib's names that CSS lacks. Its "C0" to "C9" are the Tableau ten, in order.
+_TABLEAU = {
+    "blue": "#1f77b4", "orange": "#ff7f0e", "green": "#2ca02c", "red": "#d62728",
+    "purple": "#9467bd", "brown": "#8c564b", "pink": "#e377c2", "gray": "#7f7f7f",
+    "olive": "#bcbd22", "cyan": "#17becf",
+}  # fmt: skip
+_MATPLOTLIB = {
+    "r": "red", "g": "green", "b": "blue", "c": "#00bfbf", "m": "#bf00bf", "y": "#bfbf00",
+    "k": "black", "w": "white", "tab:grey": _TABLEAU["gray"],
+    **{f"tab:{name}": code for name, code in _TABLEAU.items()},
+    **{f"c{index}": code for index, code in enumerate(_TABLEAU.values())},
+}  # fmt: skip
+
+
+class Linear(Frozen):
+    """Colours in linear light. `rgba` is float32, of shape (..., 4)."""
+
+    rgba: NDArray[np.float32]
+    see_through: bool
+    above_one: bool
+
+    def __init__(
+        self, rgba: NDArray[np.float32], see_through: bool, above_one: bool = False
+    ) -> None:
+        rgba.flags.writeable = False
+        self.__dict__.update(rgba=rgba, see_through=see_through, above_one=above_one)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Linear, (self.rgba, self.see_through, self.above_one)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        raise TypeError("put crt.linear around the whole array of colours, not around each one")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Linear) and np.array_equal(self.rgba, other.rgba)
+
+    def __hash__(self) -> int:
+        return hash(self.rgba.shape)
+
+    def __repr__(self) -> str:
+        if self.rgba.ndim > 1:
+            return f"linear(<array {self.rgba.shape}>)"
+        return f"linear({tuple(round(float(x), 4) for x in self.rgba[: 3 + self.see_through])})"
+
+
+ColorLike: TypeAlias = ArrayLike | Linear
+
+
+def linear(values: ArrayLike) -> Linear:
+    """Mark a colour, or an array of colours, as physical values rather than sRGB.
+
+    Use it for a textbook's albedos, and for lights and skies brighter than 1.
+    """
+    return to_linear("values", values, bright=True, encoded=False)
+
+
+def to_linear(name: str, value: Any, bright: bool = False, encoded: bool = True) -> Linear:
+    """Any spelling of a colour or colours, which are sRGB if `encoded` and not marked linear.
+
+    Only with `bright` may linear ones exceed 1.
+    """
+    color = value if isinstance(value, Linear) else _convert(name, value, encoded)
+    if color.above_one and not bright:
+        raise _range_error(name, color.rgba, 1)
+    return color
+
+
+def one_color(name: str, value: Any, bright: bool = False) -> Linear:
+    color = to_linear(name, value, bright)
+    if color.rgba.ndim != 1:
+        raise ValueError(f"{name} must be one colour, not an array of {color.rgba.shape[:-1]}")
+    return color
+
+
+def rgb_of(color: Linear) -> tuple[float, float, float]:
+    red, green, blue, _ = color.rgba.tolist()
+    return red, green, blue
+
+
+def decode_srgb(shown: Any) -> Any:
+    """Linear light from displayed values between 0 and 1: a float, or an array."""
+    straight = shown <= 0.04045
+    return straight * (shown / 12.92) + (1 - straight) * ((shown + 0.055) / 1.055) ** 2.4
+
+
+def encode_srgb(light: Any) -> Any:
+    """The inverse of `decode_srgb`."""
+    return np.where(light <= 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
+
+
+def _convert(name: str, value: Any, encoded: bool) -> Linear:
+    if isinstance(value, str):
+        return _named(name, value, encoded)
+    if type(value) in (float, int):
+        value = (value, value, value)
+    elif type(value) is np.ndarray and value.shape == (3,) and value.dtype.kind == "f":
+        value = tuple(value.tolist())
+    # Scenes of many small objects spend their time here, so plain triples skip the arrays.
+    if type(value) is tuple and len(value) == 3:
+        for x in value:
+            if not (isinstance(x, (float, int)) and 0 <= x <= 1):
+                break
+        else:
+            rgb = map(decode_srgb, value) if encoded else value
+            return Linear(np.array((*rgb, 1), np.float32), False)
+    if isinstance(value, (list, tuple)):
+        kinds = [*map(type, value)]
+        if type(value) is tuple and kinds == [str, float]:  # Matplotlib's (colour, opacity)
+            opacity = number(f"{name}'s opacity", value[1], 0, 1)
+            return _stacked(np.append(_named(name, value[0], encoded).rgba[:3], opacity))
+        ragged = {*kinds} <= {tuple, list} and {*map(len, value)} == {3, 4}
+        if ragged or Linear in kinds or 0 < kinds.count(str) < len(kinds):
+            return _mixed(name, value, encoded)
+    return _uniform(name, value, encoded)
+
+
+def _stacked(rgba: ArrayLike) -> Linear:
+    array = np.asarray(rgba, np.float32)
+    return Linear(array, bool(array[..., 3].min() < 1), bool(array.max() > 1))
+
+
+def _mixed(name: str, colors: Sequence[Any], encoded: bool) -> Linear:
+    """A list of single colours, each in its own spelling."""
+    rows = [
+        (color if isinstance(color, Linear) else _uniform(f"{name}[{row}]", color, encoded)).rgba
+        for row, color in enumerate(colors)
+    ]
+    if any(row.ndim != 1 for row in rows):
+        raise ValueError(f"{name} mixes spellings, so each of its items must be one colour")
+    return _stacked(rows)
+
+
+def _uniform(name: str, value: Any, encoded: bool) -> Linear:
+    """Colours that are all names or all numbers."""
+    if (names := _names_in(name, value)) is not None:
+        distinct, which = np.unique(names, return_inverse=True)
+        rgba = np.array([_named(name, str(text), encoded).rgba for text in distinct])
+        return _stacked(rgba[which.reshape(names.shape)])
+
+    array = arrays.numeric(name, value)
+    arrays.check_count(name, array.size // 6)
+    if array.shape == (0,):
+        array = array.reshape(0, 3)
+    elif array.ndim == 0 or (array.ndim > 1 and array.shape[-1] == 1):
+        array = np.repeat(np.atleast_1d(array), 3, axis=-1)
+    if array.shape[-1] not in (3, 4):
+        raise ValueError(
+            f"{name} must have 3 or 4 channels last, not shape {array.shape}; to colour by a "
+            "quantity, use crt.colormap(values)"
+        )
+    array = np.ascontiguousarray(array) if array.dtype == np.uint8 else arrays.as_reals(array)
+    high = 1 if encoded else BRIGHTEST
+    rows = array.reshape(-1, array.shape[-1])
+    converted = engine.linear_colors(rows, encoded, high, thread_count(None, rows.size))
+    if converted is None:
+        raise _range_error(name, array, high)
+    rgba, see_through, above_one = converted
+    return Linear(rgba.reshape(*array.shape[:-1], 4), see_through, above_one)
+
+
+def _names_in(name: str, value: Any) -> NDArray[np.str_] | None:
+    """The value as an array of colour names, if that is what it starts with."""
+    if isinstance(value, np.ndarray) and value.dtype.kind in "fu":
+        return None
+    first = value.flat[0] if isinstance(value, np.ndarray) and value.size else value
+    for _ in range(2):  # as deep as the halves of cylinders
+        first = first[0] if isinstance(first, (list, tuple)) and first else first
+    if hasattr(first, "to_numpy"):
+        return _names_in(name, first.to_numpy()) if first is value else None
+    try:
+        return np.asarray(value, str) if isinstance(first, str) else None
+    except ValueError as error:
+        raise ValueError(f"{name} must be a regular array of colours: {error}") from None
+
+
+@functools.lru_cache(256)
+def _named(name: str, text: str, encoded: bool) -> Linear:
+    from PIL import ImageColor
+
+    spelling = text.strip().lower()
+    try:
+        if spelling[:1].isdigit():  # Matplotlib's greys, such as "0.25"
+            return _convert(name, float(spelling), encoded)
+        levels = ImageColor.getrgb(_MATPLOTLIB.get(spelling, spelling))
+        return _convert(name, np.array(levels) / 255, encoded)
+    except ValueError:
+        raise ValueError(
+            f"{name} {text!r:.80} is not a colour; use a CSS name, '#rrggbb' or three numbers"
+        ) from None
+
+
+def _range_error(name: str, colors: NDArray[Any], high: float) -> ValueError:
+    rows = np.atleast_2d(colors)
+    limits = (high, high, high, 1)[: rows.shape[-1]]
+    row = arrays.first_row(~((rows >= 0) & (rows <= limits)))
+    return ValueError(
+        f"{name} must be from 0 to {high:g}, but row {row} is {rows[row].tolist()!s:.80}; for "
+        "values up to 255, pass a uint8 array or divide by 255 (only lights and skies may be "
+        "brighter, through crt.linear)"
+    )

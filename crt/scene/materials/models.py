@@ -1,0 +1,161 @@
+"""What surfaces are made of."""
+
+import math
+from typing import Any, Self, TypeAlias
+
+from crt.kernel.codes import Finish
+from crt.scene.checks.arguments import number
+from crt.scene.checks.frozen import Frozen
+from crt.scene.materials.color import BRIGHTEST, ColorLike, Linear, to_linear
+from crt.scene.materials.textures import Checker, ImageTexture
+
+Texture: TypeAlias = Linear | Checker | ImageTexture
+TextureLike: TypeAlias = ColorLike | Checker | ImageTexture
+
+DEFAULT_COLOR = (0.36, 0.61, 0.84)
+
+
+class Material(Frozen):
+    """The base of all materials. A colour's fourth channel is its opacity."""
+
+    color: Texture
+    _finish: tuple[float, ...]  # as the kernel's paint.pxd lays it out
+
+    def _define(
+        self,
+        color: Any,
+        kind: Finish,
+        alpha: float = 0,
+        ior: float = 1,
+        emission: float = 0,
+        phong: tuple[float, float, float, float] = (0, 0, 0, 0),
+    ) -> None:
+        self._set(_finish=(kind, alpha, ior, emission, *phong))
+        self._set(color=self._texture("color", color))
+
+    def _texture(self, name: str, color: Any) -> Texture:
+        if isinstance(color, (Checker, ImageTexture)):
+            return color
+        return to_linear(name, color, bright=self._finish[0] == Finish.EMISSIVE)
+
+    def _recolored(self, color: Any, name: str = "color") -> Self:
+        return self._replace(color=self._texture(name, color))
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash(self._finish)
+
+
+class Diffuse(Material):
+    """A matte, Lambertian surface."""
+
+    _shown = ("color",)
+
+    def __init__(self, color: TextureLike = DEFAULT_COLOR) -> None:
+        self._define(color, Finish.DIFFUSE)
+
+
+class _Glossy(Material):
+    _shown: tuple[str, ...] = ("color", "roughness")
+    roughness: float
+
+    def _alpha(self, roughness: float) -> float:
+        self._set(roughness=number("roughness", roughness, 0, 1))
+        return self.roughness**2
+
+
+class Plastic(_Glossy):
+    """A diffuse colour under a clear coat, whose `roughness` runs from 0 to 1."""
+
+    def __init__(self, color: TextureLike = DEFAULT_COLOR, roughness: float = 0.4) -> None:
+        self._define(color, Finish.PLASTIC, self._alpha(roughness))
+
+
+class Metal(_Glossy):
+    """A conductor: GGX with alpha = roughness², and Schlick's Fresnel term from `color`."""
+
+    def __init__(self, color: TextureLike = 0.9, roughness: float = 0) -> None:
+        self._define(color, Finish.METAL, self._alpha(roughness))
+
+
+class Glass(_Glossy):
+    """A dielectric with the exact Fresnel term. `color` tints light at each refraction.
+
+    `ior` is the index inside over the index outside, and may be below 1: a bubble in glass is
+    ``Glass(ior=1/1.5)``.
+    """
+
+    _shown = ("ior", "color", "roughness")
+    ior: float
+
+    def __init__(self, ior: float = 1.5, color: TextureLike = 1, roughness: float = 0) -> None:
+        self._set(ior=number("ior", ior, 0.01, 100))
+        bends_light = abs(self.ior - 1) > 1e-4
+        self._define(color, Finish.GLASS, self._alpha(roughness) * bends_light, self.ior)
+
+
+class Emissive(Material):
+    """Gives radiance ``color * strength`` from both sides, and reflects nothing."""
+
+    _shown = ("color", "strength")
+    strength: float
+
+    def __init__(self, color: TextureLike = 1, strength: float = 1) -> None:
+        self._set(strength=number("strength", strength, 0, BRIGHTEST))
+        self._define(color, Finish.EMISSIVE, emission=self.strength)
+
+
+class Phong(Material):
+    """The classic model.
+
+    Under ``"whitted"`` shading it shows ``ambient*color + reflectivity*mirror`` and, for each
+    light, ``L*(diffuse*color*N·L + specular*(R·V)^shininess)``. Under ``"path"`` it is the
+    nearest mix of plastic and mirror that gains no energy.
+    """
+
+    _shown = ("color", "ambient", "diffuse", "specular", "shininess", "reflectivity")
+    ambient: float
+    diffuse: float
+    specular: float
+    shininess: float
+    reflectivity: float
+
+    def __init__(
+        self,
+        color: TextureLike = DEFAULT_COLOR,
+        ambient: float = 0.1,
+        diffuse: float = 0.9,
+        specular: float = 0.5,
+        shininess: float = 32,
+        reflectivity: float = 0,
+    ) -> None:
+        self._set(
+            ambient=number("ambient", ambient, 0, 1000),
+            diffuse=number("diffuse", diffuse, 0, 1000),
+            specular=number("specular", specular, 0, 1000),
+            shininess=number("shininess", shininess, 0, 1e6),
+            reflectivity=number("reflectivity", reflectivity, 0, 1),
+        )
+        # A lobe about the mirror direction is as wide as one about the half vector with four
+        # times the exponent, and Walter et al. (2007) match that exponent to an alpha.
+        alpha = math.sqrt(2 / (4 * self.shininess + 2))
+        terms = self.ambient, self.diffuse, self.specular, self.shininess
+        self._define(color, Finish.PHONG, alpha, self.reflectivity, phong=terms)
+
+
+_DEFAULT = Plastic(roughness=0.5)
+
+
+def styled(material: Any, color: Any, name: str = "color") -> Material:
+    """What a shape's `material` and `color` arguments come to."""
+    if material is None:
+        material = _DEFAULT
+    elif not isinstance(material, Material):
+        raise TypeError(
+            f"material must be one such as crt.Diffuse(color), not {material!r:.80}; pass a bare "
+            "colour as color="
+        )
+    result: Material = material if color is None else material._recolored(color, name)
+    return result

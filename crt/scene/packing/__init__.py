@@ -1,0 +1,1 @@
+"""Shapes, materials and lights as the arrays that the kernel reads."""

@@ -1,0 +1,136 @@
+"""A shape's materials and colours, as the arrays that the kernel reads."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crt.kernel.codes import Coloring
+from crt.scene.materials.color import Linear
+from crt.scene.materials.models import Material, styled
+from crt.scene.materials.textures import Checker, ImageTexture
+
+
+class Appearance(NamedTuple):
+    """Arrays have a row for each primitive, or one row for all."""
+
+    materials: Sequence[Material] = ()
+    finishes: NDArray[np.float32] | None = None  # (N, 8)
+    emits: bool = False
+    coloring: Coloring = Coloring.BY_ELEMENT
+    colors: NDArray[np.float32] | None = None  # (N, 4); by half, (N, 2, 4); a checker's two
+    see_through: bool = False
+    texels: NDArray[np.float32] | None = None
+    size: float = 1  # of a checker's cell
+
+    def material_at(self, row: int) -> Material:
+        return self.materials[row if len(self.materials) > 1 else 0]
+
+    def repeated(self, times: int) -> "Appearance":
+        """For a shape that has `times` primitives for each of its rows."""
+        appearance = self
+        if self.finishes is not None and len(self.finishes) > 1:
+            materials = [material for material in self.materials for _ in range(times)]
+            appearance = appearance._replace(
+                materials=materials, finishes=np.repeat(self.finishes, times, 0)
+            )
+        if (
+            self.coloring == Coloring.BY_ELEMENT
+            and self.colors is not None
+            and len(self.colors) > 1
+        ):
+            appearance = appearance._replace(colors=np.repeat(self.colors, times, 0))
+        return appearance
+
+
+def has_one_color(material: Material) -> bool:
+    return isinstance(material.color, Linear) and material.color.rgba.ndim == 1
+
+
+def appearance_of(
+    material: Any,
+    color: Any,
+    count: int,
+    *,
+    name: str = "color",
+    vertex_count: int | None = None,
+    halves: bool = False,
+) -> Appearance:
+    """Check a shape's `material` and `color`, each one value or one for each of `count`.
+
+    With `vertex_count`, an array of colours is by vertex; with `halves`, it may be (N, 2, 3).
+    """
+    if isinstance(material, (list, tuple, np.ndarray)) and _lists_materials(material, count):
+        many = appearance_of_many(list(material))
+        if color is None:
+            return many
+        materials, finishes, emits = many.materials, many.finishes, many.emits
+        texture = styled(None, color, name).color
+    else:
+        material = styled(material, color, name)
+        materials, finishes, emits = (material,), _as_row(material._finish), _emits(material)
+        texture = material.color
+    if isinstance(texture, Checker):
+        a, b = texture.a, texture.b
+        colors, see_through = np.array([a.rgba, b.rgba]), a.see_through or b.see_through
+        return Appearance(
+            materials, finishes, emits, Coloring.CHECKER, colors, see_through, size=texture.size
+        )
+    if isinstance(texture, ImageTexture):
+        texels, see_through = texture.texels.rgba, texture.texels.see_through
+        return Appearance(
+            materials, finishes, emits, Coloring.IMAGE, texels[0, :1], see_through, texels
+        )
+    rows = texture.rgba.shape[:-1]
+    wanted = count if vertex_count is None else vertex_count
+    if rows in ((), (1,)):
+        coloring, colors = Coloring.BY_ELEMENT, texture.rgba.reshape(1, 4)
+    elif rows == (wanted,):
+        coloring = Coloring.BY_ELEMENT if vertex_count is None else Coloring.BY_VERTEX
+        colors = texture.rgba
+    elif halves and rows == (count, 2):
+        coloring, colors = Coloring.BY_HALF, texture.rgba
+    else:
+        each = "" if vertex_count is None else ", one for each vertex (faces take face_color=)"
+        owner = "material's color" if color is None else name
+        raise ValueError(f"{owner} must be one colour or {wanted}{each}, not {rows} of them")
+    return Appearance(materials, finishes, emits, coloring, colors, texture.see_through)
+
+
+@functools.lru_cache(256)
+def _as_row(finish: tuple[float, ...]) -> NDArray[np.float32]:
+    return np.array([finish], np.float32)
+
+
+def appearance_of_many(materials: list[Material]) -> Appearance:
+    """For one plain-coloured material to each primitive."""
+    colors = b"".join([material.color.rgba for material in materials])  # type: ignore[union-attr,misc]
+    rgba = np.frombuffer(colors, np.float32).reshape(-1, 4)
+    finishes = np.array([material._finish for material in materials], np.float32).reshape(-1, 8)
+    return Appearance(
+        materials,
+        finishes,
+        colors=rgba,
+        emits=bool(np.count_nonzero(finishes[:, 3])),
+        see_through=bool(np.count_nonzero(rgba[:, 3] < 1)),
+    )
+
+
+def _emits(material: Material) -> bool:
+    return material._finish[3] > 0
+
+
+def _lists_materials(given: Any, count: int) -> bool:
+    if getattr(given, "ndim", 1) != 1 or (len(given) and not isinstance(given[0], Material)):
+        return False
+    if len(given) != count:
+        raise ValueError(f"material must be one material or {count}, not {len(given)}")
+    for row, material in enumerate(given):
+        if not (isinstance(material, Material) and has_one_color(material)):
+            raise TypeError(
+                f"in a list, each material must have one plain colour, but row {row} is "
+                f"{material!r:.80}; give it a shape of its own"
+            )
+    return True

@@ -1,0 +1,118 @@
+"""Packs the light from infinitely far away for the kernel's sky.pxd."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crt.scene.cameras.view import View
+from crt.scene.compass import Compass
+from crt.scene.lights.skies import EnvironmentMap, Sky, Studio
+from crt.scene.lights.sources import DirectionalLight, Light
+from crt.scene.materials.color import Linear, rgb_of
+from crt.values.classes import Vec3
+
+# Studio's dome, and its lights' strengths and widths in degrees. Together they show a surface
+# that faces the camera in about its own colour.
+_DOME = (0.24, 0.24, 0.24), (0.52, 0.52, 0.52)
+_KEY_STRENGTH, _KEY_ANGLE = 0.66, 40
+_FILL_STRENGTH, _FILL_ANGLE = 0.16, 150
+_DARK = 0, 0, 0
+
+
+class PackedSky(NamedTuple):
+    bottom: Sequence[float]
+    top: Sequence[float]
+    ambient: Sequence[float]  # the sky's mean colour
+    compass: Compass
+    suns: list[float]  # eight numbers for each
+    visible_count: int
+    choices: list[float]  # running chances of sampling each sun, the picture and the lamps
+    white_behind_glass: bool = False
+    texels: NDArray[np.float32] | None = None
+    strength: float = 1
+    row_sums: NDArray[np.float32] | None = None
+    texel_sums: NDArray[np.float32] | None = None
+
+    @property
+    def sun_count(self) -> int:
+        return len(self.choices) - 3
+
+
+def _sun(toward: Vec3, angle: float, rgb: Sequence[float], visible: bool) -> list[float]:
+    versine = 2 * math.sin(math.radians(angle) / 4) ** 2
+    gain = 2 * math.pi / (2 - versine)  # makes up for the slant of a wide sun's rim
+    return [*toward, versine, *(gain * x for x in rgb), visible]
+
+
+def _brightness(sun: list[float]) -> float:
+    return sum(sun[4:7])
+
+
+def _studio_suns(studio: Studio, view: View, up: Vec3, hard: bool) -> list[list[float]]:
+    """The key, from above the camera's left shoulder, and the fill from low on its right."""
+    right, forward = view.right, view.forward
+    if studio.direction is None:
+        overhead = right.cross(forward)
+        key = (-0.6 * right - 0.66 * forward + 0.62 * overhead + 0.15 * up).normalized()
+        fill = (0.8 * right - 0.6 * forward).normalized()
+    else:
+        key = -studio.direction
+        fill = (up * (key.dot(up) + 0.2) - key + 1e-6).normalized()
+    return [
+        _sun(key, 0 if hard else _KEY_ANGLE, (_KEY_STRENGTH,) * 3, not hard),
+        _sun(fill, 0 if hard else _FILL_ANGLE, (_FILL_STRENGTH,) * 3, not hard),
+    ]
+
+
+def _chances(weights: list[float], has_lamps: bool) -> list[float]:
+    """Running sums from 0 to 1 of the weights, then of the lamps; all 0 if nothing has weight."""
+    sums = [0.0, *itertools.accumulate(weights)]
+    sums.append((2 * sums[-1] or 1) if has_lamps else sums[-1])  # lamps get half, beside a sky
+    return [x / sums[-1] for x in sums] if sums[-1] else sums
+
+
+def pack_sky(
+    sky: Sky,
+    lights: Sequence[Light],
+    has_lamps: bool,
+    compass: Compass,
+    view: View,
+    whitted: bool,
+) -> PackedSky:
+    """Of `lights`, only directional ones count here. `Studio` follows the `view`."""
+    suns: list[float] = []
+    weights: list[float] = []
+    visible_count = 0
+    if studio := isinstance(sky, Studio):
+        key, fill = _studio_suns(sky, view, compass.up, whitted)
+        suns, visible_count = key + fill, 0 if whitted else 2
+        # The soft fill is so wide that scattered rays find it well enough.
+        weights = [_brightness(key), _brightness(fill) if whitted else 0]
+    for light in lights:
+        if isinstance(light, DirectionalLight):
+            rgb = [light.strength * x for x in rgb_of(light.color)]
+            sun = _sun(-light.direction, light.angle, rgb, False)
+            suns += sun
+            weights.append(_brightness(sun))
+
+    bottom: Sequence[float]
+    if isinstance(sky, EnvironmentMap):
+        ambient = (sky._mean * sky.strength).tolist()
+        turn = math.radians(sky.rotation)
+        right = compass.right * math.cos(turn) + compass.ahead * math.sin(turn)
+        choices = _chances([*weights, 0 if whitted else math.pi * sum(ambient)], has_lamps)
+        return PackedSky(
+            _DARK, _DARK, ambient, Compass(right, compass.up, compass.up.cross(right)), suns, 0,
+            choices, False, sky.texels.rgba, sky.strength, *sky._sums,
+        )  # fmt: skip
+    if isinstance(sky, Linear):
+        bottom = top = ambient = rgb_of(sky)
+    else:
+        bottom, top = _DOME if isinstance(sky, Studio) else (rgb_of(sky.bottom), rgb_of(sky.top))
+        ambient = [(low + high) / 2 for low, high in zip(bottom, top, strict=True)]
+    choices = _chances([*weights, 0], has_lamps)
+    return PackedSky(bottom, top, ambient, compass, suns, visible_count, choices, studio)

@@ -1,0 +1,128 @@
+"""Lists of shapes, and `Group`, which makes one shape of them."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crt.kernel.codes import Kind
+from crt.scene.checks import arrays
+from crt.scene.materials.models import Material, TextureLike
+from crt.scene.packing.appearance import appearance_of, appearance_of_many, has_one_color
+from crt.scene.packing.primitives import PrimitiveArray
+from crt.scene.shapes.shape import Shape, ShapeLike, as_shape, restyled
+from crt.values.classes import Sphere, sphere_rows
+
+
+def listed(name: str, shapes: Any) -> tuple[ShapeLike, ...]:
+    """A shape, or any iterable of shapes, as a checked tuple."""
+    if isinstance(shapes, (Shape, Sphere)):
+        return (shapes,)
+    if not isinstance(shapes, Iterable) or isinstance(shapes, (str, bytes, np.ndarray)):
+        hint = "crt.load(path)" if isinstance(shapes, str) else "crt.Spheres(xyz)"
+        raise TypeError(f"{name} must be a shape such as {hint}, or a list, not {shapes!r:.80}")
+    members = []
+    for index, shape in enumerate(shapes):
+        if not isinstance(shape, (Sphere, Shape)):
+            raise TypeError(
+                f"{name}[{index}] must be a shape, not {shape!r:.80}; lights go in "
+                "Scene(lights=...), and a list within the list in crt.Group"
+            )
+        members.append(shape)
+    return tuple(members)
+
+
+def runs_of(shapes: tuple[ShapeLike, ...]) -> Iterator[tuple[int, Shape | PrimitiveArray]]:
+    """Each shape and its index, but neighbouring plain `Sphere`s as one array, for speed."""
+    index = 0
+    for plain, run in itertools.groupby(shapes, _is_plain_sphere):
+        members: list[Any] = list(run)
+        if plain:
+            appearance = appearance_of_many([sphere.material for sphere in members])
+            yield (
+                index,
+                PrimitiveArray(Kind.SPHERE, len(members), appearance, *sphere_rows(members)),
+            )
+        else:
+            yield from enumerate((as_shape("shape", shape) for shape in members), index)
+        index += len(members)
+
+
+def _is_plain_sphere(shape: Any) -> bool:
+    return type(shape) is Sphere and has_one_color(shape.material)
+
+
+class Group(Shape):
+    """Several shapes as one object. It iterates over them.
+
+    Primitive ids run on from one member to the next. `material` replaces the members' own, and
+    `color` gives them all one colour, on `material` or else on the default plastic.
+    """
+
+    _shown = ("shapes",)
+    shapes: tuple[ShapeLike, ...]
+
+    def __init__(
+        self,
+        shapes: Iterable[ShapeLike],
+        material: Material | None = None,
+        *,
+        color: TextureLike | None = None,
+    ) -> None:
+        members = listed("shapes", shapes)
+        primitive_arrays: list[PrimitiveArray] = []
+        floors: list[float | None] = []
+        rows = 0
+        for _, run in runs_of(members):
+            if isinstance(run, PrimitiveArray):
+                run = Shape()._replace(_primitive_arrays=(run,), _rows=run.count)
+            primitive_arrays += [
+                p._replace(first_primitive=p.first_primitive + rows) for p in run._primitive_arrays
+            ]
+            floors += run._floors
+            rows += run._rows
+        arrays.check_count("shapes", max(rows, len(primitive_arrays)))
+        if material is not None or color is not None:
+            material = appearance_of(material, color, 1).materials[0]
+        self._set(shapes=members, _floors=tuple(floors), _rows=rows, _material=material)
+        self._set(
+            _primitive_arrays=tuple(primitive_arrays)
+            if material is None
+            else restyled(primitive_arrays, material)
+        )
+
+    _material: Material | None
+
+    def __iter__(self) -> Iterator[ShapeLike]:
+        return iter(self.shapes)
+
+    def __len__(self) -> int:
+        return len(self.shapes)
+
+    def __getitem__(self, index: int) -> ShapeLike:
+        return self.shapes[index]
+
+    def _moved(self, matrix: NDArray[np.float64]) -> Shape:
+        return Group([shape.transformed(matrix) for shape in self.shapes], self._material)
+
+    def _settled(self, first: Shape) -> Self:
+        shapes = settled(self.shapes, first.shapes) if isinstance(first, Group) else self.shapes
+        return self if shapes is self.shapes else type(self)(shapes, self._material)
+
+
+def settled(shapes: tuple[ShapeLike, ...], first: tuple[ShapeLike, ...]) -> tuple[ShapeLike, ...]:
+    """The shapes with the automatic sizes of those at the same places in `first`.
+
+    Gives `shapes` itself where nothing changes.
+    """
+    result = tuple(
+        shape._settled(model)
+        if isinstance(shape, Shape) and isinstance(model, Shape) and shape is not model
+        else shape
+        for shape, model in zip(
+            shapes, itertools.chain(first, itertools.repeat(None)), strict=False
+        )
+    )
+    return shapes if all(a is b for a, b in zip(result, shapes, strict=True)) else result

@@ -1,0 +1,205 @@
+"""What all shapes have in common, and instances of any of them."""
+
+import functools
+from collections.abc import Iterable
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from crt.kernel.codes import Coloring, Kind
+from crt.scene.checks import arrays
+from crt.scene.checks.frozen import Frozen, freeze
+from crt.scene.materials.models import Material, TextureLike, styled
+from crt.scene.packing.appearance import Appearance, appearance_of, has_one_color
+from crt.scene.packing.primitives import PrimitiveArray, bounds_from, keeps_kind, moved, support
+from crt.values.classes import Sphere, connect_spheres, sphere_rows
+
+
+class Shape(Frozen):
+    """The base of all shapes but `Sphere`. A shape checks and copies its arrays when it is made."""
+
+    _primitive_arrays: tuple[PrimitiveArray, ...] = ()
+    _floors: tuple[float | None, ...] = ()  # the heights of the floors that it holds
+    _rows = 0  # how many primitive ids it uses
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Pickles and deep copies forget that an array was read-only."""
+        freeze(tuple(state.values()))
+        self._set(**state)
+
+    @property
+    def bounds(self) -> NDArray[np.float64]:
+        """The lowest and the highest corner of the box around it, as a (2, 3) array."""
+        return bounds_from(functools.partial(support, self._primitive_arrays))
+
+    @property
+    def material(self) -> Material | tuple[Material, ...] | None:
+        """Its material, with any `color` applied; a tuple if it has several."""
+        found = tuple(
+            dict.fromkeys(
+                m for primitives in self._primitive_arrays for m in primitives.appearance.materials
+            )
+        )
+        return found[0] if len(found) == 1 else found or None
+
+    def transformed(self, matrix: ArrayLike) -> "Shape":
+        """A copy moved by a (4, 4) affine matrix. A stretched sphere is an ellipsoid."""
+        return self._moved(arrays.affine("matrix", matrix)[0])
+
+    def _moved(self, matrix: NDArray[np.float64]) -> "Shape":
+        if all(keeps_kind(primitives, matrix) for primitives in self._primitive_arrays):
+            return self._replace(
+                _primitive_arrays=tuple(
+                    moved(primitives, matrix) for primitives in self._primitive_arrays
+                )
+            )
+        return Instances(self, matrix)
+
+    def _settled(self, first: "Shape") -> Self:
+        """With its automatic sizes taken from its counterpart in an animation's first frame."""
+        return self
+
+
+ShapeLike: TypeAlias = Shape | Sphere
+
+
+class Instances(Shape):
+    """Copies of a shape under ``(N, 4, 4)`` affine `transforms`, with its geometry stored once.
+
+    A hit's `instance_id` is its row. `material` replaces the shape's own, and `color`, which may
+    have a row for each copy, replaces its colours.
+    """
+
+    _shown = ("shape", "transforms")
+    shape: ShapeLike
+
+    def __init__(
+        self,
+        shape: ShapeLike,
+        transforms: ArrayLike,
+        material: Material | None = None,
+        *,
+        color: TextureLike | None = None,
+    ) -> None:
+        prototype = as_shape("shape", shape)
+        matrices = arrays.affine("transforms", transforms, many=True)
+        if prototype._floors or any(
+            primitives.kind == Kind.GROUND for primitives in prototype._primitive_arrays
+        ):
+            raise ValueError("shape must be finite, so neither a Plane nor a Floor")
+        appearance = Appearance()
+        if color is not None:
+            appearance = appearance_of(material, color, len(matrices))
+            if appearance.coloring != Coloring.BY_ELEMENT:  # a texture belongs on the shape itself
+                material, appearance = appearance.materials[0], Appearance()
+            appearance = Appearance(colors=appearance.colors, see_through=appearance.see_through)
+        primitive_arrays = (
+            prototype._primitive_arrays
+            if material is None
+            else restyled(prototype._primitive_arrays, material)
+        )
+        plain = tuple(
+            primitives
+            for primitives in primitive_arrays
+            if primitives.kind != Kind.INSTANCE and primitives.count
+        )
+        made = [
+            PrimitiveArray(Kind.INSTANCE, len(matrices), appearance, matrices, prototype=plain)
+        ] * bool(plain)
+        made += [
+            _nested(primitives, matrices, appearance)
+            for primitives in primitive_arrays
+            if primitives.kind == Kind.INSTANCE
+        ]
+        self._set(
+            shape=shape, _matrices=matrices, _primitive_arrays=tuple(made), _rows=prototype._rows
+        )
+
+    _matrices: NDArray[np.float64]
+
+    @property
+    def transforms(self) -> NDArray[np.float64]:
+        return self._matrices
+
+    def _moved(self, matrix: NDArray[np.float64]) -> Shape:
+        return super()._moved(matrix)._replace(_matrices=freeze(matrix @ self._matrices))
+
+
+def _nested(
+    inner: PrimitiveArray, matrices: NDArray[np.float64], appearance: Appearance
+) -> PrimitiveArray:
+    """Instances of instances, as one level of them."""
+    count = len(matrices) * inner.count
+    arrays.check_count("transforms, times the instances within shape,", count)
+    if appearance.colors is not None:
+        appearance = appearance.repeated(inner.count)
+    elif inner.appearance.colors is not None and len(inner.appearance.colors) > 1:
+        appearance = inner.appearance._replace(
+            colors=np.tile(inner.appearance.colors, (len(matrices), 1))
+        )
+    else:
+        appearance = inner.appearance
+    products = (matrices[:, None] @ inner.points).reshape(count, 4, 4)
+    products = arrays.affine("transforms", products, many=True)
+    return inner._replace(
+        count=count, appearance=appearance, points=products, repeat=max(inner.count, 1)
+    )
+
+
+def restyled(
+    primitive_arrays: Iterable[PrimitiveArray], material: Material
+) -> tuple[PrimitiveArray, ...]:
+    appearance = appearance_of(styled(material, None), None, 1)
+
+    def restyle(primitives: PrimitiveArray) -> PrimitiveArray:
+        if primitives.kind == Kind.INSTANCE:
+            return primitives._replace(
+                appearance=Appearance(), prototype=tuple(map(restyle, primitives.prototype))
+            )
+        check_texture(appearance, primitives)
+        return primitives._replace(appearance=appearance)
+
+    return tuple(map(restyle, primitive_arrays))
+
+
+def check_texture(appearance: Appearance, primitives: PrimitiveArray) -> None:
+    if (
+        appearance.coloring == Coloring.IMAGE
+        and primitives.kind == Kind.TRIANGLE
+        and primitives.uv is None
+    ):
+        raise ValueError(
+            "an ImageTexture as the color, face_color or material of a mesh needs the mesh's uv, "
+            "of shape (vertices, 2)"
+        )
+
+
+def as_shape(name: str, given: Any) -> Shape:
+    """`given` as a `Shape`, which a `Sphere` is not by inheritance."""
+    if isinstance(given, Shape):
+        return given
+    if type(given) is not Sphere:
+        raise TypeError(f"{name} must be a shape such as crt.Spheres(xyz), not {given!r:.80}")
+    centers, radii = sphere_rows([given])
+    primitives = PrimitiveArray(
+        Kind.SPHERE, 1, appearance_of(given.material, None, 1), centers, radii
+    )
+    return Shape()._replace(_primitive_arrays=(primitives,), _rows=1)
+
+
+def _style_sphere(material: Any, color: Any) -> Material:
+    result = styled(material, color)
+    if not has_one_color(result):
+        appearance_of(result, None, 1)  # refuses an array of colours
+    return result
+
+
+def _move_sphere(sphere: Sphere, matrix: ArrayLike) -> ShapeLike:
+    primitives = as_shape("sphere", sphere).transformed(matrix)._primitive_arrays[0]
+    if primitives.radii is None:
+        return Instances(sphere, matrix)
+    return Sphere(primitives.points[0], primitives.radii[0], sphere.material)
+
+
+connect_spheres(_style_sphere, _move_sphere)

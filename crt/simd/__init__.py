@@ -1,0 +1,1 @@
+"""The SIMD types and vector arithmetic that the kernel and the value classes share."""
