@@ -16,6 +16,7 @@ from crt.scene.shapes.round import Spheres
 _POINTS_PER_CHUNK = 1_000_000
 _RECORD_HEADER_BYTES = 54
 _SMALLEST_POINT_BYTES = 20
+_NOISE_CLASSES = (7, 18)  # The LAS specification's low and high noise.
 
 
 def read_las(source: Source) -> Group:
@@ -34,6 +35,8 @@ def read_las(source: Source) -> Group:
             if size > source.path.stat().st_size:
                 raise ValueError(f"the file is cut short: it announces {header.point_count} points")
         for chunk in reader.chunk_iterator(_POINTS_PER_CHUNK):
+            is_noise = np.isin(np.asarray(chunk.classification), _NOISE_CLASSES)
+            chunk = chunk[~(is_noise | np.asarray(chunk.withheld, bool))]
             positions.append(np.column_stack([chunk.x, chunk.y, chunk.z]))
             if "red" in header.point_format.dimension_names:
                 colors.append(np.column_stack([chunk.red, chunk.green, chunk.blue]))

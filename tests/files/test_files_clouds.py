@@ -166,3 +166,11 @@ def test_laz_with_a_huge_chunk_table_is_refused(tmp_path):
     (table,) = struct.unpack_from("<q", data, points)
     struct.pack_into("<I", data, table + 4, 4_000_000_000)
     assert_refused(write(tmp_path, "scan.laz", data), "table of chunks")
+
+
+@pytest.mark.parametrize(("flag", "value"), [("withheld", 1), ("classification", 7)])
+def test_las_leaves_out_withheld_points_and_noise(tmp_path, flag, value):
+    scan = laspy.read(write_las(tmp_path / "scan.las"))
+    scan[flag] = [0, value, 0]
+    scan.write(tmp_path / "scan.las")
+    np.testing.assert_allclose(crt.load(tmp_path / "scan.las")[0].centers, XYZ[[0, 2]])
