@@ -133,7 +133,7 @@ def _empty(path):
 @pytest.mark.parametrize(
     ("module", "extra", "call"),
     (
-        ("cmap", "colormap", lambda folder: crt.colormap(np.arange(3))),
+        ("cmap", "colormap", lambda folder: crt.colormap(np.arange(3), "cividis_r")),
         ("pyoidn", "denoise", lambda folder: _tiny(denoise=True)),
         ("OpenEXR", "exr", lambda folder: _tiny().save(folder / "image.exr")),
         ("OpenEXR", "exr", lambda folder: crt.EnvironmentMap(_empty(folder / "sky.exr"))),

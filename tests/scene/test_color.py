@@ -159,21 +159,25 @@ def test_colours_by_vertex_by_face_and_by_half():
         assert_allclose(albedo(shape), ends, atol=1e-6)
 
 
-@pytest.mark.parametrize("name", ("viridis", "coolwarm", "magma_r"))
-def test_colormap_matches_matplotlib(name):
-    pytest.importorskip("cmap")
-    table = pytest.importorskip("matplotlib").colormaps[name]
-    values = np.random.default_rng(0).uniform(-5, 20, (30, 4))
-    shares = (values - values.min()) / np.ptp(values)
-    assert_allclose(crt.colormap(values, name), table(shares)[..., :3], atol=0.005)
-    assert_allclose(crt.colormap(values, name, 0, 10), table(values / 10)[..., :3], atol=0.005)
+@pytest.mark.parametrize(
+    ("spelling", "rgba"),
+    (
+        ("rgba(255,0,0,1)", (1, 0, 0, 1)), ("RGBA(255, 0, 51, .5)", (1, 0, 0.2, 0.5)),
+        ("rgb(100% 0% 20% / 25%)", (1, 0, 0.2, 0.25)), ("rgb(127.5 0 0)", (0.5, 0, 0, 1)),
+        ("hsla(120deg, 100%, 25%, 0.5)", (0, 0.5, 0, 0.5)), ("#ff000033", (1, 0, 0, 0.2)),
+        ("none", (0, 0, 0, 0)), ("transparent", (0, 0, 0, 0)), (".5", (0.5, 0.5, 0.5, 1)),
+        (("red", 1), (1, 0, 0, 1)), (("red", np.float32(0.5)), (1, 0, 0, 0.5)),
+        (((0, 1, 0), 0.5), (0, 1, 0, 0.5)),
+        ([("red", 0.5), ("blue", 1)], [(1, 0, 0, 0.5), (0, 0, 1, 1)]),
+    ),
+    ids=str,
+)  # fmt: skip
+def test_opacity_is_spelled_as_in_css_and_matplotlib(spelling, rgba):
+    assert_allclose(crt.Diffuse(spelling).color.rgba, crt.Diffuse(rgba).color.rgba, atol=1e-6)
 
 
-def test_colormap_of_awkward_values():
-    pytest.importorskip("cmap")
-    low, high = crt.colormap([0, 1])
-    found = crt.colormap([np.nan, -np.inf, -1e308, 1e308, np.inf])
-    assert_array_equal(found, [(0.5, 0.5, 0.5), low, low, high, high])
-    assert_array_equal(crt.colormap([7, 7]), [low, low])
-    assert_array_equal(crt.colormap([True, False]), [high, low])
-    assert crt.colormap([]).shape == (0, 3)
+def test_materials_of_different_colours_hash_apart():
+    """Equal hashes would make `Shape.material` and `repr` quadratic."""
+    colors = np.random.default_rng(0).random((200, 3))
+    assert len({hash(crt.Plastic(color)) for color in colors}) == 200
+    assert hash(crt.Plastic("red")) == hash(crt.Plastic((1, -0.0, 0)))

@@ -1,6 +1,9 @@
 """Colours as users spell them, turned into linear light."""
 
+import colorsys
 import functools
+import numbers
+import re
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -10,7 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 from crt.kernel import engine
 from crt.scene.checks import arrays
 from crt.scene.checks.arguments import number, thread_count
-from crt.scene.checks.frozen import Frozen
+from crt.scene.checks.frozen import Frozen, freeze
+from crt.scene.materials.scales import MappedColors, Mapping, Scale
 
 BRIGHTEST = 1e15  # of a light's colour or strength; their product must fit in float32
 
@@ -29,11 +33,16 @@ _MATPLOTLIB = {
 
 
 class Linear(Frozen):
-    """Colours in linear light. `rgba` is float32, of shape (..., 4)."""
+    """Colours in linear light. `rgba` is float32, of shape (..., 4).
+
+    Where they came unchanged from `crt.colormap`, `values` holds the number behind each colour and
+    `scale` is their `Scale`. Otherwise both are None.
+    """
 
     rgba: NDArray[np.float32]
     see_through: bool
     above_one: bool
+    _mapping: Mapping | None = None
 
     def __init__(
         self, rgba: NDArray[np.float32], see_through: bool, above_one: bool = False
@@ -41,8 +50,24 @@ class Linear(Frozen):
         rgba.flags.writeable = False
         self.__dict__.update(rgba=rgba, see_through=see_through, above_one=above_one)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Linear, (self.rgba, self.see_through, self.above_one)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Pickles and deep copies forget that an array was read-only."""
+        freeze(tuple(state.values()))
+        self._set(**state)
+
+    @functools.cached_property
+    def scale(self) -> Scale | None:
+        # The colours may have been edited since they were mapped. That is checked only here, so
+        # that a render which never asks for the scale does not pay for it.
+        if self._mapping is None:
+            return None
+        values, scale = self._mapping
+        mapped = _uniform("colors", scale.colors(values), True)
+        return scale if mapped == self else None
+
+    @property
+    def values(self) -> NDArray[np.floating[Any]] | None:
+        return self._mapping[0] if self._mapping and self.scale else None
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         raise TypeError("put crt.linear around the whole array of colours, not around each one")
@@ -51,7 +76,8 @@ class Linear(Frozen):
         return isinstance(other, Linear) and np.array_equal(self.rgba, other.rgba)
 
     def __hash__(self) -> int:
-        return hash(self.rgba.shape)
+        # The first colours are enough to tell arrays apart. Python floats make -0.0 equal 0.0.
+        return hash((self.rgba.shape, *self.rgba.flat[:16].tolist()))
 
     def __repr__(self) -> str:
         if self.rgba.ndim > 1:
@@ -107,6 +133,8 @@ def encode_srgb(light: Any) -> Any:
 def _convert(name: str, value: Any, encoded: bool) -> Linear:
     if isinstance(value, str):
         return _named(name, value, encoded)
+    if isinstance(value, MappedColors):
+        return _uniform(name, np.asarray(value), encoded)._replace(_mapping=value._mapping)
     if type(value) in (float, int):
         value = (value, value, value)
     elif type(value) is np.ndarray and value.shape == (3,) and value.dtype.kind == "f":
@@ -121,13 +149,26 @@ def _convert(name: str, value: Any, encoded: bool) -> Linear:
             return Linear(np.array((*rgb, 1), np.float32), False)
     if isinstance(value, (list, tuple)):
         kinds = [*map(type, value)]
-        if type(value) is tuple and kinds == [str, float]:  # Matplotlib's (colour, opacity)
+        if _is_color_and_opacity(value):
             opacity = number(f"{name}'s opacity", value[1], 0, 1)
-            return _stacked(np.append(_named(name, value[0], encoded).rgba[:3], opacity))
+            color = value[0] if isinstance(value[0], Linear) else _convert(name, value[0], encoded)
+            return _stacked(np.append(color.rgba[:3], opacity))
         ragged = {*kinds} <= {tuple, list} and {*map(len, value)} == {3, 4}
-        if ragged or Linear in kinds or 0 < kinds.count(str) < len(kinds):
+        pairs = tuple in kinds and any(map(_is_color_and_opacity, value))
+        if ragged or pairs or Linear in kinds or 0 < kinds.count(str) < len(kinds):
             return _mixed(name, value, encoded)
     return _uniform(name, value, encoded)
+
+
+def _is_color_and_opacity(value: Any) -> bool:
+    """Whether the value is Matplotlib's pair, such as ``("red", 0.5)`` or ``((1, 0, 0), 1)``."""
+    if type(value) is not tuple or len(value) != 2 or not isinstance(value[1], numbers.Real):
+        return False
+    color = value[0]
+    if isinstance(color, (tuple, list)):
+        return len(color) in (3, 4) and all(isinstance(x, numbers.Real) for x in color)
+    array = color.rgba if isinstance(color, Linear) else color
+    return isinstance(color, str) or getattr(array, "shape", None) in ((3,), (4,))
 
 
 def _stacked(rgba: ArrayLike) -> Linear:
@@ -137,10 +178,12 @@ def _stacked(rgba: ArrayLike) -> Linear:
 
 def _mixed(name: str, colors: Sequence[Any], encoded: bool) -> Linear:
     """A list of single colours, each in its own spelling."""
-    rows = [
-        (color if isinstance(color, Linear) else _uniform(f"{name}[{row}]", color, encoded)).rgba
-        for row, color in enumerate(colors)
-    ]
+    rows = []
+    for row, color in enumerate(colors):
+        convert = _convert if _is_color_and_opacity(color) else _uniform
+        rows.append(
+            (color if isinstance(color, Linear) else convert(f"{name}[{row}]", color, encoded)).rgba
+        )
     if any(row.ndim != 1 for row in rows):
         raise ValueError(f"{name} mixes spellings, so each of its items must be one colour")
     return _stacked(rows)
@@ -195,8 +238,12 @@ def _named(name: str, text: str, encoded: bool) -> Linear:
 
     spelling = text.strip().lower()
     try:
-        if spelling[:1].isdigit():  # Matplotlib's greys, such as "0.25"
+        if spelling.lstrip(".")[:1].isdigit():  # Matplotlib's greys, such as "0.25"
             return _convert(name, float(spelling), encoded)
+        if spelling in ("none", "transparent"):
+            return _stacked((0, 0, 0, 0))
+        if call := re.fullmatch(r"(rgb|hsl)a?\((.*)\)", spelling):
+            return _convert(name, _css_function(*call.groups()), encoded)
         levels = ImageColor.getrgb(_MATPLOTLIB.get(spelling, spelling))
         return _convert(name, np.array(levels) / 255, encoded)
     except ValueError:
@@ -205,12 +252,28 @@ def _named(name: str, text: str, encoded: bool) -> Linear:
         ) from None
 
 
+def _css_function(space: str, arguments: str) -> tuple[float, ...]:
+    """The sRGB and opacity of CSS's ``rgb()`` or ``hsl()``. Pillow reads opacity as 0 to 255."""
+    words = re.split(r"\s*[,/]\s*|\s+", arguments.strip())
+    if len(words) not in (3, 4):
+        raise ValueError(arguments)
+    fulls = (255, 255, 255, 1) if space == "rgb" else (360, 100, 100, 1)
+    first, second, third, *opacity = (
+        float(word[:-1]) / 100 if word.endswith("%") else float(word.removesuffix("deg")) / full
+        for word, full in zip(words, fulls, strict=False)
+    )
+    if space == "hsl":
+        first, second, third = colorsys.hls_to_rgb(first % 1, third, second)
+    return first, second, third, *opacity
+
+
 def _range_error(name: str, colors: NDArray[Any], high: float) -> ValueError:
     rows = np.atleast_2d(colors)
     limits = (high, high, high, 1)[: rows.shape[-1]]
-    row = arrays.first_row(~((rows >= 0) & (rows <= limits)))
+    index = np.argwhere(~((rows >= 0) & (rows <= limits)))[0, :-1].tolist()
+    row, color = index[0] if len(index) == 1 else tuple(index), rows[tuple(index)].tolist()
     return ValueError(
-        f"{name} must be from 0 to {high:g}, but row {row} is {rows[row].tolist()!s:.80}; for "
+        f"{name} must be from 0 to {high:g}, but row {row} is {color!s:.80}; for "
         "values up to 255, pass a uint8 array or divide by 255 (only lights and skies may be "
         "brighter, through crt.linear)"
     )

@@ -45,7 +45,7 @@ class Material(Frozen):
         return type(other) is type(self) and vars(other) == vars(self)
 
     def __hash__(self) -> int:
-        return hash(self._finish)
+        return hash((self._finish, self.color if isinstance(self.color, Linear) else None))
 
 
 class Diffuse(Material):
