@@ -6,5 +6,3 @@ from crt.simd.vector cimport Vector
 @cython.final
 cdef class Vec3:
     cdef Vector value
-
-    cdef tuple parts(self)

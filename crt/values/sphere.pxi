@@ -1,8 +1,9 @@
-# Sphere, whose exact `hit` shares its solution with the pixel loop.
+# Sphere.
 cimport cython
-from libc.math cimport isnan
 
-from crt.simd.vector cimport Vector, along, intersect_sphere, negate, subtract
+from crt.simd.vector cimport Vector
+
+import math
 
 import numpy as np
 
@@ -13,10 +14,10 @@ cdef object move_sphere = None
 
 
 def connect_spheres(style, move):
-    """Let the layer that knows materials and shapes serve `Sphere`, which does not.
+    """Give `Sphere` the two functions that it needs from the scene layer, which it cannot import.
 
-    `style(material, color)` checks both and gives the material to use. `move(sphere, matrix)`
-    is `Sphere.transformed`.
+    `style(material, color)` checks both arguments and returns the material to use.
+    `move(sphere, matrix)` implements `Sphere.transformed`.
     """
     global style_sphere, move_sphere
     style_sphere = style
@@ -25,9 +26,11 @@ def connect_spheres(style, move):
 
 @cython.final
 cdef class Sphere:
-    """One sphere: a shape for scenes, and an exact float64 `hit` of its own.
+    """Sphere(center, radius, material=None, *, color=None)\n--\n
+    One sphere. It is a shape for scenes, and has an exact float64 `hit` of its own.
 
-    `color` replaces the material's colour. Use `Spheres` for arrays of them.
+    `color` replaces the material's colour; alone, it gives ``Plastic(color, roughness=0.5)``. Use
+    `Spheres` for arrays of spheres.
     """
 
     cdef Vector middle
@@ -51,30 +54,16 @@ cdef class Sphere:
         """The lowest and the highest corner of the box around it, as a (2, 3) array."""
         return np.add.outer((-self.radius, self.radius), self.center)
 
-    def hit(self, Ray ray not None, t_min=0.001, t_max=float("inf")):
-        """The near crossing if ``t_min < t < t_max``, else the far one, else None."""
-        cdef double size = safe_length(ray.step), enter, leave
-        cdef Vector direction = divided(ray.step, size)
-        cdef Vector to_center = subtract(self.middle, ray.start)
-        cdef double least = named_real(t_min, "t_min"), most = named_real(t_max, "t_max")
-        if isnan(least) or isnan(most):
-            raise ValueError("t_min and t_max must not be NaN")
-        intersect_sphere(to_center, direction, self.radius, &enter, &leave)
-        cdef bint front = least < enter / size
-        cdef double distance = enter if front else leave, t = distance / size
-        if not (least < t < most and self.radius > 0):
+    def hit(self, ray, t_min=0.001, t_max=math.inf):
+        """The nearest `Hit` with ``t_min < t < t_max``, or None."""
+        cdef Query query
+        read_query(&query, ray, not_nan(t_min, "t_min"), not_nan(t_max, "t_max"))
+        cdef Crossing crossing
+        if not (self.radius > 0 and hit_sphere(&query, self.middle, self.radius, -1, &crossing)):
             return None
-        cdef Vector inward = along(to_center, direction, -distance)
-        cdef double depth = safe_length(inward)
-        inward = divided(inward, depth) if depth > 0 else direction
-        cdef Hit hit = Hit.__new__(Hit)
-        hit.t = t
-        hit.point = wrap(along(ray.start, ray.step, t))
-        hit.normal = wrap(negate(inward) if front else inward)
-        hit.front_face = front
-        hit.material = self.material
-        return hit
+        return sphere_hit(&query, self.middle, self.radius, &crossing, self.material)
 
+    @cython.always_allow_keywords(True)
     def transformed(self, matrix):
         """A copy moved by a (4, 4) affine matrix; an ellipsoid, if the matrix stretches."""
         return move_sphere(self, matrix)

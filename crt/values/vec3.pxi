@@ -1,215 +1,217 @@
-# Vec3, and reading users' numbers and vectors.
+# Vec3.
 cimport cython
-from libc.math cimport fabs, isfinite, isnan
+from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.object cimport PyObject
+from libc.math cimport fabs, isfinite, isnan, pow, sqrt
 
 from crt.simd.vector cimport (
-    Vector, add, cross, dot, length, multiply, negate, reflect, refract, scale, subtract, vector,
+    Vector, add, along, cross, dot, multiply, negate, reflect, refract, scale, subtract, vector,
 )
 
 import numpy as np
 
-LARGEST = 1e30  # of any coordinate or size, so that distances fit in float32
-cdef object ZERO = 0
+cdef object OMITTED = object(), new_array = np.empty, THREE = 3
 
 
-cdef Vec3 wrap(Vector value):
-    cdef Vec3 result = Vec3.__new__(Vec3)
-    result.value = value
-    return result
+cdef inline double power(double base, double exponent) except? -1:
+    """Raises where `math.pow` does, so that no NaN slips into a picture."""
+    cdef double result = sqrt(base) if exponent == 0.5 else pow(base, exponent)
+    if isfinite(result) or not (isfinite(base) and isfinite(exponent)):
+        return result
+    if isnan(result):
+        raise ValueError(f"the negative component {base} has no real power {exponent}")
+    if base == 0:
+        raise ZeroDivisionError("a zero component has no negative power")
+    raise OverflowError(f"{base} ** {exponent} is too large")
 
 
-cdef double real(object given) except? -1:
-    """NumPy would drop an imaginary part or a mask, with only a warning."""
-    if type(given) is float or type(given) is int:
-        return given
-    if isinstance(given, (np.complexfloating, np.ndarray)):
-        if np.iscomplexobj(given) or isinstance(given, np.ma.MaskedArray):
-            raise TypeError
-    return given
+cdef object as_array(Vector v):
+    array = new_array(THREE)
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_WRITABLE)
+    (<Vector*>view.buf)[0] = v
+    PyBuffer_Release(&view)
+    return array
 
 
-cdef double named_real(object given, str name) except? -1:
-    if type(given) is float:  # before the `try`, which is slow to enter
-        return given
-    try:
-        return real(given)
-    except (TypeError, OverflowError):
-        raise TypeError(f"{name} must be one number, not {given!r:.80}") from None
-
-
-cdef Vector unwrap(object given, str name) except *:
-    if type(given) is Vec3:
-        return (<Vec3>given).value
-    cdef double x, y, z
-    try:
-        if isinstance(given, (bytes, set, dict)):
-            raise TypeError
-        a, b, c = given
-        x, y, z = real(a), real(b), real(c)
-    except (TypeError, ValueError, OverflowError) as error:
-        kind = TypeError if isinstance(error, TypeError) else ValueError
-        raise kind(f"{name} must be three numbers, such as (0, 1, 0), not {given!r:.80}") from None
-    return vector(x, y, z)
-
-
-cdef double largest(Vector v) noexcept:
-    return max(fabs(v.x), fabs(v.y), fabs(v.z))
-
-
-cdef Vector unwrap_finite(object given, str name) except *:
-    cdef Vector v = unwrap(given, name)
-    if not (isfinite(v.x + v.y + v.z) and largest(v) <= 1e30):
-        raise ValueError(f"{name} must be finite and within ±1e30, not {wrap(v)}")
-    return v
-
-
-cdef Vector divided(Vector v, double by) noexcept:
-    return vector(v.x / by, v.y / by, v.z / by)
-
-
-cdef double safe_length(Vector v) noexcept:
-    """Also where the squares would overflow or vanish."""
-    cdef double size = length(v), unit = largest(v)
-    if 1e-150 < size < 1e150 or unit == 0 or not isfinite(unit):
-        return size
-    return unit * length(divided(v, unit))
-
-
-cdef bint operand(object given, Vector* value) except -1:
-    """Read the other side of an operator: a number stands for all three components."""
-    cdef double number
-    if type(given) is Vec3:
-        value[0] = (<Vec3>given).value
-    elif isinstance(given, (float, int)) or isinstance(given, (np.integer, np.floating)):
-        number = given
-        value[0] = vector(number, number, number)
-    elif isinstance(given, (tuple, list)):
-        value[0] = unwrap(given, "the other side")
-    else:
+cdef inline bint with_array(object left, object right, Vector* b) except -1:
+    """Whether a Vec3 meets three float64 numbers in an array, which NumPy is slow to handle."""
+    cdef Vector numbers
+    if not (type(left) is Vec3 and type(right) is ARRAY and read_float64_array(right, &numbers)):
         return False
+    b[0] = numbers
     return True
 
 
-cdef Vec3 quotient(Vector a, Vector b):
-    if b.x == 0 or b.y == 0 or b.z == 0:
-        raise ZeroDivisionError("Vec3 division by zero")
-    return wrap(vector(a.x / b.x, a.y / b.y, a.z / b.z))
+cdef object vec3_dot(object self, PyObject** arguments, Py_ssize_t count, PyObject* keywords):
+    other = sole_argument(arguments, count, keywords, "other")
+    return dot((<Vec3>self).value, unwrap(other, "other"))
 
 
-def as_vec3(name, given):
-    """Any three finite numbers as a `Vec3`; errors call them `name`."""
-    return wrap(unwrap_finite(given, name))
+cdef object vec3_cross(object self, PyObject** arguments, Py_ssize_t count, PyObject* keywords):
+    other = sole_argument(arguments, count, keywords, "other")
+    return wrap(cross((<Vec3>self).value, unwrap(other, "other")))
+
+
+cdef object vec3_reflect(object self, PyObject** arguments, Py_ssize_t count, PyObject* keywords):
+    normal = sole_argument(arguments, count, keywords, "normal")
+    return wrap(reflect((<Vec3>self).value, unwrap(normal, "normal")))
 
 
 @cython.final
 cdef class Vec3:
-    """Three float64 numbers: a point, a direction or a colour.
+    """Vec3(x=0, y=0, z=0)\n--\n
+    Three float64 numbers: a point, a direction or a colour.
 
-    ``+``, ``-``, ``*`` and ``/`` work componentwise, with another vector or with a number.
-    It compares, hashes, unpacks and indexes like a tuple, and ``np.asarray`` reads it.
+    ``Vec3(2)`` fills all three components, and ``Vec3(x=2)`` sets only one. A lone argument may
+    also be any three numbers, or a plain colour such as ``material.color``, which gives its linear
+    RGB.
+
+    ``+``, ``-``, ``*``, ``/``, ``**`` and ``abs`` work by component. The other side may be a
+    vector, a number, a tuple, a list or a plain colour; with a NumPy array, the result is an array.
+    A vector compares, hashes, unpacks and indexes like a tuple, and ``np.asarray`` reads it.
     """
 
     __array_priority__ = -1  # so that a NumPy number times a Vec3 is a Vec3
 
-    def __cinit__(self, x=0, y=0, z=0):
-        if x is not ZERO or y is not ZERO or z is not ZERO:  # spares `wrap` the checks
-            self.value = vector(named_real(x, "x"), named_real(y, "y"), named_real(z, "z"))
+    def __cinit__(self, first=OMITTED, /, y=OMITTED, z=OMITTED, *, x=OMITTED):
+        if first is not OMITTED:
+            if x is not OMITTED:
+                raise TypeError("Vec3 got two values for x")
+            if y is OMITTED and z is OMITTED:
+                self.value = broadcast(first, "x")
+                return
+            self.value.x = named_real(first, "x")
+        elif x is not OMITTED:
+            self.value.x = named_real(x, "x")
+        if y is not OMITTED:
+            self.value.y = named_real(y, "y")
+        if z is not OMITTED:
+            self.value.z = named_real(z, "z")
 
     @property
     def x(self):
+        """The first component, or a colour's red."""
         return self.value.x
 
     @property
     def y(self):
+        """The second component, or a colour's green."""
         return self.value.y
 
     @property
     def z(self):
+        """The third component, or a colour's blue."""
         return self.value.z
 
-    def __add__(self, other):
-        cdef Vector v
-        return wrap(add(self.value, v)) if operand(other, &v) else NotImplemented
+    # In these five, the Vec3 may be on either side.
 
-    def __radd__(self, other):
-        cdef Vector v
-        return wrap(add(v, self.value)) if operand(other, &v) else NotImplemented
+    def __add__(left, right):
+        cdef Vector a, b
+        if operand(left, &a) and operand(right, &b):
+            return wrap(add(a, b))
+        return as_array(add(a, b)) if with_array(left, right, &b) else NotImplemented
 
-    def __sub__(self, other):
-        cdef Vector v
-        return wrap(subtract(self.value, v)) if operand(other, &v) else NotImplemented
+    def __sub__(left, right):
+        cdef Vector a, b
+        if operand(left, &a) and operand(right, &b):
+            return wrap(subtract(a, b))
+        return as_array(subtract(a, b)) if with_array(left, right, &b) else NotImplemented
 
-    def __rsub__(self, other):
-        cdef Vector v
-        return wrap(subtract(v, self.value)) if operand(other, &v) else NotImplemented
+    def __mul__(left, right):
+        cdef Vector a, b
+        if operand(left, &a) and operand(right, &b):
+            return wrap(multiply(a, b))
+        return as_array(multiply(a, b)) if with_array(left, right, &b) else NotImplemented
 
-    def __mul__(self, other):
-        cdef Vector v
-        return wrap(multiply(self.value, v)) if operand(other, &v) else NotImplemented
+    def __truediv__(left, right):
+        cdef Vector a, b
+        if not (operand(left, &a) and operand(right, &b)):
+            return NotImplemented
+        if b.x == 0 or b.y == 0 or b.z == 0:
+            raise ZeroDivisionError("Vec3 division by zero")
+        return wrap(vector(a.x / b.x, a.y / b.y, a.z / b.z))
 
-    def __rmul__(self, other):
-        cdef Vector v
-        return wrap(multiply(v, self.value)) if operand(other, &v) else NotImplemented
-
-    def __truediv__(self, other):
-        cdef Vector v
-        return quotient(self.value, v) if operand(other, &v) else NotImplemented
-
-    def __rtruediv__(self, other):
-        cdef Vector v
-        return quotient(v, self.value) if operand(other, &v) else NotImplemented
+    def __pow__(left, right, modulus):
+        cdef Vector a, b
+        if not (modulus is None and operand(left, &a) and operand(right, &b)):
+            return NotImplemented
+        return wrap(vector(power(a.x, b.x), power(a.y, b.y), power(a.z, b.z)))
 
     def __neg__(self):
         return wrap(negate(self.value))
 
+    def __abs__(self):
+        return wrap(vector(fabs(self.value.x), fabs(self.value.y), fabs(self.value.z)))
+
     def __eq__(self, other):
-        if type(other) is Vec3 or isinstance(other, tuple):
-            return self.parts() == tuple(other)
-        return NotImplemented
+        cdef Vector a = self.value, b
+        if type(other) is Vec3:
+            b = (<Vec3>other).value
+            return a.x == b.x and a.y == b.y and a.z == b.z
+        return components(a) == other if isinstance(other, tuple) else NotImplemented
 
     def __hash__(self):
-        return hash(self.parts())
+        return hash(components(self.value))
 
     def __len__(self):
         return 3
 
     def __getitem__(self, index):
-        return self.parts()[index]
+        cdef int overflow
+        cdef long long i = -1
+        if type(index) is int:
+            i = PyLong_AsLongLongAndOverflow(index, &overflow)
+        if 0 <= i < 3:
+            return self.value.x if i == 0 else self.value.y if i == 1 else self.value.z
+        return components(self.value)[index]
 
     def __iter__(self):
-        return iter(self.parts())
+        return iter(components(self.value))
 
     def __array__(self, dtype=None, copy=None):
-        return np.array(self.parts(), dtype)
+        return as_array(self.value) if dtype is None else as_array(self.value).astype(dtype)
 
     def __reduce__(self):
-        return Vec3, self.parts()
+        return Vec3, components(self.value)
 
     def __repr__(self):
-        return f"Vec3{self.parts()}"
+        return f"Vec3{components(self.value)}"
 
-    def dot(self, other):
-        """The dot product."""
-        return dot(self.value, unwrap(other, "other"))
-
-    def cross(self, other):
-        """The right-handed cross product."""
-        return wrap(cross(self.value, unwrap(other, "other")))
+    dot = fast_method(Vec3, "dot", vec3_dot, "dot($self, other)\n--\n\nThe dot product.")
+    cross = fast_method(
+        Vec3, "cross", vec3_cross, "cross($self, other)\n--\n\nThe right-handed cross product."
+    )
+    reflect = fast_method(
+        Vec3, "reflect", vec3_reflect,
+        "reflect($self, normal)\n--\n\nThis direction after a mirror with the given unit normal.",
+    )
 
     def length(self):
         """The Euclidean length."""
         return safe_length(self.value)
 
+    def length_squared(self):
+        """The dot product with itself."""
+        return dot(self.value, self.value)
+
+    def near_zero(self):
+        """Whether every component is smaller than 1e-8 in size."""
+        return fabs(self.value.x) < 1e-8 and fabs(self.value.y) < 1e-8 and fabs(self.value.z) < 1e-8
+
     def normalized(self):
-        """The unit vector in this direction. The zero vector has none: a ValueError."""
+        """The unit vector in this direction. The zero vector has none, and raises ValueError."""
         cdef double size = safe_length(self.value)
         if size == 0:
             raise ValueError("the zero vector has no direction to normalize")
         return wrap(divided(self.value, size))
 
-    def reflect(self, normal):
-        """This direction after a mirror with the given unit normal."""
-        return wrap(reflect(self.value, unwrap(normal, "normal")))
+    def lerp(self, other, t):
+        """The blend ``(1 - t) * self + t * other``. `t` may lie outside 0 to 1."""
+        cdef Vector end = (<Vec3>other).value if type(other) is Vec3 else broadcast(other, "other")
+        cdef double share = named_real(t, "t")
+        return wrap(along(scale(self.value, 1 - share), end, share))
 
     def refract(self, normal, eta_ratio):
         """This direction after refraction, or None past the critical angle.
@@ -224,6 +226,3 @@ cdef class Vec3:
             divided(self.value, size), unwrap(normal, "normal"), named_real(eta_ratio, "eta_ratio")
         )
         return None if isnan(bent.x) else wrap(scale(bent, size))
-
-    cdef tuple parts(self):
-        return self.value.x, self.value.y, self.value.z

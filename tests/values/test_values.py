@@ -1,6 +1,10 @@
 """Vec3, Ray, Sphere and Hit, as someone following a ray-tracing course uses them."""
 
+import itertools
 import math
+import operator
+import pickle
+from fractions import Fraction
 
 import numpy as np
 import oracle
@@ -8,7 +12,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from specimens import scattered_rays
 
-from crt import Diffuse, Metal, Ray, Sphere, Vec3, linear
+from crt import Diffuse, Hit, Metal, Ray, Sphere, Vec3, linear
 
 pytestmark = pytest.mark.kernel
 
@@ -111,3 +115,103 @@ def test_a_sphere_keeps_its_edge_from_far_away():
 
 def test_color_replaces_the_materials_own():
     assert Sphere((0, 0, 0), 1, Diffuse("blue"), color="red").material == Diffuse(linear((1, 0, 0)))
+
+
+def test_one_argument_fills_a_vector_or_is_one():
+    for two in 2, 2.0, np.float32(2), np.int8(2), np.array(2.0), Fraction(2):
+        assert Vec3(two) == (2, 2, 2)
+    column = np.arange(9.0).reshape(3, 3)[::-1, 0]
+    arrays = column, column.astype(">f8"), column.astype("f4"), column.astype(int)
+    for triple in (6, 3, 0), [6.0, 3, np.int8(0)], Vec3(6, 3), range(6, -1, -3), *arrays:
+        assert Vec3(triple) == (6, 3, 0)
+    assert (Vec3(), Vec3(x=2), Vec3(z=2), Vec3(1, z=2)) == (
+        (0, 0, 0),
+        (2, 0, 0),
+        (0, 0, 2),
+        (1, 0, 2),
+    )
+    assert Vec3((2**70, 0, 0)).x == Vec3(2**70).y == 2.0**70
+
+
+def test_the_small_helpers_match_numpy():
+    for a, b in np.random.default_rng(0).normal(size=(20, 2, 3)):
+        u, v = Vec3(a), Vec3(b)
+        assert u.length_squared() == pytest.approx(a @ a)
+        assert_allclose(u.lerp(v, 1.3), a + 1.3 * (b - a))
+        assert (u.lerp(b, 0), u.lerp(tuple(b), 1), abs(u)) == (u, v, Vec3(abs(a)))
+        for found, expected in (abs(u) ** 0.5, abs(a) ** 0.5), (u**3, a**3), (2**v, 2**b):
+            assert_allclose(found, expected)
+    assert Vec3(9e-9, 0, -9e-9).near_zero()
+    assert not any(Vec3(row).near_zero() for row in (*np.eye(3) * -2e-8, (0, math.nan, 0)))
+
+
+def test_a_power_with_no_value_is_an_error():
+    for base, exponent, error in (
+        (-1, 0.5, ValueError),
+        (0, -1, ZeroDivisionError),
+        (9, 999, OverflowError),
+    ):
+        with pytest.raises(error):
+            Vec3(1, base, 1) ** exponent
+
+
+@pytest.mark.parametrize("operation", (operator.add, operator.sub, operator.mul, operator.truediv))
+def test_tuples_give_vectors_and_arrays_give_arrays(operation):
+    a, b = np.array([1.0, 2, 3]), np.array([4.0, -5, 7])
+    for kind in tuple, list, np.array, np.float32, lambda row: np.array([row, row]):
+        other = kind(b.tolist())
+        for found, expected in (
+            (operation(Vec3(a), other), operation(a, other)),
+            (operation(other, Vec3(a)), operation(other, a)),
+        ):
+            assert type(found) is (np.ndarray if isinstance(other, np.ndarray) else Vec3)
+            assert_array_equal(found, expected)
+
+
+def test_methods_take_their_argument_by_keyword_too():
+    x, y = Vec3(1, 0, 0), Vec3(0, 1, 0)
+    assert (x.dot(other=x), x.cross(other=y), x.reflect(normal=x)) == (1, (0, 0, 1), -x)
+    assert Ray(x, y).at(t=2) == (1, 2, 0)
+    for arguments, keywords in ((), {}), ((x, x), {}), ((x,), {"other": x}), ((), {"normal": x}):
+        with pytest.raises(TypeError, match="one argument, other"):
+            x.dot(*arguments, **keywords)
+
+
+def test_a_hit_keeps_what_it_is_given():
+    hit = Hit(2, (1, 2, 3), np.array([0, 1, 0]))
+    assert (hit.t, hit.point, hit.normal) == (2, Vec3(1, 2, 3), Vec3(0, 1, 0))
+    assert (hit.front_face, hit.material, hit.uv, hit.object_id) == (True, None, (0, 0), 0)
+    hit = pickle.loads(pickle.dumps(Hit(2, hit.point, hit.normal, False, "mine", uv=(0.25, 1))))
+    assert (hit.front_face, hit.material, hit.uv) == (False, "mine", (0.25, 1))
+    with pytest.raises(AttributeError, match="immutable"):
+        hit.__init__(1, hit.point, hit.normal)
+
+
+NEVER_NUMBERS = (
+    None, "1", "123", b"abc", 1j, np.complex64(1), 10**400, object(), {1, 2, 3}, {1: 0, 2: 0, 3: 0},
+    (), (1, 2, 3, 4), (1, "a", None), (1, 2, 10**400), [[1, 2, 3]], np.ones((3, 3)), np.ones(4),
+    np.ones(3, complex), np.ma.masked_all(3), itertools.count(),
+)  # fmt: skip
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("value", NEVER_NUMBERS, ids=lambda value: type(value).__name__)
+def test_bad_input_is_refused_by_name(value):
+    v = Vec3(1, 2, 3)
+    hit = {"t": 1, "point": v, "normal": v, "object_id": 0, "uv": (0, 0)}
+    for function, good in (
+        (Vec3, {"x": 1, "y": 2, "z": 3}),
+        (v.lerp, {"other": v, "t": 1}),
+        (Hit, hit),
+    ):
+        for name in good:
+            with pytest.raises((TypeError, ValueError), match=rf"\b{name} must"):
+                function(**good | {name: value})
+    with pytest.raises((TypeError, ValueError), match="x must"):
+        Vec3(value)
+
+
+def test_a_hit_must_be_finite():
+    for name, value in ("t", math.nan), ("point", (0, math.inf, 0)), ("normal", (math.nan, 0, 0)):
+        with pytest.raises(ValueError, match=name):
+            Hit(**{"t": 1, "point": Vec3(1), "normal": Vec3(1), name: value})

@@ -10,6 +10,7 @@ from crt.scene.checks.arrays import Reals
 from crt.scene.materials.models import Material, TextureLike
 from crt.scene.packing.appearance import appearance_of
 from crt.scene.packing.primitives import PrimitiveArray, padded_normals, unit_rows
+from crt.scene.shapes.exact import SimpleShape
 from crt.scene.shapes.round import Materials
 from crt.scene.shapes.shape import Shape, check_texture
 from crt.values.classes import as_vec3
@@ -104,7 +105,7 @@ def _split_quads(points: Reals, quads: NDArray[np.int32]) -> NDArray[np.int32]:
 
 
 def _vertex_normals(points: Reals, triangles: NDArray[np.int32]) -> NDArray[np.float64]:
-    """Face normals weighted by their angle at the vertex, so that how faces are cut matters not."""
+    """Sums of face normals, weighted by angle so that the triangulation does not affect them."""
     a, b, c = (points[corner].astype(np.float64) for corner in triangles.T)
     edges = unit_rows(b - a), unit_rows(c - b), unit_rows(a - c)
     facing = unit_rows(np.cross(edges[0], edges[1]))
@@ -116,7 +117,7 @@ def _vertex_normals(points: Reals, triangles: NDArray[np.int32]) -> NDArray[np.f
     return sums
 
 
-class Triangle(Mesh):
+class Triangle(Mesh, SimpleShape):
     """One triangle, whose outside is where `a`, `b` and `c` run counter-clockwise."""
 
     def __init__(
@@ -132,7 +133,7 @@ class Triangle(Mesh):
         super().__init__(corners, [(0, 1, 2)], material, color=color, uv=_SQUARE[[0, 1, 3]])
 
 
-class Quad(Mesh):
+class Quad(Mesh, SimpleShape):
     """The parallelogram with edges `u` and `v` from `corner`. Its outside faces along u x v."""
 
     def __init__(
@@ -149,7 +150,7 @@ class Quad(Mesh):
         super().__init__(corners, [(0, 1, 2, 3)], material, color=color, uv=_SQUARE)
 
 
-class Box(Mesh):
+class Box(Mesh, SimpleShape):
     """An axis-aligned box between two opposite corners.
 
     Its primitive ids are the faces at -x, +x, -y, +y, -z and +z, and `color` may have one for each.

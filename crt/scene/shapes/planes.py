@@ -9,11 +9,12 @@ from crt.scene.compass import compass_about
 from crt.scene.materials.models import Material, TextureLike
 from crt.scene.packing.appearance import appearance_of
 from crt.scene.packing.primitives import PrimitiveArray
+from crt.scene.shapes.exact import SimpleShape
 from crt.scene.shapes.shape import Shape
 from crt.values.classes import Vec3, as_vec3
 
 
-class Plane(Shape):
+class Plane(SimpleShape):
     """The infinite plane through `point` whose outside faces along `normal`. It has no bounds."""
 
     _shown = ("point", "normal", "material")
