@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import itertools
 import os
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from crt.extras import require
 from crt.files.video import VIDEO_SUFFIXES, check_video, save_video
+from crt.rendering.atomic import check_writable
 from crt.rendering.image import Image
 from crt.rendering.saving import picture_format
+from crt.scene.checks.warn import warn
 
 _CHANNEL_SUFFIXES = (".npz", ".exr")
 
@@ -38,12 +41,24 @@ class Output:
         stems = (f"{self.path.stem}-{index:0{digits}}" for index in range(self.frame_count))
         return [self.path.with_stem(stem) for stem in stems]
 
+    def stale_frames(self) -> list[Path]:
+        """Existing files that are numbered like these frames, but are not among them."""
+        if self.frame_count is None or self.is_video:
+            return []
+        pattern = re.compile(rf"{re.escape(self.path.stem)}-\d{{4,}}{re.escape(self.path.suffix)}")
+        found = {file for file in self.path.parent.iterdir() if pattern.fullmatch(file.name)}
+        return sorted(found - set(self.files))
+
     def unused(self) -> Output:
         """Number the name if need be, so that a name the user never chose replaces nothing."""
         numbered = (self.path.with_stem(f"{self.path.stem}-{n}") for n in itertools.count(2))
         paths = itertools.chain([self.path], numbered)
         outputs = (Output(path, self.frame_count, self.fps) for path in paths)
-        return next(output for output in outputs if not any(map(os.path.lexists, output.files)))
+        return next(
+            output
+            for output in outputs
+            if not any(map(os.path.lexists, output.files + output.stale_frames()))
+        )
 
     def check(self, inputs: Collection[Path] = (), has_channels: bool = False) -> None:
         """Refuse a path that cannot take the result, or that is one of `inputs`."""
@@ -54,8 +69,8 @@ class Output:
                 raise ValueError(f"{file} is an input of this render; choose another name for -o")
         if not self.path.parent.is_dir():
             raise ValueError(f"{self.path}: there is no folder {self.path.parent}")
-        if not os.access(self.path.parent, os.W_OK):
-            raise ValueError(f"{self.path}: the folder {self.path.parent} is not writable")
+        for file in self.files:
+            check_writable(file)
 
         suffix = self.path.suffix.lower()
         if has_channels and suffix not in _CHANNEL_SUFFIXES:
@@ -78,6 +93,10 @@ class Output:
             return
         for image, file in zip(images, self.files, strict=True):
             image.save(file)
+        # They are not deleted, as nothing shows that crt wrote them.
+        if stale := self.stale_frames():
+            names = f"{stale[0]} to {stale[-1]}" if stale[1:] else stale[0]
+            warn(f"not from this run, but numbered like its frames: {names}; remove before use")
 
     def __str__(self) -> str:
         first, *others = self.files

@@ -14,11 +14,11 @@ from pathlib import Path
 
 import numpy as np
 import PIL.GifImagePlugin
-import PIL.Image
 from numpy.typing import ArrayLike, NDArray
 
 from crt.extras import require
-from crt.rendering.saving import on_white, replacing
+from crt.rendering.atomic import naming, replacing
+from crt.rendering.saving import for_gif, on_white
 from crt.scene.checks.arguments import file_path, number
 
 VIDEO_SUFFIXES = (".mp4", ".gif", ".webp")
@@ -34,7 +34,6 @@ _FFMPEG_OPTIONS = {
 }
 # A GIF's delays are hundredths of a second, and browsers slow a delay of one to ten.
 _FASTEST_GIF = 50
-_GIF_CLEAR_INDEX = 255
 
 
 def save_video(images: Iterable[ArrayLike], path: str | os.PathLike[str], fps: float = 30) -> None:
@@ -55,7 +54,7 @@ def save_video(images: Iterable[ArrayLike], path: str | os.PathLike[str], fps: f
     path = file_path("path", path)
     check_video(path, fps)
     suffix = path.suffix.lower()
-    with replacing(path) as temporary:
+    with replacing(path) as temporary, naming(path):
         frames = _checked_frames(images)
         if suffix == ".gif":
             _write_gif(frames, temporary, fps)
@@ -102,7 +101,7 @@ def _write_gif(frames: Iterator[Pixels], path: Path, fps: float) -> None:
     """Write frame by frame: Pillow's ``save_all`` would hold them all."""
     with path.open("wb") as file:
         for index, pixels in enumerate(frames):
-            image, options = _for_gif(pixels)
+            image, options = for_gif(pixels)
             if index == 0:
                 file.writelines(PIL.GifImagePlugin.getheader(image.copy(), info={"loop": 0})[0])
             # Rounding the times, not the delays, keeps the mean rate exact.
@@ -115,20 +114,14 @@ def _write_gif(frames: Iterator[Pixels], path: Path, fps: float) -> None:
         file.write(b";")
 
 
-def _for_gif(pixels: Pixels) -> tuple[PIL.Image.Image, dict[str, int]]:
-    """Reduce to a palette. A pixel is clear or opaque, so soft shadows are mixed with white."""
-    image = PIL.Image.fromarray(on_white(pixels)).quantize(_GIF_CLEAR_INDEX)
-    if pixels.shape[2] == 3:
-        return image, {}
-    palette = image.getpalette() or []
-    image.putpalette(palette + [255] * (768 - len(palette)))
-    image.paste(_GIF_CLEAR_INDEX, mask=PIL.Image.fromarray(pixels[..., 3] < 128))
-    return image, {"transparency": _GIF_CLEAR_INDEX, "disposal": 2}
-
-
 def _write_with_ffmpeg(
     frames: Iterator[Pixels], path: Path, fps: float, options: list[str]
 ) -> None:
+    """Pipe frames to ffmpeg.
+
+    `imageio_ffmpeg.write_frames` ignores ffmpeg's exit status, so on a full disk it would pass a
+    cut file for a whole one.
+    """
     first = next(frames)
     height, width, channels = first.shape
     command = [
@@ -147,14 +140,18 @@ def _write_with_ffmpeg(
             for pixels in itertools.chain([first], frames):
                 try:
                     ffmpeg.stdin.write(pixels.tobytes())
-                except BrokenPipeError:
-                    break  # Its log says why.
+                except OSError:  # a broken pipe, which Windows reports as EINVAL
+                    break  # ffmpeg has stopped, and its log says why
         except BaseException:
             ffmpeg.kill()
+            ffmpeg.wait()
             raise
         finally:
-            with suppress(BrokenPipeError):
+            with suppress(OSError):
                 ffmpeg.stdin.close()
-        if ffmpeg.wait() != 0:
-            log.seek(0)
-            raise OSError(f"ffmpeg could not write the video: {' '.join(log.read(500).split())}")
+        status = ffmpeg.wait()
+        log.seek(0)
+        # Some versions report a failure to finish the file in the log only.
+        message = " ".join(log.read(500).split())
+        if status or "Error writing trailer" in message or "Error closing file" in message:
+            raise OSError(f"ffmpeg could not write the video: {message or f'status {status}'}")

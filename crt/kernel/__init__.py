@@ -6,7 +6,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from crt.kernel._cpu import default_kernel, usable_kernels
-from crt.kernel.threads import born_of_fork, default_threads
+from crt.kernel.threads import born_of_fork, default_threads, undo_binding
 
 __all__ = ["NAME", "default_kernel", "default_threads", "engine", "usable_kernels"]
 
@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from crt.kernel import _baseline as engine
 else:
     engine = _load_kernel(NAME)
+    undo_binding(engine.__file__)
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=engine.note_fork)

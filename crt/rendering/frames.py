@@ -14,10 +14,10 @@ from crt.rendering.pool import Pool
 from crt.rendering.progress import reporter
 from crt.rendering.render import Subject, check_camera, render, up_of
 from crt.rendering.settings import Settings, check_settings
+from crt.scene.bulk import Bulk, find_bulk
 from crt.scene.cameras.camera import Camera
-from crt.scene.cameras.framing import Framing
+from crt.scene.cameras.framing import FitOptions, Framing, box_bulk, warn_of_strays
 from crt.scene.compass import Y_UP
-from crt.scene.packing.primitives import support
 from crt.scene.scene import Scene, gather_primitives
 from crt.scene.shapes.group import Group, listed, settled
 from crt.scene.shapes.planes import Floor
@@ -53,10 +53,11 @@ def render_frames(
             if not (isinstance(pair, (tuple, list)) and len(pair) == 2):
                 raise TypeError(f"frames[{index}] must be a (scene, camera) pair, not {pair!r:.80}")
             stage, camera = steady.settle(*pair)
-            view = camera._view(width, height, up_of(pair[0], up))
+            camera = camera._settled(width, height, up_of(pair[0], up))
             if stage is not last:
                 last, shared = stage, stage if pool is None else pool.share(stage)
-            yield shared, check_settings(view, **options), progress if pool is None else False
+            settings = check_settings(camera._view(), **options)
+            yield shared, camera, settings, progress if pool is None else False
 
     if pool is None:
         return (_render_frame(*job) for job in jobs())
@@ -74,19 +75,24 @@ class _Stage:
         return Scene(*self.arguments, threads=self.threads)
 
 
-def _render_frame(stage: Scene | _Stage, settings: Settings, progress: Any) -> Image:
-    return make_image(stage if isinstance(stage, Scene) else stage.scene, settings, progress)
+def _render_frame(
+    stage: Scene | _Stage, camera: Camera, settings: Settings, progress: Any
+) -> Image:
+    scene = stage if isinstance(stage, Scene) else stage.scene
+    return make_image(scene, camera, settings, progress)
 
 
 class _First(NamedTuple):
-    camera: Camera
+    """The first frame that shows anything."""
+
+    bulk: Bulk
     floor: Floor
 
 
 def _earliest(
     models: tuple[ShapeLike, ...], shapes: tuple[ShapeLike, ...]
 ) -> tuple[ShapeLike, ...]:
-    """`models`, with `shapes` in the places that have so far been empty."""
+    """For each place in a frame's list, the first shape there that was not empty."""
     result = [*models, *shapes[len(models) :]]
     for index, (model, shape) in enumerate(zip(models, shapes, strict=False)):
         if isinstance(model, Round) and not len(model):
@@ -104,27 +110,45 @@ class _Steady:
         self.up, self.threads = up, threads
         self.first: _First | None = None
         self.models: tuple[ShapeLike, ...] = ()  # whose automatic sizes the later shapes take
-        self.fitted: Framing | None = None
+        self.default_camera: Camera | None = None
+        self.fitted: Framing | None = None  # of the first camera that was fitted to shapes
         self.last: tuple[tuple[Any, ...], Scene | _Stage] | None = None
 
     def settle(self, subject: Subject, camera: Any) -> tuple[Scene | _Stage, Camera]:
         scene = subject if isinstance(subject, Scene) else None
         objects = listed("scene", subject) if scene is None else scene.objects
         given = (scene, *objects)
+        up = up_of(subject, self.up)
         same = (
             self.last
             and len(given) == len(self.last[0])
             and all(map(operator.is_, given, self.last[0]))
         )
         if not (self.last and same):
-            self.last = given, self._stage(scene, objects, up_of(subject, self.up))
-        if camera is None:
-            return self.last[1], self.first.camera if self.first else Camera.fit(objects)
-        placing = check_camera(camera)._placing
-        if self.first and camera._follows_scene and isinstance(placing, Framing):
-            self.fitted = self.fitted or placing
-            camera = camera._replace(_placing=placing._replace(support=self.fitted.support))
-        return self.last[1], camera
+            self.last = given, self._stage(scene, objects, up)
+        return self.last[1], self._camera(camera, up)
+
+    def _camera(self, given: Any, up: Vec3) -> Camera:
+        if given is None:
+            if self.first is None:
+                return Camera.fit([])
+            if self.default_camera is None:
+                warn_of_strays(self.first.bulk)
+                placing = Framing.of(self.first.bulk, FitOptions(), [up])
+                self.default_camera = Camera._framed(placing, None)
+            return self.default_camera
+        camera = check_camera(given)
+        own = camera._placing
+        if not (self.first and camera._follows_scene and isinstance(own, Framing)):
+            return camera
+        fitted = self.fitted = self.fitted or own
+        if own.options != fitted.options or own.extents.keys() != fitted.extents.keys():
+            # It takes another view of the first subject. A camera keeps only that subject's
+            # bounds, but usually the subject was the first frame.
+            is_first = np.array_equal(fitted.bounds, self.first.bulk.bounds)
+            bulk = self.first.bulk if is_first else box_bulk(fitted.bounds)
+            fitted = Framing.of(bulk, own.options, [camera.up or up])
+        return camera._replace(_placing=fitted)
 
     def _stage(
         self, scene: Scene | None, objects: tuple[ShapeLike, ...], up: Vec3
@@ -135,8 +159,10 @@ class _Steady:
         if self.first is not None:
             if floors and all(height is None for height in floors):
                 steadied = (*steadied, self.first.floor)  # a given height overrides automatic ones
-        elif np.isfinite(lowest := -support(primitive_arrays, -np.array([up]))[0]):
-            self.first = _First(Camera.fit(objects), Floor(lowest))
+        else:
+            bulk = find_bulk(primitive_arrays)
+            if np.isfinite(lowest := -bulk.support(-np.array([up]))[0]):
+                self.first = _First(bulk, Floor(lowest))
         if scene is None:
             return _Stage(
                 steadied, (), None, Y_UP if self.up is None else self.up, threads=self.threads

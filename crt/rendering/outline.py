@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from crt.kernel import engine
 from crt.rendering.regions import bands, crop, whole_tiles
-from crt.rendering.settings import Region, Settings
-from crt.scene.cameras.view import View
+from crt.rendering.settings import Settings
+from crt.scene.cameras.view import Region, View
 from crt.scene.checks.arguments import thread_count
 from crt.scene.scene import Scene
 

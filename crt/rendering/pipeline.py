@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from crt.extras import require
 from crt.kernel import engine
 from crt.rendering.channels import render_channels
+from crt.rendering.darkness import warn_if_black
 from crt.rendering.denoise import denoise_film
 from crt.rendering.film import Progress, backdrop, render_film
 from crt.rendering.image import Image
@@ -17,13 +18,19 @@ from crt.rendering.progress import Bar, reporter
 from crt.rendering.regions import bands, crop
 from crt.rendering.settings import BY_TRIAL, Settings
 from crt.rendering.trial import enough_samples
+from crt.scene.cameras.camera import Camera
 from crt.scene.checks.arguments import thread_count
 from crt.scene.scene import Scene
 
 Layers: TypeAlias = dict[str, NDArray[Any]]
 
+_MIN_DASK_STRIPS = 32  # leaves work for workers that join after the start
 
-def make_image(scene: Scene, settings: Settings, progress: Any, pool: Pool | None = None) -> Image:
+
+def make_image(
+    scene: Scene, camera: Camera, settings: Settings, progress: Any, pool: Pool | None = None
+) -> Image:
+    """Render with checked settings. `camera` is the settled camera that gave their view."""
     report = reporter(progress)
     wanted, view = settings.region, settings.view
     denoising = settings.denoise and "color" in settings.channels
@@ -55,7 +62,10 @@ def make_image(scene: Scene, settings: Settings, progress: Any, pool: Pool | Non
             means, backdrop(scene, settings), settings.transparent, settings.tone_map,
             thread_count(settings.threads, means.size),
         )  # fmt: skip
-    return Image(layers)
+    image = Image._of(layers, camera._cropped(wanted))
+    if "pixels" in layers:
+        warn_if_black(image, scene, settings)
+    return image
 
 
 def _layers(scene: Scene, settings: Settings, report: Progress | None = None) -> Layers:
@@ -66,9 +76,12 @@ def _layers(scene: Scene, settings: Settings, report: Progress | None = None) ->
 
 
 def _spread(scene: Scene, settings: Settings, report: Progress | None, pool: Pool) -> Layers:
-    strips = bands(settings.region, pool.in_flight)
+    count = pool.in_flight()
     if settings.time_limit is not None:  # each worker takes two strips in turn
         settings = settings._replace(time_limit=settings.time_limit / 2)
+    elif pool.is_dask:
+        count = max(count, _MIN_DASK_STRIPS)
+    strips = bands(settings.region, count)
     shared, parts = pool.share(scene), []
     for part in pool.map(_layers, ((shared, settings._replace(region=r)) for r in strips)):
         parts.append(part)

@@ -1,13 +1,19 @@
-"""One face for a Dask client and a `concurrent.futures.Executor`. They do all the scheduling."""
+"""Runs tasks on a Dask client or a `concurrent.futures.Executor`, which does the scheduling."""
 
 import os
 import pickle
+import time
 import warnings
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any, TypeVar
 
+from crt.kernel.threads import tasks_on_host
+
 Result = TypeVar("Result")
+
+_RECOUNT_SECONDS = 0.5  # between asking a Dask scheduler for its workers
 
 
 class Pool:
@@ -19,11 +25,18 @@ class Pool:
             )
         self.executor = executor
         self.is_dask = hasattr(executor, "scheduler_info")
-        if self.is_dask:
-            slots = sum(executor.nthreads().values())
-        else:  # the standard pools have no public way to tell their size
-            slots = getattr(executor, "_max_workers", None) or os.cpu_count()
-        self.in_flight = 2 * max(slots or 1, 2)  # enough tasks to keep every worker busy
+        self.slots_by_host: Counter[str] = Counter()
+        self.counted_at = -_RECOUNT_SECONDS
+
+    def in_flight(self) -> int:
+        """How many tasks keep every worker busy. A Dask cluster may grow at any time."""
+        if not self.is_dask:  # the standard pools have no public way to tell their size
+            return 2 * max(getattr(self.executor, "_max_workers", None) or os.cpu_count() or 1, 2)
+        if time.monotonic() - self.counted_at >= _RECOUNT_SECONDS:
+            self.counted_at, self.slots_by_host = time.monotonic(), Counter()
+            for address, slots in self.executor.nthreads().items():
+                self.slots_by_host[_host(address)] += slots
+        return 2 * max(self.slots_by_host.total(), 2)
 
     def share(self, value: Any) -> Any:
         """A stand-in for `value` in tasks, with which it travels to each Dask worker once.
@@ -49,11 +62,22 @@ class Pool:
 
         try:
             for each in arguments:
-                yield self._submit(function, *each)
+                if self.is_dask:
+                    yield self._submit(_run_on_worker, dict(self.slots_by_host), function, *each)
+                else:
+                    yield self._submit(function, *each)
         except Exception as error:  # noqa: BLE001 (`map` raises it again)
             failure: Future[Any] = Future()
             failure.set_exception(error)
             yield failure
+
+    def _wait(self, future: Any) -> bool:
+        """Wait for a task. On Dask, give up after a moment, to see whether workers have joined."""
+        if self.is_dask:
+            with suppress(TimeoutError):
+                future.exception(_RECOUNT_SECONDS)
+            return bool(future.done())
+        return True
 
     def map(
         self, function: Callable[..., Result], arguments: Iterable[tuple[Any, ...]]
@@ -63,13 +87,34 @@ class Pool:
         An error in reading them is raised in its turn, after the results before it.
         """
         pending: deque[Any] = deque()
+        self.in_flight()  # counts the workers for the first task
         try:
             for future in self._submitted(function, arguments):
                 pending.append(future)
-                if len(pending) >= self.in_flight:
-                    yield pending.popleft().result()
+                while len(pending) >= self.in_flight():
+                    if self._wait(pending[0]):
+                        yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
         finally:
             for future in pending:
                 future.cancel()
+
+
+def _host(address: str) -> str:
+    from distributed.comm.addressing import get_address_host
+
+    return get_address_host(address)
+
+
+def _run_on_worker(
+    slots_by_host: dict[str, int], function: Callable[..., Result], *arguments: Any
+) -> Result:
+    """Run a Dask task with its share of the machine's cores as the default thread count."""
+    from distributed import get_worker
+
+    token = tasks_on_host.set(slots_by_host.get(_host(get_worker().address), 1))
+    try:
+        return function(*arguments)
+    finally:
+        tasks_on_host.reset(token)

@@ -6,8 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from crt.kernel import engine
-from crt.rendering.settings import Region
-from crt.scene.cameras.view import View
+from crt.scene.cameras.view import Region, View
 
 
 def whole_tiles(region: Region, view: View, padding: int = 0) -> Region:

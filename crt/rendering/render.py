@@ -7,8 +7,10 @@ from crt.rendering.film import Progress
 from crt.rendering.image import Image
 from crt.rendering.pipeline import make_image
 from crt.rendering.pool import Pool
-from crt.rendering.settings import COLOR_ONLY, check_settings
+from crt.rendering.settings import DEFAULTS, check_settings
 from crt.scene.cameras.camera import Camera
+from crt.scene.cameras.framing import FitOptions, Framing, aspects_around, warn_of_strays
+from crt.scene.cameras.view import chosen_size
 from crt.scene.checks.arguments import VectorLike, direction
 from crt.scene.compass import Y_UP
 from crt.scene.materials.color import ColorLike
@@ -26,18 +28,18 @@ def render(
     *,
     width: int | None = None,
     height: int | None = None,
-    shading: str = "path",
+    shading: str = DEFAULTS.shading,
     samples: int | None = None,
-    bounces: int = 8,
+    bounces: int = DEFAULTS.bounces,
     up: VectorLike | None = None,
-    channels: str | Sequence[str] = COLOR_ONLY,
+    channels: str | Sequence[str] = DEFAULTS.channels,
     background: ColorLike | None = None,
-    outline: float = 0,
+    outline: float = DEFAULTS.outline,
     tonemap: str | None = None,
-    denoise: bool = False,
+    denoise: bool = DEFAULTS.denoise,
     noise: float | None = None,
     time_limit: float | None = None,
-    seed: int = 0,
+    seed: int = DEFAULTS.seed,
     threads: int | None = None,
     region: tuple[int, int, int, int] | None = None,
     executor: Any = None,
@@ -47,53 +49,61 @@ def render(
 
     Parameters
     ----------
+    scene
+        A `Scene`, or the shapes to make one from.
     camera
-        By default, `Camera.fit` of the scene.
+        By default, `Camera.fit` of the scene. `Image.camera` is the camera that was used.
     width, height
-        By default the camera's own, or 800 by 600. One of them alone keeps that aspect.
+        The size in pixels: by default the camera's own, or 800 by 600. If only one is given, the
+        other follows from that aspect.
     shading
-        ``"mask"``, ``"flat"``, ``"normal"``, ``"whitted"``, ``"ao"`` or ``"path"``.
+        ``"path"`` is global illumination, ``"whitted"`` is direct light with mirrors and glass, and
+        ``"ao"`` is ambient occlusion. ``"flat"``, ``"normal"`` and ``"mask"`` show unlit colours,
+        normals and coverage.
     samples
-        For each pixel; 1 shoots through its centre. By default 16; ``"path"`` and ``"ao"`` take
-        32, or more where a small trial shows that two seeds would differ by 3 of 255, RMS. Beside
-        `noise` or `time_limit`, it is the most to take.
+        Samples per pixel. A single sample goes through the pixel's centre. By default, ``"path"``
+        and ``"ao"`` take enough for low noise, and the other shadings take 16. With `noise` or
+        `time_limit`, this is an upper limit.
     bounces
-        The most scatterings on a path; 1 gives direct light only.
+        How many times a path may scatter. 1 gives direct light only.
     up
-        The up direction, where `scene` is not yet a `Scene`.
+        The up direction, +y by default. A `Scene` already has its own.
     channels
-        Any of ``"color"``, ``"depth"``, ``"distance"``, ``"position"``, ``"normal"``,
-        ``"albedo"``, ``"object_id"``, ``"instance_id"`` and ``"primitive_id"``.
+        What to compute: any of ``"color"``, ``"depth"``, ``"distance"``, ``"position"``,
+        ``"normal"``, ``"albedo"``, ``"object_id"``, ``"instance_id"`` and ``"primitive_id"``.
     background
         A colour or ``"transparent"``. It changes what the camera sees, not the lighting.
     outline
-        The width in pixels of black lines where one surface hides another.
+        The width in pixels of black lines drawn where one surface hides another.
     tonemap
-        ``"srgb"``, ``"linear"`` (the default for mask and normal shading) or ``"filmic"``.
+        How light becomes pixels: ``"srgb"``, ``"filmic"`` or ``"linear"``. The default is
+        ``"linear"`` for mask and normal shading, and otherwise ``"srgb"``.
     denoise
         Filter the colour with Open Image Denoise. Needs the ``denoise`` extra.
     noise
-        Stop each 8x8 block at this estimated RMS error of displayed values from 0 to 1.
+        Stop sampling each 8x8 block of pixels once its estimated RMS error is below this, on a
+        scale where white is 1.
     time_limit
-        Stop within about so many seconds, after at least one sample.
+        Stop after about this many seconds. Every pixel gets at least one sample.
     seed
-        One seed gives the same bits for any `threads`, `region` and `executor`.
+        The random seed. A seed gives the same bits for any `threads`, `region` and `executor`.
     threads
-        By default the usable processors, within a container's quota and ``OMP_NUM_THREADS``.
+        By default, all usable processors, within a container's quota and ``OMP_NUM_THREADS``.
     region
-        ``(left, top, right, bottom)``: render only this crop.
+        ``(left, top, right, bottom)`` in pixels. Only this crop is rendered.
     executor
-        A Dask client or a `concurrent.futures.Executor` to split the image over.
+        A Dask client or a `concurrent.futures.Executor` that renders the image in strips.
     progress
-        None shows a bar in a terminal or notebook after a second. Also True, False or a function
-        of the fraction done.
+        True or False shows or hides a progress bar. By default, one appears in a terminal or
+        notebook after a second. A function is called with the fraction done.
     """
     scene_up = up_of(scene, up)
     if not isinstance(scene, Scene):
         scene = Scene(listed("scene", scene), up=Y_UP if up is None else up, threads=threads)
-    camera = Camera.fit(scene) if camera is None else check_camera(camera)
+    camera = _default_camera(scene, width, height) if camera is None else check_camera(camera)
+    camera = camera._settled(width, height, scene_up)
     settings = check_settings(
-        camera._view(width, height, scene_up),
+        camera._view(),
         region=region,
         shading=shading,
         samples=samples,
@@ -108,7 +118,17 @@ def render(
         seed=seed,
         threads=threads,
     )
-    return make_image(scene, settings, progress, None if executor is None else Pool(executor))
+    return make_image(
+        scene, camera, settings, progress, None if executor is None else Pool(executor)
+    )
+
+
+def _default_camera(scene: Scene, width: Any, height: Any) -> Camera:
+    """The same as ``Camera.fit(scene)`` at this size, without measuring for other aspects."""
+    width, height = chosen_size(None, width, height)
+    warn_of_strays(scene._bulk)
+    placing = Framing.of(scene._bulk, FitOptions(), [scene.up], aspects_around(width / height))
+    return Camera._framed(placing, scene.up)
 
 
 def up_of(scene: Subject, up: Any) -> Vec3:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from crt.kernel.codes import Shading, ToneMap
 from crt.kernel.threads import MAX_THREADS
-from crt.scene.cameras.view import View
+from crt.scene.cameras.view import Region, View
 from crt.scene.checks.arguments import choice, flag, number, one_or_many, positive, whole
 from crt.scene.materials.color import one_color, rgb_of
 
@@ -19,15 +19,36 @@ COLOR_ONLY = ("color",)
 SHADINGS = {shading.name.lower(): shading for shading in Shading}
 _TONE_MAPS = {tone_map.name.lower(): tone_map for tone_map in ToneMap}
 _NOT_LIGHT = Shading.MASK, Shading.NORMAL
-BY_TRIAL = 0  # as `samples`: trial.py is to choose, as no one count suits both clouds and meshes
+BY_TRIAL = 0  # this value of `samples` means that a trial render chooses the count
 FEWEST_NOISY_SAMPLES = 32
 _PLAIN_SAMPLES = 16
 _MAX_ADAPTIVE_SAMPLES = 4096
 
-Region = tuple[int, int, int, int]
+
+class Options(NamedTuple):
+    """The options of `render` as the user gave them, with their defaults."""
+
+    region: Any = None
+    shading: Any = "path"
+    samples: Any = None
+    bounces: Any = 8
+    channels: Any = COLOR_ONLY
+    background: Any = None
+    outline: Any = 0
+    tonemap: Any = None
+    denoise: Any = False
+    noise: Any = None
+    time_limit: Any = None
+    seed: Any = 0
+    threads: Any = None
+
+
+DEFAULTS = Options()
 
 
 class Settings(NamedTuple):
+    """The options of one render, checked."""
+
     view: View
     region: Region
     shading: Shading
@@ -45,59 +66,49 @@ class Settings(NamedTuple):
     threads: int | None  # as given, since a worker's default is not this machine's
 
 
-def check_settings(
-    view: View,
-    *,
-    region: Any = None,
-    shading: Any = "path",
-    samples: Any = None,
-    bounces: Any = 8,
-    channels: Any = COLOR_ONLY,
-    background: Any = None,
-    outline: Any = 0,
-    tonemap: Any = None,
-    denoise: Any = False,
-    noise: Any = None,
-    time_limit: Any = None,
-    seed: Any = 0,
-    threads: Any = None,
-) -> Settings:
-    shading = SHADINGS[choice("shading", shading, SHADINGS)]
-    if tonemap is None:
-        tonemap = "linear" if shading in _NOT_LIGHT else "srgb"
-    if samples is not None:
-        samples = whole("samples", samples, 1, MAX_SAMPLES)
-    elif noise is not None or time_limit is not None:
-        samples = _MAX_ADAPTIVE_SAMPLES if time_limit is None else MAX_SAMPLES
-    elif shading in (Shading.AO, Shading.PATH):
-        samples = FEWEST_NOISY_SAMPLES if flag("denoise", denoise) else BY_TRIAL
-    else:
-        samples = _PLAIN_SAMPLES
-    background, transparent = _background(background)
+def check_settings(view: View, **options: Any) -> Settings:
+    given = Options(**options)
+    shading = SHADINGS[choice("shading", given.shading, SHADINGS)]
+    usual_tonemap = "linear" if shading in _NOT_LIGHT else "srgb"
+    background, transparent = _background(given.background)
     return Settings(
         view,
-        (0, 0, view.width, view.height) if region is None else _region(region, view),
+        (0, 0, view.width, view.height) if given.region is None else _region(given.region, view),
         shading,
-        samples,
-        whole("bounces", bounces, 0, MAX_BOUNCES),
-        _channels(channels),
+        _samples(given, shading),
+        whole("bounces", given.bounces, 0, MAX_BOUNCES),
+        _channels(given.channels),
         background,
         transparent,
-        number("outline", outline, 0, MAX_OUTLINE),
-        _TONE_MAPS[choice("tonemap", tonemap, _TONE_MAPS)],
-        flag("denoise", denoise),
-        None if noise is None else positive("noise", noise, 1),
-        None if time_limit is None else positive("time_limit", time_limit),
-        whole("seed", seed, -(2**63), 2**64 - 1),
-        None if threads is None else whole("threads", threads, 1, MAX_THREADS),
+        number("outline", given.outline, 0, MAX_OUTLINE),
+        check_tonemap(usual_tonemap if given.tonemap is None else given.tonemap),
+        flag("denoise", given.denoise),
+        None if given.noise is None else positive("noise", given.noise, 1),
+        None if given.time_limit is None else positive("time_limit", given.time_limit),
+        whole("seed", given.seed, -(2**63), 2**64 - 1),
+        None if given.threads is None else whole("threads", given.threads, 1, MAX_THREADS),
     )
+
+
+def check_tonemap(name: Any) -> ToneMap:
+    return _TONE_MAPS[choice("tonemap", name, _TONE_MAPS)]
+
+
+def _samples(given: Options, shading: Shading) -> int:
+    if given.samples is not None:
+        return whole("samples", given.samples, 1, MAX_SAMPLES)
+    if given.time_limit is not None:
+        return MAX_SAMPLES
+    if given.noise is not None:
+        return _MAX_ADAPTIVE_SAMPLES
+    if shading in (Shading.AO, Shading.PATH):
+        return FEWEST_NOISY_SAMPLES if flag("denoise", given.denoise) else BY_TRIAL
+    return _PLAIN_SAMPLES
 
 
 def _background(given: Any) -> tuple[tuple[float, float, float] | None, bool]:
     if given is None:
         return None, False
-    if isinstance(given, str) and given.strip().lower() in ("transparent", "none"):
-        return None, True
     color = one_color("background", given)
     if color.see_through and color.rgba[3] > 0:
         raise ValueError('background must be an opaque colour or "transparent"')

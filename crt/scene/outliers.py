@@ -24,7 +24,7 @@ def core_box(points: NDArray[Any]) -> tuple[Box, int]:
     step = (len(points) // _SAMPLE_SIZE) | 1
     corners, most_distinct = [], 1
     for column in np.sort(points[::step].T):
-        distinct = np.append(column[0], column[1:][column[1:] != column[:-1]])
+        distinct = np.concatenate([column[:1], column[1:][column[1:] != column[:-1]]])
         trimmed = math.ceil(_TRIMMED_SHARE * len(distinct))
         middle = distinct[trimmed:-trimmed] if len(distinct) > 2 else column[[len(column) // 2]]
         corners.append((middle[0], middle[-1]))
@@ -41,16 +41,27 @@ def distances(box: Box, points: NDArray[Any]) -> NDArray[np.float64]:
     """How far each point is outside the box, along the axis on which it is farthest."""
     result = np.zeros(len(points))
     for low, high, column in zip(*box, points.T, strict=True):
+        column = column.astype(np.float64, copy=False)
         np.maximum(result, np.maximum(low - column, column - high), out=result)
     return result
 
 
-def bulk_box(points: NDArray[Any], bounds: Box) -> Box:
-    """The box around finite (N, D) points without their outliers; `bounds` if there are none.
+def bounds_of(points: NDArray[Any]) -> Box:
+    return np.array([(column.min(), column.max()) for column in points.T], np.float64).T
 
-    `bounds` holds all the points. A box grows from the middle of the data for as long as there
-    are points near it, so a long tail is kept and only what lies beyond a wide gap is left out.
+
+def find_outliers(points: NDArray[Any]) -> NDArray[np.bool_]:
+    """Which of finite (N, D) points are outliers."""
+    return distances(bulk_box(points), points) > 0
+
+
+def bulk_box(points: NDArray[Any]) -> Box:
+    """The box around finite (N, D) points without their outliers.
+
+    A box grows from the middle of the data for as long as there are points near it, so a long
+    tail is kept and only what lies beyond a wide gap is left out.
     """
+    bounds = bounds_of(points)
     if len(points) < _MIN_COUNT:
         return bounds
     box, distinct = core_box(points)
@@ -63,8 +74,7 @@ def bulk_box(points: NDArray[Any], bounds: Box) -> Box:
             near = away <= (gap * width(box) or away.min(initial=np.inf, where=away > 0))
             if not near.any():
                 return box if _are_few(rest, len(points)) else bounds
-            reached = np.vstack([box, rest[near]])
-            box, rest = np.array([reached.min(axis=0), reached.max(axis=0)]), rest[~near]
+            box, rest = bounds_of(np.vstack([box, bounds_of(rest[near])])), rest[~near]
     return bounds
 
 

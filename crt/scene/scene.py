@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from crt.kernel import engine
 from crt.kernel.codes import Kind
+from crt.scene.bulk import Bulk, find_bulk
 from crt.scene.checks import arrays
 from crt.scene.checks.arguments import VectorLike, direction, number, one_or_many, thread_count
 from crt.scene.checks.frozen import Frozen
@@ -88,6 +89,12 @@ class Scene(Frozen):
         return self._geometry.support(directions, thread_count(None))
 
     @functools.cached_property
+    def _bulk(self) -> Bulk:
+        # A bound method of the scene would make a cycle, which keeps the tree in memory.
+        whole = functools.partial(self._geometry.support, threads=thread_count(None))
+        return find_bulk(self._geometry.primitive_arrays, whole)
+
+    @functools.cached_property
     def _lamps(self) -> PackedLamps | None:
         return pack_lamps(self._geometry, [x for x in self.lights if isinstance(x, PointLight)])
 
@@ -96,7 +103,7 @@ class Scene(Frozen):
         if not self._floors:
             return None
         given = [height for height in self._floors if height is not None]
-        height = max(given) if given else -float(self._support(-np.array([self.up]))[0])
+        height = max(given) if given else -float(self._bulk.support(-np.array([self.up]))[0])
         return height if math.isfinite(height) else None
 
     def hit(self, ray: Ray, t_min: float | None = None, t_max: float = math.inf) -> Hit | None:

@@ -1,3 +1,4 @@
+import sys
 import weakref
 
 import imageio_ffmpeg
@@ -77,6 +78,8 @@ def test_frames_are_let_go_as_they_are_written(tmp_path, suffix):
 
 @pytest.mark.parametrize("name", ["-y.mp4", "pipe:1.mp4", "a b; $(c) %03d.webp"])
 def test_a_name_is_only_a_name(tmp_path, monkeypatch, name):
+    if ":" in name and sys.platform == "win32":
+        pytest.skip("Windows allows no colon in a file name")
     monkeypatch.chdir(tmp_path)
     crt.save_video(frames(), name)
     assert [path.name for path in tmp_path.iterdir()] == [name]

@@ -9,6 +9,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import crt
+from crt.kernel import threads
+from crt.rendering.pool import Pool
 
 POINTS = np.random.default_rng(0).normal(size=(300, 3))
 SCENE = crt.Scene(
@@ -95,6 +97,37 @@ def test_frames_before_a_failing_one_still_arrive(executor):
     assert_same([next(images), next(images)], crt.render_frames(trajectory(2), **OPTIONS))
     with pytest.raises(OSError, match="cut short"):
         next(images)
+
+
+def test_dask_does_not_hold_crt_to_one_core(client, monkeypatch):
+    client.wait_for_workers(2)
+    cores = min(threads.usable_cpus(), threads.cpu_quota())
+    monkeypatch.setattr(threads, "_LIMIT_AT_IMPORT", threads.MAX_THREADS)
+    assert os.environ["OMP_NUM_THREADS"] == "1"
+    assert threads.default_threads() == client.submit(threads.default_threads).result() == cores
+    [share] = Pool(client).map(threads.default_threads, [()])
+    assert share == max(min(cores, os.cpu_count() // 2), 1)
+
+
+def test_workers_that_join_late_are_given_tasks():
+    distributed = pytest.importorskip("distributed")
+    options = {"processes": False, "host": "127.0.0.1", "protocol": "tcp"}
+    options |= {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+
+    def meet(name):
+        """Ends only once all eight tasks run at the same time."""
+        distributed.Event(name).set()
+        return all(distributed.Event(str(other)).wait(20) for other in range(8))
+
+    with distributed.Client(n_workers=1, threads_per_worker=1, **options) as client:
+
+        def names():
+            for index in range(8):
+                if index == 3:
+                    client.cluster.scale(8)
+                yield (str(index),)
+
+        assert all(Pool(client).map(meet, names()))
 
 
 def kill_a_worker(client):

@@ -73,7 +73,7 @@ def test_exr_holds_every_channel(image, tmp_path):
     assert_array_equal(stacked("albedo.", "RGB"), image.albedo)
     assert_array_equal(stacked("normal.", "XYZ"), image.normal)
     assert_array_equal(stacked("position.", "XYZ"), image.position.astype(np.float32))
-    assert_array_equal(planes["depth"].pixels, image.depth)
+    assert_array_equal(planes["Z"].pixels, image.depth)
     assert_array_equal(planes["object_id"].pixels.view(np.int32), image.object_id)
     assert ("A" in planes) == (image.pixels.shape[2] == 4)
 
@@ -109,6 +109,54 @@ def test_bad_paths_are_named(image, tmp_path):
         with pytest.raises(error, match=name.split("/")[0]):
             image.save(tmp_path / name)
     assert [path.name for path in tmp_path.iterdir()] == ["folder.png"]
+
+
+def test_an_image_from_an_array_matches_a_rendered_one(image):
+    straight = image.linear / np.maximum(image.alpha, 1e-9)[..., None]
+    array = np.dstack([straight, image.alpha]) if image.pixels.shape[2] == 4 else image.linear
+    assert_allclose(crt.Image(array).pixels, image.pixels, atol=1)
+    assert_array_equal(crt.Image(image.pixels).pixels, image.pixels)
+    assert_allclose(crt.Image(image.pixels).linear, image.linear.clip(0, 1), atol=0.02)
+
+
+def test_floats_are_linear_light():
+    assert crt.Image([[0.5, -1, 9]]).pixels.tolist() == [[[188] * 3, [0] * 3, [255] * 3]]
+    assert crt.Image([[crt.Vec3(0.2, 0, 1)]], "linear").pixels.tolist() == [[[51, 0, 255]]]
+    assert crt.Image([[0.5]]).camera is None
+    with pytest.raises(ValueError, match="row 1, column 0"):
+        crt.Image([[0.0], [np.nan]])
+    with pytest.raises(TypeError, match="uint8"):
+        crt.Image([[(255, 0, 0)]])
+
+
+def test_a_channel_as_a_16_bit_png(image, tmp_path):
+    path, hit = tmp_path / "d.png", image.object_id >= 0
+    image.save(path, channel="depth", scale=1000)
+    assert_allclose(read(path)[1], np.where(hit, image.depth * 1000, 0), atol=0.501)
+    image.save(path, channel="object_id")
+    assert_array_equal(read(path)[1], hit)
+    for scale in 1e5, 1e-3:
+        with pytest.raises(ValueError, match="1 to 65535"):
+            image.save(path, channel="depth", scale=scale)
+
+
+@pytest.mark.parametrize("name", ("a.png", "a.jpg", "a.tif", "a.bmp"))
+def test_dpi_is_recorded(image, tmp_path, name):
+    image.save(tmp_path / name, dpi=300)
+    with PIL.Image.open(tmp_path / name) as file:
+        assert_allclose(np.array(file.info["dpi"], float), 300, atol=0.1)
+
+
+@pytest.mark.parametrize("as_video", (False, True))
+def test_a_gif_keeps_a_soft_shadow_soft(tmp_path, as_video):
+    shadow = np.zeros((1, 64, 4), np.uint8)
+    shadow[..., 3] = 4 * np.arange(64)
+    path = tmp_path / "a.gif"
+    crt.save_video([shadow], path) if as_video else crt.Image(shadow).save(path)
+    with PIL.Image.open(path) as file:
+        saved = np.asarray(file.convert("RGBA"))
+    assert saved[0, 0, 3] == 0
+    assert_allclose(on_white(saved), on_white(shadow), atol=2)
 
 
 def test_numpy_and_pillow_read_it(image):

@@ -113,6 +113,8 @@ CALLS = {
     "Camera.orbit": (CAMERA.orbit, 1),
     "Camera.rays": (CAMERA.rays, 4, 3),
     "Camera.project": (CAMERA.project, ROWS, 4, 3),
+    "Camera.to_opencv": (CAMERA.to_opencv, 4, 3),
+    "Image": (crt.Image, ROWS),
     "Image.save": (crt.render(BALL, **SIZE).save, "image.ppm"),
     "render": (crt.render, BALL),
 }
@@ -137,6 +139,10 @@ def assert_usable(result):
     if isinstance(result, crt.Hits):
         assert np.isfinite(result.point[result.hit]).all() and np.isfinite(result.normal).all()
         return
+    if isinstance(result, crt.Hit):
+        assert np.isfinite([result.t, *result.point]).all()
+        assert result.normal.length() == pytest.approx(1)
+        return
     if isinstance(result, crt.Scene):
         scene = result
     elif isinstance(result, (crt.Shape, crt.Sphere)):
@@ -158,6 +164,39 @@ def assert_usable(result):
         assert_usable(crt.render(scene, camera, shading=shading, samples=2, **size))
 
 
+def assert_right_kind(label, result, value):
+    """Vectors and arrays hold no NaN unless one went in, and have the shape that is promised."""
+    if label == "colormap":
+        assert result.shape[-1] == 3 and ((result >= 0) & (result <= 1)).all()
+    elif label == "linear":
+        assert result.rgba.shape[-1] == 4 and np.isfinite(result.rgba).all()
+    elif label == "Scene.occluded":
+        assert result.dtype == bool
+    elif label == "Camera.rays":
+        assert np.isfinite(result[0]).all()
+        assert np.allclose(np.linalg.norm(result[1], axis=2), 1)
+    elif label == "Camera.project":
+        assert result.shape[-1] == 2
+    elif label == "Camera.to_opencv":
+        assert all(np.isfinite(matrix).all() for matrix in result)
+    elif isinstance(result, crt.Vec3) and np.isnan(tuple(result)).any():
+        with np.errstate(over="ignore"):
+            given = np.asarray(value, float)
+        assert not (np.abs(given) < 1e150).all(), "a NaN came from numbers that cannot overflow"
+
+
+def names(message, name):
+    """Whether a message names an argument. "a" counts only where it cannot be the article."""
+    return re.search(
+        r"(^|\W)a( must|'s| is| has| mixes| '|\[|,| and)" if name == "a" else rf"\b{name}\b",
+        message,
+    )
+
+
+def test_the_article_is_not_taken_for_an_argument():
+    assert names("a must be one colour", "a") and not names("b must be a colour", "a")
+
+
 def check(argument, value):
     """Pytest's report of a failure shows both arguments."""
     label, name = argument.split("-")
@@ -172,12 +211,13 @@ def check(argument, value):
         partner = isinstance(value, (tuple, list, range, np.ndarray)) and re.match(
             r"ends must have shape|vectors must have shape|faces must hold", str(error)
         )
-        assert partner or re.search(rf"\b{name}\b", str(error)), error
+        assert partner or names(str(error), name), error
     except OSError:
         assert "path" in name and isinstance(value, (str, pathlib.PurePath))
     else:
         repr(result)
         assert_usable(result)
+        assert_right_kind(label, result, value)
 
 
 @pytest.fixture(autouse=True, scope="module")

@@ -1,6 +1,7 @@
 """Cameras, and the data channels that they give."""
 
 import itertools
+import pickle
 
 import numpy as np
 import oracle
@@ -27,6 +28,7 @@ CAMERAS = {
     "opengl": crt.Camera.from_opengl(POSE, 50),
     "fitted": crt.Camera.fit([(-1, -1, -1), (1, 1, 1)]),
     "orbited": crt.Camera((1, 2, 4), (0, 0, 0)).orbit(70),
+    "over the pole": crt.Camera.fit([(-1, -1, -1), (1, 1, 1)], "top").orbit(20, 30),
 }
 
 
@@ -244,3 +246,71 @@ def test_the_default_view_never_sees_a_tilted_sheet_edge_on(seed):
     axes = np.linalg.qr(rng.normal(size=(3, 3)))[0]
     camera = crt.Camera.fit(crt.Spheres(rng.random((500, 2)) @ axes[:2], 0.003))
     assert abs((camera.position - camera.look_at).normalized().dot(axes[2])) > 0.3
+
+
+@pytest.mark.parametrize("region", (None, (3, 10, 40, 31)))
+@pytest.mark.parametrize("name", [None, *CAMERAS])
+def test_an_images_camera_agrees_with_its_pixels(name, region):
+    scene = scene_of(models("group", 60), up=(0, 0, 1))
+    image = crt.render(scene, CAMERAS.get(name), width=48, region=region, channels="position")
+    camera, seen = pickle.loads(pickle.dumps(image)).camera, ~np.isnan(image.position[..., 0])
+    assert camera.size == (image.width, image.height) and seen.any()
+    assert_allclose(camera.project(image.position)[seen], pixel_grid(*camera.size)[seen], atol=0.01)
+    assert (scene.cast(*camera.rays()).hit == seen).mean() > 0.995
+    assert_allclose(eval(repr(camera)).rays(), camera.rays(), atol=1e-6)
+
+
+@pytest.mark.parametrize("name", CAMERAS)
+def test_a_repr_is_python_for_the_same_view(name):
+    camera = CAMERAS[name]
+    assert_allclose(eval(repr(camera)).rays(8, 6), camera.rays(8, 6), atol=1e-6)
+    assert eval(repr(camera)).aperture == camera.aperture
+
+
+@pytest.mark.parametrize("name", [name for name in CAMERAS if "orthographic" not in name])
+def test_matrices_go_out_as_they_come_in(name):
+    camera, points = CAMERAS[name], np.random.default_rng(0).uniform(0.5, 1, (9, 3))
+    k, matrix = camera.to_opencv(128, 96)
+    projected = (points @ matrix[:3, :3].T + matrix[:3, 3]) @ k.T
+    assert_allclose(projected[:, :2] / projected[:, 2:], camera.project(points, 128, 96))
+    if name != "opencv":
+        again = crt.Camera.from_opengl(camera.to_opengl(), camera.fov)
+        assert_allclose(again.rays(8, 6), camera.rays(8, 6), atol=1e-6)
+
+
+def test_a_fitted_orthographic_height_is_the_pictures():
+    ball = crt.Sphere((0, 0, 0), 1)
+    camera = crt.Camera.fit(ball, margin=0, orthographic=True)
+    for width, height, expected in (40, 20, 2), (10, 30, 6):
+        image = crt.render(ball, camera, width=width, height=height, channels="depth")
+        assert image.camera.height == pytest.approx(expected)
+
+
+def test_elevation_raises_the_camera():
+    camera = crt.Camera((0, 0, 2), (0, 0, 0)).orbit(90, elevation=30)
+    assert_allclose(camera.position, (3**0.5, 1, 0), atol=1e-12)
+
+
+def test_named_views_follow_up():
+    for name, toward in ("top", (0, 0, 1)), ("front", (0, -1, 0)), ("left", (-1, 0, 0)):
+        camera = crt.Camera.fit(crt.Sphere((0, 0, 0), 1), name, up=(0, 0, 1))
+        assert_allclose(camera.position.normalized(), toward, atol=1e-12)
+
+
+@pytest.mark.parametrize("orthographic", (False, True))
+def test_fov_keeps_the_fit_and_zoom_magnifies_it(orthographic):
+    box = crt.Box((0, 0, 0), (1, 2, 3))
+    for fov, zoom in (10, 1), (70, 1), (30, 2.5):
+        camera = crt.Camera.fit(box, margin=0, orthographic=orthographic, fov=fov, zoom=zoom)
+        assert _reach(camera, box.vertices, 400, 300).max() == pytest.approx(zoom)
+
+
+@pytest.mark.parametrize("up", ((0, 1, 0), (0, 0, 1), (1, 0, 0)), ids=str)
+def test_a_fit_holds_everything_at_any_aspect_without_holding_the_scene(up):
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(3000, 3))
+    camera = crt.Camera.fit(crt.Spheres(points, 0), margin=0)
+    assert len(pickle.dumps(camera)) < 5000
+    for width, height in rng.integers(50, 500, (20, 2)).tolist():
+        settled = crt.render([], camera, width=width, height=height, up=up, channels="depth").camera
+        assert (0.5 if up[0] else 0.97) < _reach(settled, points, width, height).max() <= 1 + 1e-9

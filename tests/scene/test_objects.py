@@ -3,6 +3,7 @@
 import copy
 import gc
 import pickle
+import re
 import weakref
 
 import numpy as np
@@ -86,7 +87,7 @@ def effect(name, thing):
     elif name in ("Gradient", "Studio", "EnvironmentMap"):
         scene = crt.Scene(BALL, sky=thing)
     else:
-        return public(thing)
+        return {k: repr(v) if k == "camera" else v for k, v in public(thing).items()}
     return crt.render(scene, camera, width=16, samples=4).linear
 
 
@@ -128,7 +129,9 @@ def test_pickles_and_copies_act_the_same(name):
 @pytest.mark.parametrize("name", OBJECTS)
 def test_a_repr_is_one_short_line_that_names_the_class(name):
     text = repr(OBJECTS[name])
-    assert text.startswith(name.partition(".")[0] + "(") and not text.endswith("()")
+    assert re.match(rf"(crt\.)?{name.partition('.')[0]}(\.\w+)?\(", text) and not text.endswith(
+        "()"
+    )
     assert len(text) < 400 and "\n" not in text and " at 0x" not in text
 
 

@@ -1,53 +1,57 @@
-"""Cameras."""
+"""`Camera`: a placement and a projection."""
 
-import functools
 import math
-from collections.abc import Iterator
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from crt.scene.cameras.framing import FITTED_FOV, Framing, box_support, camera_axes, frame
-from crt.scene.cameras.view import MAX_PIXELS, MAX_SIDE, View
+from crt.scene.cameras import framing
+from crt.scene.cameras.framing import FITTED_FOV, MARGIN, FitOptions, Framing
+from crt.scene.cameras.pose import OPENCV_AXES, Aim, Pose, camera_axes
+from crt.scene.cameras.projections import (
+    Intrinsics,
+    Orthographic,
+    Perspective,
+    Projection,
+    with_thin_lens,
+)
+from crt.scene.cameras.source import call_source
+from crt.scene.cameras.view import Region, Size, View, chosen_size, image_size
 from crt.scene.checks import arrays
-from crt.scene.checks.arguments import VectorLike, direction, flag, number, positive, whole
+from crt.scene.checks.arguments import VectorLike, direction, flag, number, positive
 from crt.scene.checks.frozen import Frozen
 from crt.scene.compass import Y_UP
-from crt.scene.packing.primitives import support
-from crt.scene.scene import Scene, gather_primitives
-from crt.scene.shapes.group import listed
-from crt.scene.shapes.shape import Shape
-from crt.values.classes import Sphere, Vec3, as_vec3
+from crt.scene.scene import Scene
+from crt.values.classes import Vec3, as_vec3
 
-DEFAULT_SIZE = 800, 600
-_ZERO = Vec3(0, 0, 0)
-
-
-class Pose(NamedTuple):
-    position: Vec3
-    look_at: Vec3
-    right: Vec3
-    above: Vec3
-    forward: Vec3
-    height: float | None  # of an orthographic view
+_MAX_FOV = 179.9
+_USUAL_UPS = Y_UP, Vec3(0, 0, 1)
 
 
 class Camera(Frozen):
-    """A perspective camera. `fov` is vertical, in degrees; no `up` means the scene's.
+    """A perspective camera. Its ``repr`` is Python that makes the same view.
 
-    `aperture` is the diameter of the lens, which is sharp at `focus_distance` along the view
-    axis: by default, at `look_at`.
+    Parameters
+    ----------
+    up
+        By default, the scene's.
+    fov
+        The vertical field of view, in degrees.
+    aperture, focus_distance
+        The diameter of the lens, and the depth at which it is sharp: by default, `look_at`'s.
+    size
+        The (width, height) to render at by default. Any other size must keep this aspect.
     """
 
     up: Vec3 | None
-    fov: float | None
     aperture: float = 0
     focus_distance: float | None = None
-    size: tuple[int, int] | None = None  # (width, height), for a camera that has its own
-    _placing: tuple[Vec3, Vec3, Vec3, float | None] | Pose | Framing
-    _intrinsics: tuple[float, ...] | None = None  # fx, fy, skew, cx, cy
-    _turn = 0.0  # degrees of orbit, applied once up is known
+    size: Size | None = None
+    _placing: Aim | Pose | Framing
+    _projection: Projection
+    _orbit = 0.0, 0.0  # degrees about up and of elevation, applied once up is known
+    _zoom = 1.0  # of a fitted orthographic camera, whose height depends on the aspect
     _follows_scene = False  # fitted to shapes rather than to given bounds
 
     def __init__(
@@ -58,15 +62,18 @@ class Camera(Frozen):
         fov: float = 40,
         aperture: float = 0,
         focus_distance: float | None = None,
+        *,
+        size: tuple[int, int] | None = None,
     ) -> None:
         position, look_at = as_vec3("position", position), as_vec3("look_at", look_at)
         if position == look_at:
             raise ValueError(f"look_at must differ from position, but both are {position}")
         self._set(
-            _placing=(position, look_at, (look_at - position).normalized(), None),
+            _placing=Aim(position, look_at),
+            _projection=Perspective(number("fov", fov, 1e-12, _MAX_FOV)),
             up=None if up is None else direction("up", up),
-            fov=number("fov", fov, 1e-12, 179.9),
             aperture=number("aperture", aperture, 0),
+            size=None if size is None else image_size(size),
         )
         if focus_distance is not None:
             self._set(focus_distance=positive("focus_distance", focus_distance))
@@ -78,120 +85,156 @@ class Camera(Frozen):
         look_at: VectorLike,
         up: VectorLike | None = None,
         height: float = 2,
+        *,
+        size: tuple[int, int] | None = None,
     ) -> Self:
         """Parallel rays from the plane through `position`; `height` is in scene units."""
-        camera = cls(position, look_at, up)
-        return camera._replace(
-            _placing=(*camera._placing[:3], positive("height", height)), fov=None
-        )
+        projection = Orthographic(positive("height", height))
+        return cls(position, look_at, up, size=size)._replace(_projection=projection)
 
     @classmethod
     def fit(
         cls,
         scene_or_bounds: Any,
-        view_from: VectorLike | None = None,
+        view_from: VectorLike | str | None = None,
         *,
-        margin: float = 0.05,
+        margin: float = MARGIN,
         orthographic: bool = False,
         any_angle: bool = False,
+        up: VectorLike | None = None,
+        fov: float = FITTED_FOV,
+        zoom: float = 1,
     ) -> Self:
         """A camera that frames a scene, shapes or (2, 3) bounds at whatever aspect it renders.
 
-        `view_from` is a direction that points at the camera. `margin` is the space on each side,
-        as a share of the subject. `any_angle` leaves room to `orbit`.
+        A few strays far from the rest are left out, with a warning. Bounds are framed as given.
+
+        Parameters
+        ----------
+        view_from
+            A direction that points at the camera, or one of ``"front"``, ``"back"``, ``"left"``,
+            ``"right"``, ``"top"`` and ``"bottom"``.
+        margin
+            The space on each side, as a share of the subject.
+        any_angle
+            Leave room to `orbit` about up.
+        up
+            By default, the scene's. For bare shapes, give any up other than +y or +z here, or the
+            camera frames their bounding box.
+        zoom
+            Magnifies the picture about its middle, without moving the camera.
         """
-        subject, up, follows = scene_or_bounds, None, True
-        if isinstance(subject, Scene):
-            farthest, up = subject._support, subject.up
-        elif isinstance(subject, (Shape, Sphere, Iterator)) or (
-            isinstance(subject, (list, tuple))
-            and all(isinstance(item, (Shape, Sphere)) for item in subject[:1])
-        ):
-            primitive_arrays, _, _ = gather_primitives(listed("scene_or_bounds", subject))
-            farthest = functools.partial(support, primitive_arrays)
-        else:
-            corners = arrays.points("scene_or_bounds", subject).astype(np.float64)
-            if len(corners) != 2:
-                raise ValueError(f"scene_or_bounds must be (2, 3) bounds, not {corners.shape}")
-            farthest, follows = functools.partial(box_support, corners), False
-        framing = Framing(
-            _Remembered(farthest),
-            None if view_from is None else direction("view_from", view_from),
+        options = FitOptions(
+            framing.checked_view(view_from),
             number("margin", margin, -0.49, 100),
             flag("orthographic", orthographic),
             flag("any_angle", any_angle),
+            number("fov", fov, 1e-3, _MAX_FOV),
         )
-        fov = None if orthographic else FITTED_FOV
-        return cls()._replace(_placing=framing, up=up, fov=fov, _follows_scene=follows)
+        zoom = number("zoom", zoom, 1e-3, 1e6)
+        own_up = None if up is None else direction("up", up)
+        if own_up is None and isinstance(scene_or_bounds, Scene):
+            own_up = scene_or_bounds.up
+        bulk, follows = framing.subject_of(scene_or_bounds)
+        framing.warn_of_strays(bulk)
+        ups = () if not follows else _USUAL_UPS if own_up is None else (own_up,)
+        camera = cls._framed(Framing.of(bulk, options, ups), own_up, zoom)
+        return camera._replace(_follows_scene=follows)
+
+    @classmethod
+    def _framed(cls, placing: Framing, up: Vec3 | None, zoom: float = 1) -> Self:
+        fov = placing.options.fov
+        if zoom != 1:
+            fov = min(math.degrees(2 * math.atan(math.tan(math.radians(fov / 2)) / zoom)), _MAX_FOV)
+        projection = Orthographic(1) if placing.options.orthographic else Perspective(fov)
+        return cls()._replace(_placing=placing, _projection=projection, up=up, _zoom=zoom)
 
     @classmethod
     def from_opencv(cls, K: ArrayLike, world_to_camera: ArrayLike, size: tuple[int, int]) -> Self:
         """A camera with OpenCV's axes (x right, y down, z forward) and pixel centres on integers.
 
         It renders at `size`, which is (width, height), or at any other size of the same aspect.
+        COLMAP puts pixel centres at 0.5, so subtract 0.5 from its ``cx`` and ``cy``.
         """
-        k = arrays.rows_of("K", K, 3, 3).astype(np.float64)
-        if not (k[0, 0] > 0 and k[1, 1] > 0 and k[1, 0] == 0 and k[2].tolist() == [0, 0, 1]):
-            raise ValueError(
-                "K must be [[fx, skew, cx], [0, fy, cy], [0, 0, 1]] with fx and fy above 0, "
-                f"not {k.tolist()}"
-            )
-        try:
-            width, height = size
-            size = image_size(width, height)
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"size must be (width, height), not {size!r:.80}: {error}") from None
+        intrinsics = Intrinsics.from_matrix(K, size)
         matrix = np.linalg.inv(arrays.affine("world_to_camera", world_to_camera)[0])
-        return cls._posed("world_to_camera", matrix * (1, -1, -1, 1))._replace(
-            fov=math.degrees(2 * math.atan(size[1] / 2 / k[1, 1])),
-            size=size,
-            _intrinsics=tuple(k[[0, 1, 0, 0, 1], [0, 1, 1, 2, 2]].tolist()),
-        )
+        pose = Pose.from_matrix("world_to_camera", matrix * OPENCV_AXES)
+        camera = cls(up=pose.above, size=size)
+        return camera._replace(_placing=pose, _projection=intrinsics)
 
     @classmethod
     def from_opengl(cls, camera_to_world: ArrayLike, fov: float = 40) -> Self:
         """A camera with OpenGL's axes (x right, y up, looking along -z), as in Blender and NeRF."""
         matrix = arrays.affine("camera_to_world", camera_to_world)[0]
-        return cls._posed("camera_to_world", matrix)._replace(fov=cls(fov=fov).fov)
+        pose = Pose.from_matrix("camera_to_world", matrix)
+        return cls(up=pose.above, fov=fov)._replace(_placing=pose)
 
-    @classmethod
-    def _posed(cls, name: str, matrix: NDArray[np.float64]) -> Self:
-        turn = matrix[:3, :3] / np.cbrt(np.linalg.det(matrix[:3, :3]))
-        if np.linalg.det(matrix) < 0 or np.abs(turn.T @ turn - np.eye(3)).max() > 0.02:
-            raise ValueError(f"{name} must only turn and move, but it mirrors or stretches")
-        right, above, back, position = (as_vec3(name, v) for v in (*turn.T, matrix[:3, 3]))
-        pose = Pose(position, position - back, right, above, -back, None)
-        return cls()._replace(_placing=pose, up=above.normalized())
+    def to_opencv(
+        self, width: int | None = None, height: int | None = None
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """``(K, world_to_camera)`` at an image size, as `from_opencv` takes them."""
+        size = chosen_size(self.size, width, height)
+        pose, projection = self._resolve(size)
+        if not isinstance(projection, Orthographic):
+            world_to_camera = np.linalg.inv(pose.matrix() * OPENCV_AXES).astype(np.float64)
+            return projection.intrinsics(size).matrix(), world_to_camera
+        raise ValueError("an orthographic camera has no K; use to_opengl() and its height")
+
+    def to_opengl(self) -> NDArray[np.float64]:
+        """The (4, 4) ``camera_to_world`` matrix, as `from_opengl` takes it."""
+        return self._resolve()[0].matrix()
 
     @property
     def position(self) -> Vec3:
-        """Where the camera is; for a fitted one, at an aspect of 4:3."""
-        return self._pose(4 / 3, Y_UP).position
+        """Where the camera is. A fitted one answers for 4:3; `Image.camera` for its picture."""
+        return self._resolve()[0].position
 
     @property
     def look_at(self) -> Vec3:
-        return self._pose(4 / 3, Y_UP).look_at
+        return self._resolve()[0].look_at
+
+    @property
+    def fov(self) -> float | None:
+        """The vertical field of view in degrees, or None for an orthographic camera."""
+        return getattr(self._projection, "fov", None)
 
     @property
     def height(self) -> float | None:
-        """Of an orthographic view, in scene units."""
-        return self._pose(4 / 3, Y_UP).height
+        """The height of an orthographic view in scene units. For a fitted one, see `position`."""
+        return getattr(self._resolve()[1], "height", None)
 
     def __repr__(self) -> str:
-        names = "position", "look_at", "up", "fov", "height", "aperture", "focus_distance", "size"
-        parts = (f"{name}={value!r}" for name in names if (value := getattr(self, name)))
-        return f"Camera({', '.join(parts)})"
+        if any(self._orbit) and self.up is None and isinstance(self._placing, Aim):
+            return f"{self._replace(_orbit=(0, 0))!r}.orbit{self._orbit}"
+        pose, projection = self._resolve()
+        if isinstance(projection, Intrinsics):
+            k, matrix = self.to_opencv()
+            return call_source("Camera.from_opencv", K=k, world_to_camera=matrix, size=self.size)
+        up = self.up if isinstance(self._placing, Aim) else self.up or Y_UP
+        if up and (camera_axes(pose.forward, up)[1] - pose.above).length() > 1e-9:
+            up = pose.above  # it has orbited onto or over a pole
+        place = {"position": pose.position, "look_at": pose.look_at, "up": up}
+        if isinstance(projection, Orthographic):
+            return call_source("Camera.orthographic", **place, height=self.height, size=self.size)
+        lens = {"aperture": self.aperture or None, "focus_distance": self.focus_distance}
+        return call_source("Camera", **place, fov=self.fov, **lens, size=self.size)
 
-    def orbit(self, degrees: float) -> Self:
-        """This camera turned about `up` through `look_at`, counter-clockwise seen from above."""
-        return self._replace(_turn=(self._turn + number("degrees", degrees)) % 360)
+    def orbit(self, degrees: float, elevation: float = 0) -> Self:
+        """This camera moved around `look_at`.
+
+        It turns by `degrees` about up, counter-clockwise as seen from above, and rises by
+        `elevation` degrees.
+        """
+        turn = (self._orbit[0] + number("degrees", degrees)) % 360
+        return self._replace(_orbit=(turn, (self._orbit[1] + number("elevation", elevation)) % 360))
 
     def rays(
         self, width: int | None = None, height: int | None = None, *, up: VectorLike = Y_UP
     ) -> tuple[NDArray[np.float64], NDArray[np.float32]]:
         """``(height, width, 3)`` origins and unit directions through the pixel centres.
 
-        `up` stands for the scene's, where the camera has none of its own.
+        `up` stands for the scene's, where the camera has none of its own. `Image.camera` knows
+        both the size and the up of its picture.
         """
         return self._view(width, height, direction("up", up)).rays()
 
@@ -205,7 +248,7 @@ class Camera(Frozen):
     ) -> NDArray[np.float64]:
         """The (column, row) of ``(..., 3)`` points, with pixel centres on whole numbers.
 
-        Points behind the camera, and NaN ones, give NaN.
+        Points behind the camera, and NaN ones, give NaN. The other arguments are those of `rays`.
         """
         array = arrays.doubles("points", points)
         if array.shape[-1:] != (3,):
@@ -213,88 +256,41 @@ class Camera(Frozen):
         with np.errstate(all="ignore"):
             return self._view(width, height, direction("up", up)).project(array)
 
-    def _pose(self, aspect: float, scene_up: Vec3) -> Pose:
-        up, placing = self.up or scene_up, self._placing
-        if isinstance(placing, Pose):
-            pose = placing
+    def _resolve(self, size: Size | None = None, scene_up: Vec3 = Y_UP) -> tuple[Pose, Projection]:
+        """The pose and projection at an image size, with any fit and orbit applied."""
+        width, height = size or chosen_size(self.size, None, None)
+        up, placing, projection = self.up or scene_up, self._placing, self._projection
+        if isinstance(placing, Framing):
+            pose, tall = placing.place(width / height, up)
+            if isinstance(projection, Orthographic):
+                projection = Orthographic(tall / self._zoom)
         else:
-            position, target, forward, height = (
-                frame(placing, aspect, up) if isinstance(placing, Framing) else placing
-            )
-            pose = Pose(position, target, *camera_axes(forward, up), forward, height)
-        if not self._turn:
-            return pose
-        cosine, sine = math.cos(math.radians(self._turn)), math.sin(math.radians(self._turn))
+            pose = placing.pose(up) if isinstance(placing, Aim) else placing
+        turn, elevation = self._orbit
+        return pose.turned(-pose.right.normalized(), elevation).turned(up, turn), projection
 
-        def turned(v: Vec3) -> Vec3:
-            return v * cosine + up.cross(v) * sine + up * (up.dot(v) * (1 - cosine))
+    def _settled(self, width: Any, height: Any, scene_up: Vec3) -> Self:
+        """This camera with its fit, up and size decided."""
+        size = chosen_size(self.size, width, height)
+        pose, projection = self._resolve(size, scene_up)
+        return self._replace(
+            _placing=pose, _projection=projection, _orbit=(0, 0), up=self.up or scene_up, size=size
+        )
 
-        position = pose.look_at + turned(pose.position - pose.look_at)
-        right, above, forward = map(turned, pose[2:5])
-        return Pose(position, pose.look_at, right, above, forward, pose.height)
+    def _cropped(self, region: Region) -> Self:
+        """The camera whose whole picture is a region of this settled camera's."""
+        left, top, right, bottom = region
+        size = right - left, bottom - top
+        if self.size is None or size == self.size:
+            return self
+        pose, projection = self._projection.cropped(self._resolve()[0], self.size, region)
+        return self._replace(_placing=pose, _projection=projection, size=size)
 
-    def _size(self, width: Any, height: Any) -> tuple[int, int]:
-        """A missing side follows from the camera's own aspect, or from 4:3."""
-        own_width, own_height = self.size or DEFAULT_SIZE
-        if width is None and height is None:
-            return own_width, own_height
-        if height is None:
-            height = max(round(whole("width", width, 1, MAX_SIDE) * own_height / own_width), 1)
-        elif width is None:
-            width = max(round(whole("height", height, 1, MAX_SIDE) * own_width / own_height), 1)
-        width, height = image_size(width, height)
-        if self.size and abs(width * own_height - height * own_width) > max(self.size) / 2:
-            raise ValueError(
-                f"width and height must keep the aspect of the camera's {own_width}x{own_height}, "
-                f"not {width}x{height}; leave them out, or crop with region="
-            )
-        return width, height
-
-    def _view(self, width: Any, height: Any, scene_up: Vec3) -> View:
-        width, height = self._size(width, height)
-        position, target, right, above, forward, tall = self._pose(width / height, scene_up)
-        if tall is not None:
-            step = tall / height
-            origins = position, right * step, above * -step, _ZERO, _ZERO
-            return View(origins, (forward, *[_ZERO] * 4), right, forward, width, height)
-        if self._intrinsics and self.size:
-            fx, fy, skew, cx, cy = self._intrinsics
-            across, down = right / fx, (above + right * (skew / fx)) / -fy
-            middle = (
-                forward
-                + across * ((self.size[0] - 1) / 2 - cx)
-                + down * ((self.size[1] - 1) / 2 - cy)
-            )
-            steps = middle, across * (self.size[0] / width), down * (self.size[1] / height)
-        else:
-            assert self.fov is not None
-            step = 2 * math.tan(math.radians(self.fov) / 2) / height
-            steps = forward, right * step, above * -step
+    def _view(self, width: Any = None, height: Any = None, scene_up: Vec3 = Y_UP) -> View:
+        size = chosen_size(self.size, width, height)
+        pose, projection = self._resolve(size, scene_up)
+        view = projection.view(pose, size)
         if not self.aperture:
-            origins = position, _ZERO, _ZERO, _ZERO, _ZERO
-            return View(origins, (*steps, _ZERO, _ZERO), right, forward, width, height)
-        lens = right * (self.aperture / 2), above * (self.aperture / 2)
-        focus = self.focus_distance or (target - position).length() or 1
-        directions = *steps, lens[0] / -focus, lens[1] / -focus
-        return View((position, _ZERO, _ZERO, *lens), directions, right, forward, width, height)
-
-
-class _Remembered:
-    """A support function that answers repeated questions, as an animation asks, at no cost."""
-
-    def __init__(self, farthest: Any) -> None:
-        self.farthest = farthest
-        self.answers: dict[bytes, NDArray[np.float64]] = {}
-
-    def __call__(self, directions: NDArray[np.float64]) -> NDArray[np.float64]:
-        key = directions.tobytes()
-        if key not in self.answers:
-            self.answers[key] = self.farthest(directions)
-        return self.answers[key]
-
-
-def image_size(width: Any, height: Any) -> tuple[int, int]:
-    size = whole("width", width, 1, MAX_SIDE), whole("height", height, 1, MAX_SIDE)
-    if size[0] * size[1] > MAX_PIXELS:
-        raise ValueError(f"width times height must be at most {MAX_PIXELS:,}, not {size}")
-    return size
+            return view
+        focus = self.focus_distance or (pose.look_at - pose.position).length() or 1
+        return with_thin_lens(view, pose, self.aperture, focus)

@@ -109,8 +109,7 @@ def automatic_range(values: NDArray[Any], log: bool = False) -> tuple[float, flo
     if not flat.size:
         return (1.0, 10.0) if log else (0.0, 1.0)
     spread = np.log(flat, dtype=np.float64) if log else flat
-    bounds = np.array([[spread.min()], [spread.max()]], np.float64)
-    low, high = bulk_box(spread[:, None], bounds)[:, 0]
+    low, high = bulk_box(spread[:, None])[:, 0]
     if log:  # the values themselves, which exp would round
         flat = flat[(spread >= low) & (spread <= high)]
         low, high = flat.min(), flat.max()

@@ -7,12 +7,13 @@ import numpy as np
 from crt.kernel import engine
 from crt.scene.checks.arguments import thread_count
 from crt.scene.checks.arrays import Reals
+from crt.scene.outliers import find_outliers
 
 _PROBES = 64  # as engine.neighbor_distances expects
 
 
 def automatic_radius(points: Reals) -> float:
-    """A share of the way to the third nearest neighbour, for the median point.
+    """A share of the median distance from a point to its third nearest neighbour.
 
     The share is about half on a lattice, whose spheres then almost touch. It grows as the spacing
     gets uneven, so that a randomly sampled surface looks closed. The size of the cloud bounds the
@@ -22,6 +23,7 @@ def automatic_radius(points: Reals) -> float:
         return 1.0
     rows = np.random.default_rng(0).integers(len(points), size=16 * _PROBES)
     sample = (points if len(points) < len(rows) else points[rows]).astype(np.float64)
+    sample = sample[~find_outliers(sample)]
     low, middle, high = np.quantile(sample, (0.02, 0.5, 0.98), axis=0)
     size = float(np.linalg.norm(high - low) or np.linalg.norm(np.ptp(points, axis=0).astype(float)))
     if size == 0:
