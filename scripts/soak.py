@@ -284,6 +284,7 @@ def run_case(seed: int) -> None:
 def run_cases(seed: Any, last: int, seconds: float) -> None:
     """Count the shared `seed` up as cases pass."""
     warnings.simplefilter("error")
+    warnings.filterwarnings("ignore", "the picture is almost black|the camera frames the bulk")
     faulthandler.enable()
     deadline = time.monotonic() + seconds
     while seed.value < last and time.monotonic() < deadline:

@@ -55,9 +55,10 @@ def default_threads() -> int:
     limit = _LIMIT_AT_IMPORT if _set_by_dask(os.environ) else _thread_limit(os.environ)
     cpus = min(usable_cpus(), cpu_quota())
     if "distributed" in sys.modules:
-        machine_share = (os.cpu_count() or 1) // tasks_on_host.get()
-        cpus = max(min(cpus // _tasks_in_dask_worker(), machine_share), 1)
-    return min(cpus, limit)
+        cpus //= _tasks_in_dask_worker()
+    if (tasks := tasks_on_host.get()) > 1:
+        cpus = min(cpus, (os.cpu_count() or 1) // tasks)
+    return max(min(cpus, limit), 1)
 
 
 def _thread_limit(environment: Mapping[str, str]) -> int:

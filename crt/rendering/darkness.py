@@ -33,7 +33,8 @@ def warn_if_black(image: Image, scene: Scene, settings: Settings) -> None:
         or view.width * view.height < _MIN_PIXELS
     ):
         return
-    if image.pixels[view.height // 2, view.width // 2, 1] > _VISIBLE_LEVEL and scene.sky != BLACK:
+    # Under a sky that gives light, only a camera that is shut in sees black.
+    if image.alpha[0, 0] < 1 and scene.sky != BLACK:
         return
     step = max(min(view.width, view.height) // _SAMPLED_SIDE, 1)
     alpha = image.alpha[::step, ::step]

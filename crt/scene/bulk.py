@@ -20,7 +20,8 @@ Support: TypeAlias = Callable[[NDArray[np.float64]], NDArray[np.float64]]
 
 _MIN_PRIMITIVES = 10  # in a smaller shape, every primitive is taken to be there on purpose
 _MIN_BODY = 20  # so many far primitives close together are a second body, not strays
-_QUICK_SHAPES = 8
+_LARGE_FACE = 0.1  # as a share of the bulk's width
+_QUICK_SHAPES = 8  # how many arrays the quick test samples
 
 
 class Bulk(NamedTuple):
@@ -71,8 +72,10 @@ def _without_strays(array: PrimitiveArray) -> PrimitiveArray:
     if array.faces is not None:
         corners = far[array.faces]
         strays = corners.any(axis=1)
-        # A whole face out there is a surface. So is the tip of a cone, which many faces share.
-        if corners.all(axis=1).any() or strays.mean() > outliers.MAX_SHARE:
+        # Too many faces share the tip of a cone for it to be a stray.
+        if not 0 < strays.sum() <= max(outliers.MAX_SHARE * array.count, 1):
+            return array
+        if _is_surface(array.points[array.faces[corners.all(axis=1)]], array.points[~far]):
             return array
         return array._replace(count=int((~strays).sum()), faces=array.faces[~strays])
     body = _holds_body(array, far)
@@ -86,6 +89,12 @@ def _without_strays(array: PrimitiveArray) -> PrimitiveArray:
         if np.ndim(column := getattr(array, name))
     }
     return array._replace(count=int((~far).sum()), **rows)
+
+
+def _is_surface(triangles: NDArray[Any], bulk_vertices: NDArray[Any]) -> bool:
+    """Whether far (N, 3, 3) triangles are many or large, like a ground, rather than debris."""
+    large = _LARGE_FACE * outliers.width(outliers.bounds_of(bulk_vertices))
+    return len(triangles) >= _MIN_BODY or bool((np.ptp(triangles, axis=1) > large).any())
 
 
 def _holds_body(array: PrimitiveArray, far: NDArray[np.bool_]) -> bool:

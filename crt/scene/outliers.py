@@ -52,23 +52,29 @@ def bounds_of(points: NDArray[Any]) -> Box:
 
 def find_outliers(points: NDArray[Any]) -> NDArray[np.bool_]:
     """Which of finite (N, D) points are outliers."""
-    return distances(bulk_box(points), points) > 0
+    bounds = bounds_of(points)
+    box = _grown_core(points, bounds)
+    return np.zeros(len(points), bool) if box is bounds else distances(box, points) > 0
 
 
 def bulk_box(points: NDArray[Any]) -> Box:
-    """The box around finite (N, D) points without their outliers.
+    """The box around finite (N, D) points without their outliers."""
+    return _grown_core(points, bounds_of(points))
+
+
+def _grown_core(points: NDArray[Any], bounds: Box) -> Box:
+    """The box without the outliers, or `bounds` itself if there are none.
 
     A box grows from the middle of the data for as long as there are points near it, so a long
     tail is kept and only what lies beyond a wide gap is left out.
     """
-    bounds = bounds_of(points)
     if len(points) < _MIN_COUNT:
         return bounds
     box, distinct = core_box(points)
     gap = MIN_GAP + _SMALL_SAMPLE_GAP / distinct
     rest = points
     with np.errstate(over="ignore"):
-        while distances(box, bounds).max() > gap * width(box):
+        while np.abs(bounds - box).max() > gap * width(box):
             away = distances(box, rest)
             # A box that is still a single point takes in its nearest neighbour.
             near = away <= (gap * width(box) or away.min(initial=np.inf, where=away > 0))

@@ -44,8 +44,10 @@ def test_strays_move_neither_the_camera_nor_the_floor(kind, strays):
     assert np.abs(pixels.astype(int) - picture(clean)).mean() < 2
 
 
-def test_a_stray_vertex_does_not_set_the_camera():
-    faces, moved = np.arange(1500).reshape(-1, 3), np.vstack([FAR, CLOUD[1:]])
+@pytest.mark.parametrize("corners", (1, 3))
+def test_a_stray_vertex_or_face_does_not_set_the_camera(corners):
+    faces, moved = np.arange(1500).reshape(-1, 3), CLOUD.copy()
+    moved[:corners] = FAR + CLOUD[:corners] / 100
     with pytest.warns(UserWarning, match="1 stray"):
         camera = crt.Camera.fit(crt.Mesh(moved, faces))
     assert camera.position == crt.Camera.fit(crt.Mesh(CLOUD, faces[1:])).position
@@ -71,8 +73,9 @@ def test_strays_do_not_set_the_radius(count):
         crt.Spheres(np.vstack([CLOUD, CLOUD[:25] + FAR])),
         crt.Spheres(np.vstack([CLOUD, FAR]), [0.1] * 1500 + [5]),
         [crt.Spheres(CLOUD), crt.Sphere(FAR, 0.1)],
+        crt.Mesh(np.vstack([CLOUD, FAR + 9 * np.eye(3)]), np.arange(1503).reshape(-1, 3)),
     ),
-    ids=("twins", "a small cluster", "one large sphere", "a shape of its own"),
+    ids=("twins", "a small cluster", "one large sphere", "a shape of its own", "one large face"),
 )
 def test_two_far_apart_bodies_are_both_framed(shapes):
     pixels = crt.Camera.fit(shapes).project([(0, 0, 0), FAR])

@@ -326,6 +326,7 @@ def test_the_default_thread_count(monkeypatch, processors, quota, variable, expe
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(processors), raising=False)
     monkeypatch.setattr(threads, "cpu_quota", lambda: quota)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.delenv("MALLOC_TRIM_THRESHOLD_", raising=False)
     if variable is not None:
         monkeypatch.setenv("OMP_NUM_THREADS", variable)
     assert threads.default_threads() == expected
@@ -357,6 +358,7 @@ def test_a_process_held_to_one_processor_starts_no_threads(run_python, limit):
         run_python(f"""
         import os, numpy as np, crt
         one, name = min(os.sched_getaffinity(0)), "OMP_NUM_THREADS"
+        os.environ.pop("MALLOC_TRIM_THRESHOLD_", None)  # as left by another test's Dask cluster
         {limit}
         before = len(os.listdir("/proc/self/task"))
         crt.render(crt.Spheres(np.random.rand(200_000, 3)), width=99, samples=2)

@@ -267,7 +267,9 @@ class Camera(Frozen):
         else:
             pose = placing.pose(up) if isinstance(placing, Aim) else placing
         turn, elevation = self._orbit
-        return pose.turned(-pose.right.normalized(), elevation).turned(up, turn), projection
+        if turn or elevation:
+            pose = pose.turned(-pose.right.normalized(), elevation).turned(up, turn)
+        return pose, projection
 
     def _settled(self, width: Any, height: Any, scene_up: Vec3) -> Self:
         """This camera with its fit, up and size decided."""
