@@ -16,7 +16,6 @@ except ModuleNotFoundError as error:
         "here, or, if crt is already installed, start Python from another folder."
     ) from None
 
-from crt.chemistry.molecule import molecule
 from crt.rendering.frames import render_frames
 from crt.rendering.image import Image
 from crt.rendering.render import render
@@ -40,25 +39,31 @@ __version__ = "0.1.0"
 __all__ = [
     "Arrows", "Box", "Camera", "Checker", "Cylinders", "Diffuse", "DirectionalLight", "Emissive",
     "EnvironmentMap", "Floor", "Glass", "Gradient", "Group", "Hit", "Hits", "Image", "ImageTexture",
-    "Instances", "Material", "Mesh", "Metal", "Phong", "Plane", "Plastic", "PointLight", "Quad",
-    "Ray", "Scene", "Shape", "Sphere", "Spheres", "SpotLight", "Studio", "Triangle", "Vec3",
-    "Wireframe", "colormap", "from_ase", "from_trimesh", "linear", "load", "load_frames",
-    "molecule", "render", "render_frames", "save_video",
+    "Instances", "Material", "Mesh", "Metal", "Phong", "Plane", "Plastic",
+    "PointLight", "Quad", "Ray", "Scene", "Shape", "Sphere", "Spheres", "SpotLight", "Studio",
+    "Triangle", "Vec3", "Wireframe", "colormap", "from_ase", "from_trimesh", "linear", "load",
+    "load_frames", "molecule", "read", "read_frames", "render", "render_frames", "save_video",
 ]  # fmt: skip
 
-# These bring in Pillow and much of the standard library, so they are imported on first use.
+# These are imported on first use, so that a program that reads no files starts sooner.
 _LAZY_MODULES = {
-    "from_ase": "crt.files.particles",
+    "Particles": "crt.chemistry.particles",
+    "from_ase": "crt.chemistry.molecule",
     "from_trimesh": "crt.files.meshes",
     "load": "crt.files.loading",
     "load_frames": "crt.files.loading",
+    "molecule": "crt.chemistry.molecule",
+    "read": "crt.files.reading",
+    "read_frames": "crt.files.reading",
     "save_video": "crt.files.video",
 }
 
 if TYPE_CHECKING:
+    from crt.chemistry.molecule import from_ase, molecule
+    from crt.chemistry.particles import Particles as Particles
     from crt.files.loading import load, load_frames
     from crt.files.meshes import from_trimesh
-    from crt.files.particles import from_ase
+    from crt.files.reading import read, read_frames
     from crt.files.video import save_video
 else:
 

@@ -12,6 +12,7 @@ Where they give nothing, a radius is 2 ångströms and the colour pink. Number 0
 from __future__ import annotations
 
 import re
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -72,7 +73,22 @@ def atomic_numbers(labels: ArrayLike) -> NDArray[np.intp]:
 
     A label that names no element gives `UNKNOWN`.
     """
-    distinct, inverse = np.unique(np.asarray(labels).astype(str), return_inverse=True)
-    matches = (_NAME_IN_LABEL.fullmatch(label.strip().upper()) for label in distinct)
+    distinct, inverse = categories(np.asarray(labels))
+    matches = (_NAME_IN_LABEL.fullmatch(str(label).strip().upper()) for label in distinct)
     numbers = [_NUMBER_OF_NAME.get(m[1] or m[2], UNKNOWN) if m else UNKNOWN for m in matches]
     return np.array(numbers, np.intp)[inverse]
+
+
+def symbols(numbers: NDArray[np.integer[Any]]) -> NDArray[np.str_]:
+    """The symbol of each atomic number."""
+    return np.array(SYMBOLS).take(numbers)
+
+
+def categories(labels: NDArray[Any]) -> tuple[list[Any], NDArray[np.intp]]:
+    """The distinct values of a 1-D array in sorted order, and each row's index among them."""
+    if labels.dtype.kind in "OS":
+        labels = labels.astype(str)
+    # A set finds a few distinct strings several times faster than the sort in np.unique.
+    distinct = sorted(set(labels.tolist())) if labels.dtype.kind == "U" else np.unique(labels)
+    values = np.array(distinct, labels.dtype)
+    return values.tolist(), np.searchsorted(values, labels)

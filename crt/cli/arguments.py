@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import NoReturn
 
 from crt import __version__
-from crt.chemistry.molecule import STYLES
+from crt.chemistry.styles import STYLES
 from crt.cli.demos import DEMOS
 from crt.cli.views import AXES, NAMED_VIEWS
-from crt.files.loading import FORMATS
+from crt.files.formats import FORMATS, SUFFIXES
 from crt.rendering.settings import CHANNELS, SHADINGS
 
 _TURNTABLE_FRAMES = 90
-_SIGNED_OPTIONS = ("--up", "--view")
+_SIGNED_OPTIONS = ("--up", "--view", "--range")
 
 _EXAMPLES = """\
 examples:
@@ -27,7 +27,9 @@ examples:
   crt render part.stl --view top --size 1600x1200 --background transparent
   crt render scan.las --channels depth,normal -o scan.npz
   crt render model.glb --turntable -o spin.mp4
-  crt render run.lammpstrj --all-frames --shading ao -o run.gif
+  crt render run.lammpstrj --all-frames --color-by c_pe --cell -o run.mp4
+  crt render run.xtc --topology start.gro --frame -1
+  crt info run.lammpstrj
 """
 
 
@@ -64,7 +66,9 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         "name", nargs="?", default="weekend", choices=list(DEMOS), help="default: weekend"
     )
     _add_picture_options(demo)
-    command("info", "show the version, kernel, threads and extras")
+    info = command("info", "show a file's frames and columns, or else this installation")
+    info.add_argument("file", type=_path, nargs="?", metavar="FILE")
+    _add_reading_options(info)
     bench = command("bench", "time this installation")
     _add_threads(bench)
     bench.add_argument("--quick", action="store_true", help="use a hundredth of the work")
@@ -72,8 +76,10 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def _add_render(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=_path, metavar="FILE", help=" ".join(FORMATS))
+    parser.add_argument("file", type=_path, metavar="FILE", help=" ".join(SUFFIXES))
     _add_picture_options(parser)
+    _add_reading_options(parser)
+    _add_particle_options(parser)
 
     add = parser.add_argument_group("view").add_argument
     add(
@@ -87,7 +93,6 @@ def _add_render(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("look").add_argument
     add("--shading", choices=list(SHADINGS), help="default: path")
-    add("--style", choices=STYLES, default=STYLES[0], help="for molecules")
     add(
         "--background",
         type=_color,
@@ -122,6 +127,24 @@ def _add_render(parser: argparse.ArgumentParser) -> None:
     animation.add_argument("--fps", type=float, default=30, help="default: 30")
 
 
+def _add_reading_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("reading").add_argument
+    add("--format", metavar="NAME", help=f"if the file's name does not tell: {', '.join(FORMATS)}")
+    add("--topology", type=_path, metavar="FILE", help="the atoms of a DCD, XTC or TRR trajectory")
+    add("--columns", metavar="LIST", help="names for a table's columns, such as id,x,y,z")
+
+
+def _add_particle_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("atoms, particles and points").add_argument
+    add("--style", choices=list(STYLES), help="default: ball-and-stick for atoms, and else points")
+    add("--color-by", metavar="COLUMN", help="colour by a column; 'crt info FILE' lists them")
+    add("--colormap", metavar="NAME", help="default: viridis")
+    add("--range", type=_range, metavar="LOW,HIGH", help="the values at the colormap's ends")
+    add("--radius", type=_radius, metavar="R", help="of the spheres: a number or a column")
+    add("--cell", action="store_true", default=None, help="draw the edges of the periodic cell")
+    add("--repeat", type=_repeats, metavar="A,B,C", help="draw a supercell, such as 2,2,1")
+
+
 def _add_picture_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-o", "--output", type=_path, metavar="PATH", help="default: a new file in this folder")
@@ -146,6 +169,8 @@ def _with_values_attached(argv: Sequence[str]) -> list[str]:
             return [*result, word, *words]
         if word in _SIGNED_OPTIONS and words:
             word += f"={words.pop(0)}"
+            if word.startswith("--range") and len(_numbers(word.partition("=")[2])) == 1 and words:
+                word += f",{words.pop(0)}"  # The two limits were given as two words.
         elif word == "--turntable":
             has_count = words and re.fullmatch(r"-?[\d.]+", words[0])
             word += f"={words.pop(0) if has_count else _TURNTABLE_FRAMES}"
@@ -176,6 +201,27 @@ def _numbers(text: str) -> tuple[float, ...]:
         return tuple(map(float, text.replace(",", " ").split()))
     except ValueError:
         return ()
+
+
+def _range(text: str) -> tuple[float, ...]:
+    limits = _numbers(text.replace(":", " "))
+    if len(limits) != 2 or not limits[0] <= limits[1]:
+        raise argparse.ArgumentTypeError(f"expected LOW,HIGH, such as -3.5,0, not {text!r}")
+    return limits
+
+
+def _radius(text: str) -> float | str:
+    numbers = _numbers(text)
+    return numbers[0] if len(numbers) == 1 else text
+
+
+def _repeats(text: str) -> tuple[int, ...]:
+    counts = re.split(r"[xX\u00d7,\s]+", text.strip())
+    if len(counts) not in (1, 3):
+        raise argparse.ArgumentTypeError(
+            f"expected one count or three, such as 2,2,1, not {text!r}"
+        )
+    return tuple(map(_count, counts * (3 // len(counts))))
 
 
 def _view(text: str) -> str | tuple[float, ...]:

@@ -14,7 +14,9 @@ from tqdm import tqdm
 from crt.cli.demos import DEMOS
 from crt.cli.outputs import Output
 from crt.cli.views import AXES, guess_up, view_direction
-from crt.files.loading import format_of, read_frame, read_frames
+from crt.files.formats import SUFFIXES, format_of
+from crt.files.loading import drawn, with_steady_range
+from crt.files.reading import read_all, read_one, source_of
 from crt.files.source import Source
 from crt.rendering.frames import render_frames
 from crt.rendering.image import Image
@@ -29,6 +31,8 @@ from crt.scene.shapes.shape import Instances
 
 # Arguments that go to `render` under their own names, when given.
 _RENDER_OPTIONS = ("samples", "seed", "threads", "shading", "background", "outline", "denoise")
+# The same for `Particles.draw`.
+_DRAW_OPTIONS = ("style", "color_by", "colormap", "radius", "cell")
 
 
 def run_demo(arguments: Namespace) -> None:
@@ -42,11 +46,22 @@ def run_demo(arguments: Namespace) -> None:
 
 def run_render(arguments: Namespace) -> None:
     """Render a file as a still, a turntable or a trajectory."""
-    source = Source(arguments.file, arguments.style)
+    source = source_of(arguments.file, arguments.format, arguments.topology, arguments.columns)
+    how = _drawing_options(arguments)
+    how = with_steady_range(source, how) if arguments.all_frames else how
+
+    def draw(data: Any) -> Group:
+        if arguments.repeat:
+            with source.blamed():
+                if getattr(data, "cell", None) is None:
+                    raise ValueError("--repeat needs atoms or particles in a periodic cell")
+                data = data.repeat(arguments.repeat)
+        return drawn(source, data, how)
+
     if arguments.all_frames:
-        model, bounds, frame_count = _survey(source)
+        model, bounds, frame_count = _survey(map(draw, read_all(source)), source)
     else:
-        model = read_frame(source, arguments.frame)
+        model = draw(read_one(source, arguments.frame))
         bounds, frame_count = _bounds([model], source), arguments.turntable
     output = _output(arguments, source, frame_count)
 
@@ -71,7 +86,8 @@ def run_render(arguments: Namespace) -> None:
         _save(output, [render(scene, camera, **options)], arguments)
         return
 
-    scenes = map(staged, read_frames(source)) if arguments.all_frames else [scene] * frame_count
+    models = map(draw, read_all(source))
+    scenes = map(staged, models) if arguments.all_frames else [scene] * frame_count
     step = 360 / frame_count if arguments.turntable else 0
     # A simulation that is still running may have added frames since the survey.
     frames = ((s, camera.orbit(i * step)) for i, s in zip(range(frame_count), scenes, strict=False))
@@ -80,13 +96,21 @@ def run_render(arguments: Namespace) -> None:
         _save(output, bar, arguments)
 
 
-def _survey(source: Source) -> tuple[Group, NDArray[np.float64], int]:
+def _drawing_options(arguments: Namespace) -> dict[str, Any]:
+    given = vars(arguments)
+    how = {name: given[name] for name in _DRAW_OPTIONS if given[name] is not None}
+    if arguments.range:
+        how["vmin"], how["vmax"] = arguments.range
+    return how
+
+
+def _survey(models: Iterable[Group], source: Source) -> tuple[Group, NDArray[np.float64], int]:
     """Read a trajectory through for its first frame, its bounds over all time and its length."""
     count, first = 0, Group([])
 
     def counted() -> Iterator[Group]:
         nonlocal count, first
-        for count, model in enumerate(read_frames(source), 1):
+        for count, model in enumerate(models, 1):
             first = model if count == 1 else first
             yield model
 
@@ -106,7 +130,8 @@ def _bounds(models: Iterable[Group], source: Source) -> NDArray[np.float64]:
 def _output(arguments: Namespace, source: Source, frame_count: int | None) -> Output:
     has_channels = bool(set(arguments.channels or ()) - {"color"})
     suffix = ".npz" if has_channels else ".png" if frame_count is None else ".gif"
-    stem = Path(source.path.stem).stem if source.is_gzipped else source.path.stem
+    # In a name such as dump.melt or dump.1000, what follows the dot is no extension.
+    stem = source.name.stem if source.suffix in SUFFIXES else source.name.name
     output = Output(arguments.output or Path(stem + suffix), frame_count, arguments.fps)
     output = output if arguments.output else output.unused()
     output.check({source.path, *source.companions}, has_channels)

@@ -12,7 +12,9 @@ from functools import partial
 import numpy as np
 
 from crt import __version__, kernel
+from crt.cli.contents import describe
 from crt.cli.demos import DEMOS
+from crt.files.reading import read_all, source_of
 from crt.rendering.render import render
 from crt.scene.cameras.camera import Camera
 from crt.scene.scene import Scene
@@ -21,6 +23,8 @@ from crt.scene.shapes.round import Spheres
 _EXTRAS = {
     "mesh": "trimesh",
     "molecule": "gemmi",
+    "trajectory": "chemfiles",
+    "ase": "ase",
     "las": "laspy",
     "video": "imageio_ffmpeg",
     "colormap": "cmap",
@@ -34,7 +38,11 @@ _SAMPLES = 16
 
 
 def run_info(arguments: Namespace) -> None:
-    """Print what a bug report needs."""
+    """Print what a file holds or, without one, what a bug report needs."""
+    if getattr(arguments, "file", None):
+        source = source_of(arguments.file, arguments.format, arguments.topology, arguments.columns)
+        print(describe(read_all(source)))
+        return
     present = [extra for extra, module in _EXTRAS.items() if importlib.util.find_spec(module)]
     facts = {
         "version": __version__,

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from crt.files.source import TEXTURE_FORMATS
 from crt.scene.materials.color import decode_srgb, encode_srgb, linear
 from crt.scene.materials.models import Emissive, Glass, Material, Metal, Plastic
-from crt.scene.materials.textures import ImageTexture
+from crt.scene.materials.textures import ImageTexture, large_pictures
 
 # glTF's default is a fully rough metal, which viewers show as plain matte paint.
 _ROUGHEST_METAL = 0.9
@@ -65,7 +65,7 @@ class Finish:
         table = self.tinted(np.column_stack([decode_srgb(levels)] * 3 + [levels]))
         table[:, :3] = encode_srgb(table[:, :3])
         lookup = np.rint(255 * table.T).astype(int).ravel().tolist()
-        texels = np.asarray(_as_rgba(self.image).point(lookup))
+        texels = np.asarray(as_rgba(self.image).point(lookup))
         return self._material(
             ImageTexture(texels[..., :3] if texels[..., 3].min() == 255 else texels)
         )
@@ -96,7 +96,7 @@ def _from_pbr(material: Any) -> Finish:
         for factor in (material.metallicFactor, material.roughnessFactor)
     )
     if material.metallicRoughnessTexture is not None:
-        _, green, blue, _ = PIL.ImageStat.Stat(_as_rgba(material.metallicRoughnessTexture)).mean
+        _, green, blue, _ = PIL.ImageStat.Stat(as_rgba(material.metallicRoughnessTexture)).mean
         metallic, roughness = metallic * blue / 255, roughness * green / 255
     finish = Finish(
         image=material.baseColorTexture,
@@ -142,12 +142,18 @@ def _from_mtl(material: Any) -> Finish:
     return finish
 
 
-def _as_rgba(image: PIL.Image.Image) -> PIL.Image.Image:
+def as_rgba(image: PIL.Image.Image) -> PIL.Image.Image:
+    """Decode a texture to 8-bit RGBA."""
     if image.format is not None and image.format not in TEXTURE_FORMATS:
         raise ValueError(f"a texture is in {image.format} format; convert it to PNG or JPEG")
     try:
+        with large_pictures():
+            image.load()
         if image.mode.startswith("I;16"):  # Pillow would clip these to 255, not scale them.
             image = PIL.Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        elif image.mode == "F":  # Floats are linear light from 0 to 1.
+            shown = encode_srgb(np.clip(np.nan_to_num(np.asarray(image)), 0, 1))
+            image = PIL.Image.fromarray(np.rint(255 * shown).astype(np.uint8))
         return image.convert("RGBA")
     except OSError as error:
         raise ValueError(f"a texture is damaged: {error}") from error

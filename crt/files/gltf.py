@@ -30,7 +30,7 @@ _UV, _COLOR = "_CRT_UV", "_CRT_COLOR"
 
 def read_gltf(source: Source) -> Group:
     """Read the default scene of a glTF 2 file, at rest, with its materials."""
-    document, binary = _split(source.path.read_bytes())
+    document, binary = _split(source.read_bytes())
     _check_supported(document)
     _check_nodes(document.get("nodes", []))
     companions = _fetch_companions(source, document, binary)

@@ -118,8 +118,18 @@ def _lines(path: Any) -> Cylinders:
     curves = [np.pad(curve, [(0, 0), (0, 3 - curve.shape[1])]) for curve in curves]
     starts = np.concatenate([curve[:-1] for curve in curves])
     ends = np.concatenate([curve[1:] for curve in curves])
-    diagonal = float(np.linalg.norm(np.ptp(path.vertices, axis=0)))
-    return Cylinders(starts, ends, _LINE_RADIUS_PER_DIAGONAL * (diagonal or 1))
+    return line_segments(starts, ends)
+
+
+def line_segments(starts: NDArray[Any], ends: NDArray[Any], color: Any = None) -> Cylinders:
+    """Thin cylinders for lines, which have no width of their own."""
+    diagonal = float(np.linalg.norm(np.ptp(np.concatenate([starts, ends]), axis=0)))
+    return Cylinders(starts, ends, _LINE_RADIUS_PER_DIAGONAL * (diagonal or 1), color=color)
+
+
+def runs(keys: NDArray[Any]) -> list[NDArray[np.intp]]:
+    """The rows of each run of equal keys."""
+    return np.split(np.arange(len(keys)), np.flatnonzero(keys[1:] != keys[:-1]) + 1)
 
 
 def parse_scene(data: bytes, file_type: str, companions: Mapping[str, bytes] | None = None) -> Any:

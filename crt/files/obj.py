@@ -1,111 +1,193 @@
-"""Wavefront OBJ. trimesh parses it, once the text is in the one form that trimesh reads rightly."""
+"""Wavefront OBJ. NumPy reads each kind of statement, and faces keep the file's order."""
 
 from __future__ import annotations
 
-import io
 import itertools
 import re
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from crt.files.meshes import from_trimesh, not_empty, parse_scene
+from crt.chemistry.particles import Particles, adopt
+from crt.files.clouds import scaled_colors
+from crt.files.meshes import line_segments, not_empty, runs, usable_normals
+from crt.files.mtl import ObjMaterial, read_materials
 from crt.files.polygons import triangulate
-from crt.files.source import Source, as_text
+from crt.files.source import Source
 from crt.scene.shapes.group import Group
+from crt.scene.shapes.mesh import Mesh
+from crt.scene.shapes.shape import Shape
 
-_MATERIALS = "materials"
-_RELATIVE_FACE = re.compile(r"\nf [^\n-]*-")
-_POLYGON = re.compile(r"\nf (\S+ \S+ \S+ .*)")
-_BAD_LINE = re.compile(r"\n(?:[vf](?: \S+){0,2}|f (?:.* )?0(?:[ /].*)?)(?=\n)")
-_TEXTURE = re.compile(r"^[ \t]*map_kd[ \t]+(.*\S)", re.MULTILINE | re.IGNORECASE)
-_TEXTURE_OPTIONS = re.compile(r"(?:-(?:imfchan\s+\w|\w+(?:\s+(?:[-+.\d][-+.\de]*|on|off))+)\s+)*")
+# What a corner's three indices refer to.
+_TABLES = ("v", "vt", "vn")
+_ABSENT = -1
+# With more changes of material than this, plain materials share a mesh, with one for each face.
+_MAX_RUNS = 1000
 
 
-def read_obj(source: Source) -> Group:
-    """Read an OBJ file with its materials and colour textures."""
+@dataclass
+class _Statements:
+    """The text after each statement of one kind, and the index of its line."""
+
+    texts: list[str]
+    lines: list[int]
+
+
+def read_obj(source: Source) -> Group | Particles:
+    """Read an OBJ file's faces and lines with their materials, or else its points."""
+    found = _statements(source)
+    table = _numbers(found, "v", 3, 6)
+    vertices, colors = table[:, :3], table[:, 3:]
+    is_colored = ~np.isnan(colors).any(axis=1)
+    if is_colored.any():
+        colors = scaled_colors(np.where(is_colored[:, None], colors, colors[is_colored.argmax()]))
+    if len(vertices) and not found["f"].texts and not found["l"].texts:
+        return adopt(vertices.copy(), {"color": colors} if is_colored.any() else {})
+
+    shapes: list[Shape] = []
+    if found["f"].texts:
+        shapes += _meshes(source, found, vertices, colors, is_colored)
+    if found["l"].texts:
+        corners, sizes = _corners(found, "l", 2)
+        starts = np.delete(np.arange(len(corners)), np.cumsum(sizes) - 1)
+        ends = corners[np.column_stack([starts, starts + 1]), 0]
+        color = colors[ends] if is_colored[ends].all() else None
+        shapes.append(line_segments(vertices[ends[:, 0]], vertices[ends[:, 1]], color))
+    return not_empty(Group(shapes))
+
+
+def _statements(source: Source) -> dict[str, _Statements]:
+    found = {keyword: _Statements([], []) for keyword in (*_TABLES, "f", "l", "usemtl", "mtllib")}
     with source.open_text() as file:
-        raw = file.read()
-    companions = _companions(source, re.findall(r"(?m)^[ \t]*mtllib[ \t]+(.*\S)", raw))
-    text = _tidied(raw)
-    if bad := _BAD_LINE.search(text):
-        raise ValueError(
-            f"the line {bad[0].strip()[:60]!r} is cut short or wrong: a vertex has three "
-            "coordinates, and a face three or more vertices, numbered from 1"
-        )
-    if _RELATIVE_FACE.search(text):
-        text = _with_absolute_indices(text)
+        text = file.read().replace("\\\n", " ").replace("\t", " ")
+    for number, line in enumerate(re.sub(r"#(?<!\S#).*", "", text).split("\n")):
+        keyword, _, rest = line.strip().partition(" ")
+        if statements := found.get(keyword):
+            statements.texts.append(rest)
+            statements.lines.append(number)
+    return found
+
+
+def _bad_line(keyword: str, text: str) -> ValueError:
+    return ValueError(
+        f"the line {f'{keyword} {text}'.strip()[:60]!r} is cut short or wrong: a vertex has three "
+        "coordinates, and a face three or more vertices, numbered from 1"
+    )
+
+
+def _numbers(found: dict[str, _Statements], keyword: str, least: int, most: int) -> NDArray[Any]:
+    """A row of `most` numbers for each statement, padded with NaN."""
+    texts = found[keyword].texts
+    table = np.full((len(texts), most), np.nan)
     try:
-        text = _with_triangles(text)
-        # trimesh follows only the first mtllib.
-        scene = parse_scene(f"mtllib {_MATERIALS}{text}".encode(), "obj", companions)
-    except IndexError as error:
-        raise ValueError(f"a face uses a vertex that the file lacks ({error})") from error
-    return not_empty(from_trimesh(scene))
+        even = np.loadtxt(texts, ndmin=2)[:, :most] if texts and all(texts) else table[:, :0]
+        if even.shape[1] >= least:
+            table[:, : even.shape[1]] = even
+            return table
+    except ValueError:
+        pass  # The rows differ in length, or one is wrong.
+    for row, text in zip(table, texts, strict=True):
+        try:
+            values = [float(word) for word in text.split()[:most]]
+        except ValueError:
+            values = []
+        if len(values) < least:
+            raise _bad_line(keyword, text)
+        row[: len(values)] = values
+    return table
 
 
-def _tidied(text: str) -> str:
-    """Give one statement per line, with single spaces, no comments and a newline at each end."""
-    text = re.sub(r"(?<!\S)#.*", "", text).replace("\\\n", " ")
-    return "\n" + "\n".join(" ".join(line.split()) for line in text.split("\n")) + "\n"
+def _corners(found: dict[str, _Statements], keyword: str, least: int) -> tuple[Any, Any]:
+    """The rows of v, vt and vn that each corner uses, and how many corners each statement has."""
+    texts = found[keyword].texts
+    sizes = np.array([len(text.split()) for text in texts])
+    if (sizes < least).any():
+        raise _bad_line(keyword, texts[(sizes < least).argmax()])
+    words = " ".join(texts).replace("//", "/0/").split()
+    try:
+        written = np.loadtxt(words, np.int64, delimiter="/", ndmin=2)[:, :3]
+    except ValueError:  # The corners differ in which indices they have.
+        rows = ([part or "0" for part in f"{word}//".split("/")[:3]] for word in words)
+        written = np.array(list(rows), np.int64)
+    if not written[:, 0].all():
+        raise _bad_line(keyword, texts[np.repeat(range(len(sizes)), sizes)[written[:, 0] == 0][0]])
+
+    corners = np.full((len(words), 3), _ABSENT)
+    for place, (name, indices) in enumerate(zip(_TABLES, written.T, strict=False)):
+        rows = indices - 1
+        if (indices < 0).any():  # A negative index counts back from its own line.
+            before = np.repeat(np.searchsorted(found[name].lines, found[keyword].lines), sizes)
+            if (before + indices < 0).any():
+                raise ValueError(f"a face uses index {indices.min()}, before the first {name!r}")
+            rows = np.where(indices < 0, before + indices, rows)
+        count = len(found[name].texts)
+        if name == "v" and rows.max() >= count:
+            raise ValueError(f"a face uses a vertex that the file lacks; it has {count}")
+        corners[:, place] = np.where(rows < count, rows, _ABSENT)
+    return corners, sizes
 
 
-def _with_absolute_indices(text: str) -> str:
-    """Negative indices count back from their own line; trimesh counts from the end of the file."""
-    counts = {"v": 0, "vt": 0, "vn": 0}
+def _meshes(
+    source: Source, found: dict[str, _Statements], vertices: Any, colors: Any, is_colored: Any
+) -> list[Mesh]:
+    """One mesh for each run of faces that share a material and have the same kinds of data."""
+    corners, sizes = _corners(found, "f", 3)
+    lines = np.array(found["f"].lines)
+    if (sizes != 3).any():
+        triangles, owners = triangulate(vertices[corners[:, 0]], sizes)
+        corners, lines = corners[triangles], lines[owners]
+    corners = corners.reshape(-1, 3, 3)
+    uv = np.nan_to_num(_numbers(found, "vt", 1, 2))
+    normals = _numbers(found, "vn", 3, 3)
 
-    def absolute(index: str, count: int) -> str:
-        if not index.startswith("-"):
-            return index
-        if count + int(index) < 0:
-            raise ValueError(f"a face uses index {index} when only {count} entries precede it")
-        return str(count + 1 + int(index))
+    library = read_materials(source, found["mtllib"].texts)
+    materials: list[ObjMaterial | None] = [None, *library.values()]
+    place_of = dict(zip(library, itertools.count(1)))
+    used = [0, *(place_of.get(" ".join(name.split()), 0) for name in found["usemtl"].texts)]
+    material_of = np.array(used)[np.searchsorted(found["usemtl"].lines, lines)]
+    has_uv, has_normals = (corners[:, :, 1:] != _ABSENT).all(axis=1).T
+    has_colors = is_colored[corners[:, :, 0]].all(axis=1)
+    kinds = has_uv + 2 * has_normals + 4 * has_colors
+    parts = runs(8 * material_of + kinds)
+    if len(parts) > _MAX_RUNS:
+        is_plain = np.array([bool(m and not m.finish.image) for m in materials])
+        parts = runs(8 * np.where(is_plain[material_of], -1, material_of) + kinds)
 
-    lines = text.split("\n")
-    for row, line in enumerate(lines):
-        keyword, _, rest = line.partition(" ")
-        if keyword in counts:
-            counts[keyword] += 1
-        elif keyword == "f":
-            corners = (map(absolute, corner.split("/"), counts.values()) for corner in rest.split())
-            lines[row] = "f " + " ".join(map("/".join, corners))
-    return "\n".join(lines)
+    meshes = []
+    for rows in parts:
+        first, material = rows[0], materials[material_of[rows[0]]]
+        is_textured = bool(material and material.finish.image and has_uv[first])
+        points, faces = _shared(corners[rows], has_uv[first], has_normals[first])
+        looks: dict[str, Any] = {}
+        if has_normals[first]:
+            looks["normals"] = usable_normals(normals[points[:, 2]])
+        if has_uv[first]:
+            given = uv[points[:, 1]]
+            looks["uv"] = given * material.scale + material.offset if material else given
+        if has_colors[first] and not is_textured:
+            looks["color"] = colors[points[:, 0]]
+        if (material_of[rows] != material_of[first]).any():
+            plain = np.array([m and m.finish.plain for m in materials], object)
+            looks["material"] = list(plain[material_of[rows]])
+        elif material:
+            looks["material"] = material.finish.textured if is_textured else material.finish.plain
+        if len(parts) == 1 and not (has_uv[first] or has_normals[first]):
+            # Nothing splits a vertex, so all keep the file's numbers, used or not.
+            looks |= {"color": colors} if "color" in looks else {}
+            meshes.append(Mesh(vertices, corners[:, :, 0], **looks))
+        else:
+            meshes.append(Mesh(vertices[points[:, 0]], faces, **looks))
+    return meshes
 
 
-def _with_triangles(text: str) -> str:
-    """Split polygons, whose indices must be absolute."""
-    polygons = [line.split() for line in _POLYGON.findall(text)]
-    if not polygons:
-        return text
-    vertices = np.loadtxt(re.findall(r"\nv (.*)", text) or ["0 0 0"], usecols=(0, 1, 2), ndmin=2)
-    corners = np.array([corner for polygon in polygons for corner in polygon], object)
-    indices = [int(corner.partition("/")[0]) - 1 for corner in corners]
-    triangles, _ = triangulate(vertices[indices], np.array([len(p) for p in polygons]))
-    lines = map("\nf {} {} {}".format, *corners[triangles].T)
-    return _POLYGON.sub(lambda old: "".join(itertools.islice(lines, old[1].count(" ") - 1)), text)
-
-
-def _companions(source: Source, libraries: list[str]) -> dict[str, bytes]:
-    """Join the material libraries into one, and fetch its textures under plain names."""
-    companions: dict[str, bytes] = {}
-    texts = []
-    for statement in dict.fromkeys(libraries):
-        # One statement may list several libraries, and a library's name may hold spaces.
-        for name in re.split(r"(?i)(?<=\.mtl)\s+", statement.split(" #")[0].strip()):
-            try:
-                texts.append(as_text(io.BytesIO(source.companion(name.strip('"')))).read())
-            except FileNotFoundError as error:
-                source.warn(f"drawn without its materials, as {error}")
-
-    def fetch(statement: re.Match[str]) -> str:
-        name = _TEXTURE_OPTIONS.sub("", statement[1], count=1).strip('"')
-        data = companions.get(f"image {name}") or source.texture(name)
-        if data is None:
-            return ""
-        companions[f"image {name}"] = data
-        return f"map_Kd image {name}"
-
-    library = re.sub(r"(?<!\S)#.*", "", "\n".join(texts))
-    # One number is a grey, but would make trimesh drop every material.
-    library = re.sub(r"(?im)^[ \t]*(K[ads])[ \t]+(\S+)[ \t]*$", r"\1 \2 \2 \2", library)
-    companions[_MATERIALS] = _TEXTURE.sub(fetch, library).encode()
-    return companions
+def _shared(corners: NDArray[Any], has_uv: bool, has_normals: bool) -> tuple[Any, Any]:
+    """The distinct corners, in order of vertex, and the triangles as indices of them."""
+    corners = corners.reshape(-1, 3)
+    keys = corners[:, 0]
+    for column in itertools.compress((1, 2), (has_uv, has_normals)):
+        combined = keys * (corners[:, column].max() + 1) + corners[:, column]
+        keys = np.unique(combined, return_inverse=True)[1]
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    return corners[first], inverse.reshape(-1, 3)

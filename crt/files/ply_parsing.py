@@ -1,153 +1,196 @@
-"""From the bytes of a PLY file to arrays. trimesh parses them, once checked and evened out."""
+"""From the bytes of a PLY file to arrays. The header describes the rows, and NumPy reads them."""
 
 from __future__ import annotations
 
 import io
+import itertools
 import re
-from functools import partial
-from typing import Any, BinaryIO
+import struct
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crt.extras import require
 from crt.files.source import as_text
 
-# trimesh's record of an element; and a list property, as all its values and each list's length.
-Element = dict[str, Any]
-Lists = tuple[NDArray[Any], NDArray[np.intp]]
-
 _LONGEST_HEADER = 1 << 20
-_HEADER = re.compile(
-    rb"(?:\xef\xbb\xbf)?\s*ply\s.*?^[ \t]*end_header[ \t]*\r?\n",
-    re.IGNORECASE | re.MULTILINE | re.DOTALL,
-)
-_TYPE_BYTES = {
-    **dict.fromkeys(["char", "uchar", "int8", "uint8"], 1),
-    **dict.fromkeys(["short", "ushort", "int16", "uint16", "float16"], 2),
-    **dict.fromkeys(["int", "uint", "int32", "uint32", "float", "float32"], 4),
-    **dict.fromkeys(["double", "float64", "int64", "uint64"], 8),
+_HEADER = re.compile(rb"(?is)(?:\xef\xbb\xbf)?\s*ply(\s.*?[\r\n]|[\r\n])[ \t]*end_header[ \t]*")
+_TYPES = {
+    "char": "i1",
+    "uchar": "u1",
+    "bool": "u1",
+    "short": "i2",
+    "ushort": "u2",
+    "int": "i4",
+    "uint": "u4",
+    "float": "f4",
+    "double": "f8",
+    "float16": "f2",
+    "float32": "f4",
+    **{f"{sign}int{8 * n}": f"{sign or 'i'}{n}" for sign in ("", "u") for n in (1, 2, 4, 8)},
+    "float64": "f8",
 }
-_TYPE = f"(?:{'|'.join(_TYPE_BYTES)})"
-_HEADER_LINE = re.compile(
-    r"(?i:ply|comment\b.*|obj_info\b.*)|format (ascii|binary_\w+) \S+|element \S+ \d+|end_header"
-    rf"|property (list {_TYPE} )?{_TYPE} \S+"
-)
+_TYPE = f"({'|'.join(_TYPES)})"
+_PROPERTY = re.compile(rf"property (?:list {_TYPE} )?{_TYPE} (.+)")
 _CUT_SHORT = "the file is cut short, or its length does not match its header"
 
 
-def parse_ply(header: str, file: BinaryIO) -> tuple[dict[str, Any], Lists | None]:
-    """Give trimesh's result and, where it could not read them, the polygons."""
-    load_ply = partial(
-        require("trimesh.exchange.ply", "mesh").load_ply, skip_materials=True, fix_texture=False
-    )
-    # Comments may hold words that trimesh takes for statements.
-    header = re.sub(r"(?im)^(obj_info|comment)\b.*\n", "", header)
-    if re.search(r"(?m)^format ascii", header):
-        with as_text(file) as text:
-            rows = [line for line in text if line.strip()]
-        _check_rows(header, rows)
-        return load_ply(io.BytesIO("".join([header, *rows]).encode())), None
+class Lists(NamedTuple):
+    """A list property: the values of all the rows, and how many each row has."""
 
-    start = file.tell()
-    try:
-        parsed = load_ply(_Rejoined(header, file))
-        if _has_even_faces(parsed["metadata"]["_ply_raw"].get("face", {}).get("data")):
-            return parsed, None
-    except (ValueError, TypeError):
-        pass
-    file.seek(start)
-    body, polygons = _evened(header, file.read())
-    return load_ply(io.BytesIO(header.encode() + body)), polygons
+    values: NDArray[Any]
+    sizes: NDArray[Any]
 
 
-def _has_even_faces(rows: Any) -> bool:
-    """trimesh goes by the first face and the file's length, which sizes 4, 3 and 5 would fool."""
-    names = () if rows is None else rows.dtype.names
-    sizes = (rows[name]["f0"] for name in names if rows[name].dtype.names)
-    return all((column == column[:1]).all() for column in sizes)
+class Property(NamedTuple):
+    """A property's name and type. A list also has the type of its size."""
+
+    name: str
+    dtype: str
+    size_dtype: str | None
 
 
-def read_header(file: BinaryIO) -> str:
-    """Return the header with single spaces and no blank lines, and leave `file` just after it."""
-    found = _HEADER.match(file.read(_LONGEST_HEADER))
+# An element's properties by name. Each is an array or `Lists`.
+Element = dict[str, Any]
+
+
+def parse_ply(data: bytes) -> tuple[dict[str, Element], list[str]]:
+    """Give each element that has rows, and the header's lines."""
+    found = _HEADER.match(data[:_LONGEST_HEADER])
     if not found:
         raise ValueError("the file is cut short or not PLY: no header from 'ply' to 'end_header'")
-    file.seek(found.end())
-    lines = [" ".join(line.split()) for line in as_text(io.BytesIO(found[0])) if line.strip()]
-    for line in lines:
-        if not _HEADER_LINE.fullmatch(line):
-            raise ValueError(f"the header line {line[:60]!r} is not PLY")
-    return "\n".join(lines) + "\n"
+    lines = [" ".join(line.split()) for line in as_text(io.BytesIO(found[1]))]
+    encoding, layout = _parse_header(lines)
+    if encoding == "ascii":
+        rows = itertools.filterfalse(str.isspace, as_text(io.BytesIO(data[found.end() :])))
+        return {name: _text_element(rows, name, *rest) for name, *rest in layout}, lines
 
-
-class _Rejoined:
-    """A file whose header lines are replaced, without a copy of the data after them."""
-
-    def __init__(self, header: str, file: BinaryIO) -> None:
-        self.readline = io.BytesIO(header.encode()).readline
-        self.read, self.seek, self.tell = file.read, file.seek, file.tell
-
-
-def _elements(header: str) -> list[tuple[str, int, list[list[str]]]]:
-    """Each element's name, its count, and the words after each of its 'property'."""
-    blocks = re.findall(r"(?m)^element (\S+) (\d+)\n((?:(?!element ).*\n)*)", header)
-    return [
-        (name, int(count), [words.split() for words in re.findall(r"(?m)^property (.*)", block)])
-        for name, count, block in blocks
-    ]
-
-
-def _check_rows(header: str, rows: list[str]) -> None:
-    """trimesh would read as many rows and cells as there are, whatever the header says."""
-    end = 0
-    for name, count, properties in _elements(header):
-        end += count
-        if end > len(rows):
-            raise ValueError(f"the file is cut short: it announces {count} rows of {name!r}")
-        if count == 0:
-            continue
-        cells, needed = rows[end - 1].split(), 0
-        for words in properties:
-            needed += 1 + (int(cells[needed]) if words[0] == "list" and needed < len(cells) else 0)
-        if len(cells) < needed:
-            raise ValueError(f"the last row of {name!r} is cut short")
-
-
-def _evened(header: str, body: bytes) -> tuple[bytes, Lists | None]:
-    """Take the polygons out of a binary file, leaving triangles: trimesh needs rows of one size."""
-    order: Any = "big" if "big_endian" in header else "little"
-    output, position, polygons = bytearray(), 0, None
-    for name, count, properties in _elements(header):
-        widths = [_TYPE_BYTES[words[-2]] for words in properties]
-        lists = [index for index, words in enumerate(properties) if words[0] == "list"]
-        if not lists:
-            output += body[position : position + count * sum(widths)]
-            position += count * sum(widths)
-            continue
-        if name != "face" or len(lists) > 1:
-            raise ValueError(f"{_CUT_SHORT}, or its lists vary in length; export it as triangles")
-        before, width, after = (
-            sum(widths[: lists[0]]),
-            widths[lists[0]],
-            sum(widths[lists[0] + 1 :]),
-        )
-        size_width = _TYPE_BYTES[properties[lists[0]][1]]
-        stand_in = (3).to_bytes(size_width, order) + bytes(3 * width)
-        indices, sizes = bytearray(), []
-        for _ in range(count):
-            first = position + before + size_width
-            sizes.append(int.from_bytes(body[position + before : first], order))
-            end = first + width * sizes[-1]
-            if end + after > len(body):
-                raise ValueError(_CUT_SHORT)
-            indices += body[first:end]
-            output += body[position : position + before] + stand_in + body[end : end + after]
-            position = end + after
-        polygons = (
-            np.frombuffer(indices, np.dtype(f"u{width}").newbyteorder(order)),
-            np.array(sizes),
-        )
-    if position > len(body) or body[position:].strip():
+    # The first byte of data may look like the second half of a line end.
+    is_crlf = data.startswith(b"\r\n", found.end()) and b"\n" in found[1]
+    position, elements = found.end() + 1 + is_crlf, {}
+    order = ">" if "big" in encoding else "<"
+    for name, count, properties in layout:
+        elements[name], position = _binary_element(data, position, count, properties, order)
+    if data[position:].strip(b"\0\r\n\t "):
         raise ValueError(_CUT_SHORT)
-    return bytes(output), polygons
+    return elements, lines
+
+
+def _parse_header(lines: list[str]) -> tuple[str, list[tuple[str, Any, Any]]]:
+    """The encoding, and each element's name, count and properties. Free text is a comment."""
+    encoding = ""
+    layout: list[tuple[str, int, list[Property]]] = []
+    for line in lines:
+        if found := re.fullmatch(r"format (ascii|binary_\w+) \S+", line):
+            encoding = found[1]
+        elif found := re.fullmatch(r"element (\S+) (\d+)", line):
+            layout.append((found[1], int(found[2]), []))
+        elif layout and (found := _PROPERTY.fullmatch(line)):
+            layout[-1][2].append(Property(found[3], _TYPES[found[2]], _TYPES.get(found[1])))
+        elif line.startswith(("format ", "element ", "property ")):
+            raise ValueError(f"the header line {line[:60]!r} is not PLY")
+    if not encoding:
+        raise ValueError("the header has no 'format' line")
+    return encoding, [element for element in layout if element[1] and element[2]]
+
+
+def _binary_element(
+    data: bytes, start: int, count: int, properties: list[Property], order: str
+) -> tuple[Element, int]:
+    """Read an element, and give where it ends. Rows like the first are read all at once."""
+    first, _ = _uneven_rows(data, start, 1, properties, order)
+    fields: list[tuple[Any, ...]] = []
+    for name, dtype, size_dtype in properties:
+        if size_dtype:
+            fields.append((f"size of {name}", order + size_dtype))
+        fields.append((name, order + dtype, (len(first[name].values),) if size_dtype else ()))
+    row = np.dtype(fields)
+    end = start + count * row.itemsize
+    if end <= len(data):
+        table = np.frombuffer(data, row, count, start)
+        sizes = {p.name: table[f"size of {p.name}"] for p in properties if p.size_dtype}
+        if all((column == column[0]).all() for column in sizes.values()):
+            element: Element = {p.name: table[p.name].astype(p.dtype) for p in properties}
+            lists = {n: Lists(element[n].ravel(), s.astype(np.intp)) for n, s in sizes.items()}
+            return element | lists, end
+    least = sum(np.dtype(p.size_dtype or p.dtype).itemsize for p in properties)
+    if start + count * least > len(data):
+        raise ValueError(_CUT_SHORT)
+    return _uneven_rows(data, start, count, properties, order)
+
+
+def _uneven_rows(
+    data: bytes, position: int, count: int, properties: list[Property], order: str
+) -> tuple[Element, int]:
+    """Read rows one by one, as each list's size says where the next property starts."""
+    plan = [
+        (
+            np.dtype(dtype).itemsize,
+            size_dtype and struct.Struct(order + np.dtype(size_dtype).char.replace("l", "q")),
+            bytearray(),
+            list[int](),
+        )
+        for _, dtype, size_dtype in properties
+    ]
+    for _ in range(count):
+        for width, size_field, values, sizes in plan:
+            size = 1
+            if size_field and position + size_field.size <= len(data):
+                (size,) = size_field.unpack_from(data, position)
+                position += size_field.size
+                sizes.append(size)
+            values += data[position : position + size * width]
+            position += size * width
+            if position > len(data) or size < 0:
+                raise ValueError(_CUT_SHORT)
+    element: Element = {}
+    for (name, dtype, size_dtype), (_, _, values, sizes) in zip(properties, plan, strict=True):
+        array = np.frombuffer(values, order + dtype).astype(dtype)
+        element[name] = Lists(array, np.array(sizes, np.intp)) if size_dtype else array
+    return element, position
+
+
+def _text_element(
+    rows: Iterator[str], name: str, count: int, properties: list[Property]
+) -> Element:
+    """Read an element from text. Floats stay doubles, so that map coordinates keep their digits."""
+    lines = list(itertools.islice(rows, min(count, 2**62)))
+    if len(lines) < count:
+        raise ValueError(f"the file is cut short: it announces {count} rows of {name!r}")
+    try:
+        table = np.loadtxt(lines, ndmin=2, comments=None)
+        numbers, widths = table.ravel(), np.full(count, table.shape[1])
+    except ValueError:  # The rows differ in length, or a cell is no number.
+        numbers = np.array(" ".join(lines).split(), np.float64)
+        widths = np.array([len(line.split()) for line in lines])
+    ends = np.cumsum(widths)
+    cursors = ends - widths
+
+    def take(sizes: Any) -> Any:
+        """Move each row's cursor on, and give where it was."""
+        nonlocal cursors
+        starts, cursors = cursors, cursors + sizes
+        if (cursors > ends).any() or (cursors < starts).any():
+            raise ValueError(f"row {(cursors > ends).argmax() + 1} of {name!r} is cut short")
+        return starts
+
+    element: Element = {}
+    for key, dtype, size_dtype in properties:
+        values = numbers[take(1)]
+        if size_dtype:
+            sizes = values.astype(np.intp)
+            shifts = np.repeat(take(sizes) - (np.cumsum(sizes) - sizes), sizes)
+            element[key] = Lists(_typed(numbers[np.arange(len(shifts)) + shifts], dtype), sizes)
+        else:
+            element[key] = _typed(values, dtype)
+    return element
+
+
+def _typed(values: NDArray[Any], dtype: str) -> NDArray[Any]:
+    """Whole numbers in their declared type, if they fit it."""
+    if dtype[0] == "f":
+        return values
+    with np.errstate(invalid="ignore"):
+        whole = values.astype(dtype)
+    return whole if np.array_equal(whole, values) else values

@@ -2,19 +2,35 @@
 
 from __future__ import annotations
 
-import gzip
+import importlib
 import io
+import shutil
+import tempfile
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
-from typing import BinaryIO, TextIO
+from typing import Any, BinaryIO, TextIO
 
 import PIL.Image
 
+from crt.scene.materials.textures import open_picture
+
+# Each item parses its frame when called, so that skipping one costs only finding its end.
+Frames = Iterator[Callable[[], Any]]
+
 # Pillow also knows formats that it decodes by starting a program, such as EPS.
 TEXTURE_FORMATS = ("PNG", "JPEG", "MPO", "WEBP", "BMP", "GIF", "TIFF", "TGA", "PPM", "DDS")
+# The module of the standard library that opens each kind of compressed file.
+_DECOMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
+# A compressed file may expand to the larger of these. Real data shrinks less than 20 times.
+_MAX_EXPANSION = 200
+_ALWAYS_ALLOWED_BYTES = 128 << 20
+
+
+class CutShortError(ValueError):
+    """The file ends within a frame, as it does while a simulation is still writing it."""
 
 
 @dataclass
@@ -23,29 +39,64 @@ class Source:
 
     Attributes
     ----------
-    style
-        How to draw molecules.
+    format, topology, columns
+        As for `crt.read`, with `columns` as a list of names.
     companions
-        The materials, textures and buffers read so far on this file's behalf.
+        The materials, textures, buffers and topology read so far on this file's behalf.
+    warned
+        The warnings given so far.
+    resources
+        What must stay open for as long as the file's frames may be parsed.
     """
 
     path: Path
-    style: str = "ball-and-stick"
+    format: str | None = None
+    topology: Any = None
+    columns: list[str] | None = None
     companions: set[Path] = field(default_factory=set)
+    warned: set[str] = field(default_factory=set)
+    resources: ExitStack = field(default_factory=ExitStack)
 
     @property
-    def is_gzipped(self) -> bool:
-        """Whether the name ends in ``.gz``."""
-        return self.path.suffix.lower() == ".gz"
+    def is_compressed(self) -> bool:
+        """Whether the name ends in ``.gz``, ``.bz2`` or ``.xz``."""
+        return self.path.suffix.lower() in _DECOMPRESSORS
+
+    @property
+    def name(self) -> Path:
+        """The file's name, without the extension of its compression."""
+        return Path(self.path.stem if self.is_compressed else self.path.name)
 
     @property
     def suffix(self) -> str:
-        """The format's extension in lower case, looking past ``.gz``."""
-        return Path(self.path.stem if self.is_gzipped else self.path.name).suffix.lower()
+        """The format's extension in lower case."""
+        return self.name.suffix.lower()
+
+    def open(self) -> BinaryIO:
+        """Open for reading from start to end, decompressing if need be."""
+        if not self.is_compressed:
+            return self.path.open("rb")
+        limit = max(_ALWAYS_ALLOWED_BYTES, _MAX_EXPANSION * self.path.stat().st_size)
+        module = importlib.import_module(_DECOMPRESSORS[self.path.suffix.lower()])
+        return io.BufferedReader(_Limited(module.open(self.path), limit))
 
     def open_text(self) -> TextIO:
         """Open as UTF-8. Other bytes can only matter in titles and names, so they are let by."""
-        return as_text(gzip.open(self.path) if self.is_gzipped else self.path.open("rb"))
+        return as_text(self.open())
+
+    def read_bytes(self) -> bytes:
+        """The whole of the file, decompressed."""
+        with self.open() as file:
+            return file.read()
+
+    def plain_path(self) -> Path:
+        """A path for a reader that must seek: the file's own, or a decompressed temporary's."""
+        if not self.is_compressed:
+            return self.path
+        path = Path(self.resources.enter_context(tempfile.TemporaryDirectory())) / self.name
+        with self.open() as packed, path.open("wb") as plain:
+            shutil.copyfileobj(packed, plain)
+        return path
 
     def companion(self, name: str) -> bytes:
         """Read a file that this one names, provided that it lies in this one's folder or below.
@@ -69,7 +120,7 @@ class Source:
         """Read an image that this file names, or warn that the model will go without it."""
         try:
             data = self.companion(name)
-            if PIL.Image.open(io.BytesIO(data)).format in TEXTURE_FORMATS:
+            if open_picture(io.BytesIO(data)).format in TEXTURE_FORMATS:
                 return data
         except FileNotFoundError as error:
             self.warn(f"drawn without a texture, as {error}")
@@ -80,16 +131,24 @@ class Source:
         return None
 
     def warn(self, message: str) -> None:
-        """Warn about this file."""
-        warnings.warn(f"{self.path}: {message}", stacklevel=2)
+        """Warn about this file, once for each message however many frames or passes repeat it."""
+        if message not in self.warned:
+            self.warned.add(message)
+            warnings.warn(f"{self.path}: {message}", stacklevel=2)
 
     @contextmanager
-    def blamed(self) -> Iterator[None]:
-        """Turn whatever a parser raises into a `ValueError` that names this file."""
+    def blamed(self, *passed: type[Exception]) -> Iterator[None]:
+        """Turn whatever a parser raises into a `ValueError` that names this file.
+
+        Errors of the `passed` kinds are the caller's doing, and go through unchanged.
+        """
+        unchanged: tuple[type[Exception], ...] = (ImportError, PermissionError, Warning, *passed)
         try:
             yield
-        except (ImportError, PermissionError, Warning):
+        except unchanged:
             raise
+        except MemoryError as error:
+            raise MemoryError(f"{self.path}: there is not enough memory to read it") from error
         except (ValueError, FileNotFoundError) as error:
             raise ValueError(f"{self.path}: {error}") from error
         except BaseException as error:
@@ -97,11 +156,38 @@ class Source:
             if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
                 raise
             raise ValueError(
-                f"{self.path}: the file is damaged, cut short or not {self.suffix} "
+                f"{self.path}: the file is damaged, cut short or not {self.format or self.suffix} "
                 f"({type(error).__name__}: {error})"
             ) from error
 
 
-def as_text(stream: BinaryIO | gzip.GzipFile) -> TextIO:
+class _Limited(io.RawIOBase):
+    """A decompressing stream that refuses to give more than `limit` bytes."""
+
+    def __init__(self, stream: Any, limit: int) -> None:
+        self.stream, self.remaining = stream, limit
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            count: int = self.stream.readinto1(buffer)
+        except EOFError as error:
+            raise CutShortError("the compressed file is cut short") from error
+        self.remaining -= count
+        if self.remaining < 0:
+            raise ValueError(
+                f"the file expands to over {_MAX_EXPANSION} times its size, which is the limit; "
+                "if that is right, decompress it first"
+            )
+        return count
+
+    def close(self) -> None:
+        self.stream.close()
+        super().close()
+
+
+def as_text(stream: BinaryIO) -> TextIO:
     """Decode a stream as UTF-8, dropping a byte-order mark and unifying line ends."""
     return io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")

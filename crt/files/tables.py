@@ -2,110 +2,196 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import TextIO
 
-from crt.files.clouds import cloud, cloud_from_columns
-from crt.files.columns import Rows, cells, is_number
+import numpy as np
+
+from crt.chemistry.particles import Particles
+from crt.files import headers
+from crt.files.atoms import Named
+from crt.files.clouds import cloud, in_metres, unnamed_color
+from crt.files.dialect import find_delimiter, first_row, looks_numeric
+from crt.files.rows import (
+    BREAK_IN_CELL,
+    Block,
+    Layout,
+    cells,
+    is_comment,
+    is_missing,
+    numbered_lines,
+)
 from crt.files.source import Source
-from crt.scene.shapes.group import Group
 
-_DELIMITERS = (";", "\t", "|", ",", None)
 _LINES_SAMPLED = 200
-_POSITION_NAMES = (
-    ("x", "y", "z"),
-    ("easting", "northing", "elevation"),
-    ("easting", "northing", "height"),
-    ("0", "1", "2"),  # pandas, after an index column.
-)
-_COLOR_NAMES = (("r", "g", "b"), ("red", "green", "blue"), ("rf", "gf", "bf"))
-_ROW_NUMBERS = ("", "id", "index")
-_UNIT = re.compile(r"\s*[(\[][^()\[\]]*[)\]]")
-_AROUND_A_NAME = re.compile(
-    r"^(pos|position|points?|coords?|colou?r)[ _.:]*|[ _.-]*(pos|position|coord|coordinate|m|mm)$"
-)
-# A spreadsheet's #N/A or #DIV/0! is a bad cell, not a comment.
-_COMMENT = re.compile(r"\s*(//|%|#(?!N/A|[A-Z/0]+[!?]))")
-_NUMBER_IN_ANY_STYLE = re.compile(r"[-+\u2212(]?\d[\d.,\uff0e'\s]*[-)]?")
+_CHARACTERS_PER_BLOCK = 1 << 18
+_MAX_LINES_IN_A_CELL = 100
+_QUOTED_CELL = re.compile(r'(?<![^,;\t|\n ])"(?:[^"]|"")*"(?![^,;\t|\n ])')
+_PTS_NAMES = {4: "x y z intensity", 7: "x y z intensity r g b"}
 
 
-def read_table(source: Source) -> Group:
-    """Read ``x y z [r g b]`` rows. A header, if there is one, says which column is which."""
+def read_table(source: Source) -> Particles:
+    """Read rows of points. A header, if there is one, says which column is which."""
     with source.open_text() as text:
-        lines = [
-            (number, line.rstrip())
-            for number, line in enumerate(text, 1)
-            if line.strip(' \t\n,;|"')
-        ]
-    delimiter = _delimiter([line for _, line in lines[:_LINES_SAMPLED]])
-    start = _first_data_line(lines, delimiter)
-    body = Rows.of((pair for pair in lines[start:] if not _is_comment(pair[1])), delimiter)
-    above = [line for _, line in lines[:start]]
-    _check_announced_count(above, len(body.lines))
-    _check_widths(body)
+        blocks = _blocks(text)
+        head = next((block for block in blocks if block[1].strip()), (1, ""))
+        lines = head[1].split("\n")
+        sample = _sample(head[0], lines)
+        delimiter = find_delimiter([line for _, line in sample])
+        start = first_row([line for _, line in sample], delimiter)
+        above = [line for _, line in sample[:start]]
+        rows = [cells(line, delimiter) for _, line in sample[start:] if not is_comment(line)]
+        names, is_named, is_ragged = _names(source, above, rows, delimiter)
 
-    position_columns, color_columns = _columns(above, body)
-    body = _with_decimal_points(body, position_columns + (color_columns or []))
-    if color_columns is None:
-        return cloud_from_columns(body.numbers(position_columns))
-    values = body.numbers(position_columns + color_columns)
-    return cloud(values[:, :3], values[:, 3:] if color_columns else None)
+        numeric = [name for place, name in enumerate(names) if _is_numeric(rows, place)]
+        axes = _axes(source, names, numeric) if is_named else _unnamed_axes(numeric, rows)
+        kinds = [float if name in numeric or name in axes else object for name in names]
+        layout = Layout(kinds, [names.index(name) for name in axes], delimiter, is_ragged)
+        skipped = next(i for i, line in enumerate(lines) if line.rstrip(" ") == sample[start][1])
+        body = itertools.chain([(sample[start][0], "\n".join(lines[skipped:]))], blocks)
+        columns = dict(zip(names, layout.parse(_with_decimal_points(body, layout)), strict=True))
 
-
-def _is_comment(line: str) -> bool:
-    return _COMMENT.match(line) is not None
-
-
-def _values(line: str, delimiter: str | None) -> list[str]:
-    """The cells of a line, with any decimal commas as points."""
-    return cells(line if delimiter == "," else line.replace(",", "."), delimiter)
+    _check_announced_count(above, len(columns[axes[0]]))
+    _tidy(columns, axes, rows)
+    numeric = [name for name in numeric if columns[name].dtype.kind != "U"]
+    rgb = headers.color_names(numeric) if is_named else unnamed_color(columns, numeric)
+    points = cloud(columns, axes, rgb)
+    return in_metres(points) if headers.is_longitude(axes[0]) else points
 
 
-def _count_numbers(line: str, delimiter: str | None) -> int:
-    return 0 if _is_comment(line) else sum(map(is_number, _values(line, delimiter)))
+def _blocks(text: TextIO) -> Iterator[Block]:
+    """Whole rows, a block at a time, with each on one line even if a quoted cell has several."""
+    number = 1
+    while block := text.read(_CHARACTERS_PER_BLOCK) + text.readline():
+        has_quotes = '"' in block
+        for _ in range(_MAX_LINES_IN_A_CELL):
+            if not has_quotes or block.count('"') % 2 == 0:
+                break
+            block += text.readline()
+        first, number = number, number + block.count("\n")
+        if has_quotes and any(line.count('"') % 2 for line in block.split("\n")):
+            block = _QUOTED_CELL.sub(lambda cell: cell[0].replace("\n", BREAK_IN_CELL), block)
+        yield first, block
 
 
-def _delimiter(sample: list[str]) -> str | None:
-    """The delimiter that gives most lines three numbers."""
-    votes = Counter(
-        next((d for d in _DELIMITERS if _splits_into_a_point(line, d)), "none") for line in sample
-    )
-    del votes["none"]
-    if not votes:
+def _sample(first: int, lines: list[str]) -> list[tuple[int, str]]:
+    """The first lines that are not blank, however many comments come before the rows."""
+    comments = sum(1 for _ in itertools.takewhile(lambda s: not s or is_comment(s), lines))
+    return numbered_lines(first, lines[: comments + 10 * _LINES_SAMPLED])[
+        : comments + _LINES_SAMPLED
+    ]
+
+
+def _is_numeric(rows: list[list[str]], place: int) -> bool:
+    filled = [row[place] for row in rows if place < len(row) and not is_missing(row[place])]
+    return 2 * sum(map(looks_numeric, filled)) >= max(len(filled), 1)
+
+
+def _names(
+    source: Source, above: list[str], rows: list[list[str]], delimiter: str | None
+) -> tuple[list[str], bool, bool]:
+    """The columns' names, whether anyone gave them, and whether rows end in a ragged list."""
+    width = Counter(map(len, rows)).most_common(1)[0][0]
+    if source.columns:
+        return headers.unique_names(source.columns, width), True, False
+    filled = max((place + 1 for place in range(width) if _is_numeric(rows, place)), default=0)
+    for line in reversed(above):
+        # COLMAP describes its rows in a comment with commas, and ends them with a list.
+        text, is_list, _ = line.lstrip("#/% ").partition("[]")
+        for separator in (delimiter, ",", None):
+            names = cells(text if separator else headers.without_units(text), separator)
+            names = names[:-1] if is_list else names
+            if not headers.position_names(names):
+                continue
+            if (is_list and len(names) <= width) or len(names) >= filled:
+                count = len(names) if is_list else max(width, len(names))
+                return headers.unique_names(names, count), True, bool(is_list)
+            if not is_comment(line):
+                raise ValueError(
+                    f"the header names {len(names)} columns but the rows have {filled}; name "
+                    "every column, and do not use commas both between and within numbers"
+                )
+    names = cells(above[-1].lstrip("#/% "), delimiter) if above else []
+    # Between blanks, the words of a title could pass for names, but seldom start with 'id'.
+    is_header = len(names) == width and all(names[1:])
+    if is_header and (delimiter or headers.is_row_number(names[0])):
+        return headers.unique_names([names[0] or "index", *names[1:]], width), True, False
+    if source.suffix == ".pts" and width in _PTS_NAMES:
+        return _PTS_NAMES[width].split(), True, False
+    return headers.unique_names((), width), False, False
+
+
+def _axes(source: Source, names: list[str], numeric: list[str]) -> list[str]:
+    """The columns of the position, in a table whose columns have names."""
+    if axes := headers.position_names(names):
+        return axes
+    if source.columns:
+        raise ValueError(f"columns must name x, y and z, but has only {' '.join(source.columns)!r}")
+    rgb = headers.color_names(numeric)
+    others = [name for name in numeric if not headers.is_row_number(name) and name not in rgb]
+    if len(others) < 3:
         raise ValueError(
-            "no line has three numbers; expected rows of x y z, separated by commas, semicolons, "
-            "tabs or spaces"
+            f"the header {', '.join(names)!r} has fewer than three columns of coordinates; if it "
+            "has three, say which with an argument such as columns='x y z'"
         )
-    delimiter = votes.most_common(1)[0][0]
-    # Tabs typed by hand come in runs, to line the columns up.
-    rows = [line for line in sample if _splits_into_a_point(line, delimiter)]
-    if delimiter == "\t" and any("" in cells(row, "\t") for row in rows):
-        counts = {_count_numbers(row, None) for row in rows}
-        if len(counts) == 1 and all(len(row.split()) in counts for row in rows):
-            return None
-    return delimiter
+    if len(others) > 3:
+        source.warn(
+            f"no columns are named x, y and z, so {', '.join(others[:3])} are taken for them; to "
+            "choose others, name them all with an argument such as columns='id x y z'"
+        )
+    return others[:3]
 
 
-def _splits_into_a_point(line: str, delimiter: str | None) -> bool:
-    return _count_numbers(line, delimiter) >= 3
+def _unnamed_axes(numeric: list[str], rows: list[list[str]]) -> list[str]:
+    """The first three numeric columns, unless the first might be a point's number."""
+    if len(numeric) < 3:
+        raise ValueError("the table has fewer than three columns of coordinates")
+    places = [int(name.removeprefix("column_")) - 1 for name in numeric[:4]]
+    first, *others = ([row[place] for row in rows if place < len(row)] for place in places)
+    if len(others) == 3 and len(first) > 1 and all(map(str.isdecimal, first)):
+        steps = {int(b) - int(a) for a, b in itertools.pairwise(first)}
+        are_fractional = all(any("." in c or "," in c for c in column) for column in others)
+        counts_up = steps == {1} and len(first) >= 20 and len(numeric) in (4, 7)
+        if counts_up or (min(steps) > 0 and are_fractional):
+            raise ValueError(
+                f"column {places[0] + 1} counts up in whole numbers, so it could be a point's "
+                "number or its x; pass columns='id x y z' or columns='x y z', or add such a header"
+            )
+    return numeric[:3]
 
 
-def _first_data_line(lines: list[tuple[int, str]], delimiter: str | None) -> int:
-    """Skip titles and headers, but never a line that could be a damaged row."""
-    sample = [line for _, line in lines[:_LINES_SAMPLED]]
-    rows = [line for line in sample if _splits_into_a_point(line, delimiter)]
-    typical = _values(rows[len(rows) // 2], delimiter)
-    numeric = [column for column, cell in enumerate(typical) if is_number(cell)]
+def _with_decimal_points(blocks: Iterable[Block], layout: Layout) -> Iterator[Block]:
+    """Read commas in numbers as decimal marks, unless points are in use too."""
+    first_with: dict[str, str] = {}
+    for first, text in blocks:
+        if layout.delimiter != ",":
+            is_mixed = "," in text and "." in text
+            lines = text.split("\n") if is_mixed else text.split("\n", 20)[:20]
+            _find_decimal_marks(numbered_lines(first, lines), layout, first_with)
+            if "," in text and ("," in first_with or not is_mixed):
+                has_labels = object in layout.kinds
+                text = re.sub(r",(?=\d)", ".", text) if has_labels else text.replace(",", ".")
+        yield first, text
 
-    def is_data(line: str) -> bool:
-        row = _values(line, delimiter)
-        if _is_comment(line) or (row[:4] == ["", "0", "1", "2"] and typical[0]):
-            return False
-        found = sum(is_number(row[column]) for column in numeric if column < len(row))
-        has_one_bad_cell = len(row) == len(typical) and found == len(numeric) - 1
-        return found >= 2 and (is_number(row[numeric[0]]) or has_one_bad_cell)
 
-    return next(index for index, line in enumerate(sample) if is_data(line))
+def _find_decimal_marks(
+    numbered: list[tuple[int, str]], layout: Layout, first_with: dict[str, str]
+) -> None:
+    for number, line in numbered:
+        if is_comment(line) or all(mark in first_with or mark not in line for mark in ",."):
+            continue
+        row = cells(line, layout.delimiter)
+        for cell in (row[column] for column in layout.required if column < len(row)):
+            for mark in set(cell) & set(",."):
+                first_with.setdefault(mark, f"{cell!r} on line {number}")
+        if len(first_with) == 2:
+            raise ValueError(
+                f"numbers use both commas ({first_with[',']}) and points ({first_with['.']}); "
+                "keep one decimal mark and no thousands separator"
+            )
 
 
 def _check_announced_count(above: list[str], count: int) -> None:
@@ -117,83 +203,14 @@ def _check_announced_count(above: list[str], count: int) -> None:
         )
 
 
-def _check_widths(body: Rows) -> None:
-    """Refuse a row with cells to spare, since a stray separator shifts its columns."""
-
-    def width(line: str) -> int:
-        return len(cells(line, body.delimiter) if '"' in line else line.split(body.delimiter))
-
-    first = width(body.lines[0])
-    for number, line in zip(body.line_numbers, body.lines, strict=True):
-        if width(line) != first:  # Which labels of several words, or trailing commas, may explain.
-            found, expected = (_count_numbers(row, body.delimiter) for row in (line, body.lines[0]))
-            if found != expected:
-                raise ValueError(
-                    f"line {number} has {found} numbers but line {body.line_numbers[0]} has "
-                    f"{expected}; a row is cut short or has a stray separator"
-                )
-
-
-def _columns(above: list[str], body: Rows) -> tuple[list[int], list[int] | None]:
-    """Find the columns of position and colour.
-
-    With no header to go by, this gives every numeric column, and None for the colour.
-    """
-    rows = [cells(line, body.delimiter) for line in body.lines[:_LINES_SAMPLED]]
-    # A column of badly written numbers must be reported, not passed over as one of labels.
-    numeric = sorted(
-        {
-            column
-            for row in rows
-            for column, cell in enumerate(row)
-            if is_number(cell) or _NUMBER_IN_ANY_STYLE.fullmatch(cell)
-        }
-    )
-    for line in reversed(above):
-        names = _names(line, body.delimiter)
-        position = _find(names, _POSITION_NAMES)
-        if position and len(names) > numeric[-1]:
-            return position, _find(names, _COLOR_NAMES)
-        if position and not _is_comment(line):
-            raise ValueError(
-                f"the header names {len(names)} columns but the rows have {numeric[-1] + 1}; "
-                "name every column, and do not use commas both between and within numbers"
-            )
-
-    names = _names(above[-1], body.delimiter) if above and body.delimiter else []
-    has_header = len(names) == len(rows[0]) and all(names[1:])
-    named = [column for column in numeric if not has_header or names[column] not in _ROW_NUMBERS]
-    if len(named) < 3:
-        raise ValueError("the table has fewer than three columns of coordinates")
-    return (named[:3], _find(names, _COLOR_NAMES)) if has_header else (numeric, None)
-
-
-def _names(line: str, delimiter: str | None) -> list[str]:
-    line = _UNIT.sub("", line.lower()).lstrip("#/% ")
-    return [_AROUND_A_NAME.sub("", name) or name for name in cells(line, delimiter)]
-
-
-def _find(names: list[str], spellings: tuple[tuple[str, str, str], ...]) -> list[int]:
-    for spelling in spellings:
-        if all(name in names for name in spelling):
-            return [names.index(name) for name in spelling]
-    return []
-
-
-def _with_decimal_points(body: Rows, columns: list[int]) -> Rows:
-    """Read commas in numbers as decimal marks, unless points are in use too."""
-    if body.delimiter == "," or not any("," in line for line in body.lines):
-        return body
-    if any("." in line for line in body.lines):
-        first_with: dict[str, str] = {}
-        for number, line in zip(body.line_numbers, body.lines, strict=True):
-            row = cells(line, body.delimiter)
-            for cell in (row[column] for column in columns if column < len(row)):
-                for mark in set(cell) & set(",."):
-                    first_with.setdefault(mark, f"{cell!r} on line {number}")
-            if len(first_with) == 2:
-                raise ValueError(
-                    f"numbers use both commas ({first_with[',']}) and points "
-                    f"({first_with['.']}); keep one decimal mark and no thousands separator"
-                )
-    return Rows(body.line_numbers, [line.replace(",", ".") for line in body.lines], body.delimiter)
+def _tidy(columns: Named, axes: list[str], rows: list[list[str]]) -> None:
+    """Drop the empty columns that trailing separators make, and store whole numbers as such."""
+    for place, (name, values) in enumerate(list(columns.items())):
+        written = [row[place] for row in rows if place < len(row)]
+        if values.dtype.kind == "U":
+            if name.startswith("column_") and not (values != "").any():
+                del columns[name]
+        elif name not in axes and all(cell.lstrip("-").isdecimal() for cell in written):
+            with np.errstate(invalid="ignore"):
+                whole = values.astype(np.int64)
+            columns[name] = whole if np.array_equal(whole, values) else values

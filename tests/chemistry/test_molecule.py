@@ -3,8 +3,8 @@ import pytest
 from test_files import color_at
 
 import crt
+from crt.chemistry.bonds import find_bonds
 from crt.chemistry.elements import COVALENT_RADII, SYMBOLS, atomic_numbers
-from crt.chemistry.molecule import find_bonds
 
 WATER = [(0, 0, 0), (0.96, 0, 0), (-0.24, 0.93, 0)]
 

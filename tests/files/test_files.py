@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import crt
-from crt.files.loading import FORMATS
+from crt.files.formats import SUFFIXES
 
 
 def write(folder, name, content):
@@ -40,12 +40,12 @@ def assert_refused(path, cause, **options):
     assert str(raised.value).startswith(f"{path}: ")
 
 
-@pytest.mark.parametrize("suffix", FORMATS)
+@pytest.mark.parametrize("suffix", SUFFIXES)
 def test_an_empty_file_is_refused(tmp_path, suffix):
     assert_refused(write(tmp_path, f"nothing{suffix}", ""), "empty")
 
 
-@pytest.mark.parametrize("suffix", FORMATS)
+@pytest.mark.parametrize("suffix", SUFFIXES)
 @pytest.mark.parametrize("content", ["<html>Not found</html>\n", bytes(range(256)) * 3])
 def test_a_file_of_something_else_is_refused(tmp_path, suffix, content):
     assert_refused(write(tmp_path, f"other{suffix}", content), ".")

@@ -143,7 +143,7 @@ def test_frames_before_a_cut_still_load(tmp_path):
         ("a.xyz", "1\n\nO 0 0 0\nH 1 0 0\n", "line 4 follows .* only 1 atoms"),
         ("a.dump", dump("x y z", ["1 2 3"]) + "4 5 6\n", "line 11 follows"),
         ("a.dump", dump("x y z", ["1 2 3"])[:40], "cut short"),
-        ("a.dump", dump("x y z vx", ["1 2 3"]), "line 10 is cut short"),
+        ("a.dump", dump("x y z vx", ["1 2 3"]), "line 10 .* is cut short"),
         ("a.dump", dump("vx vy vz", ["1 2 3"]), "no x y z"),
         ("a.pdb", pdb_atom("FE", 0)[:50], "line 1 is cut short"),
         ("a.pdb", "REMARK\n" + pdb_atom("FE", 1).replace("1.000", "1,000"), "line 2"),
@@ -159,7 +159,7 @@ def test_a_crystal_cif_fills_its_cell(tmp_path):
     text += "".join(f"_cell_angle_{angle} 90\n" for angle in ("alpha", "beta", "gamma"))
     text += "_symmetry_space_group_name_H-M 'I m -3 m'\nloop_\n_atom_site_label\n"
     text += "".join(f"_atom_site_fract_{axis}\n" for axis in "xyz") + "Fe1 0 0 0\n"
-    expected = crt.molecule([(0, 0, 0), (2, 2, 2)], "Fe")
+    expected = crt.molecule([(2, 2, 2), *4 * np.indices((2, 2, 2)).reshape(3, -1).T], "Fe")
     assert_same_picture(crt.load(write(tmp_path, "iron.cif", text)), expected)
 
 

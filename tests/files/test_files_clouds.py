@@ -88,7 +88,6 @@ def test_a_gzipped_table_loads(tmp_path):
         (HEADER + ROWS.replace("0.25", "n/a"), "line 3, column 2.*'n/a'"),
         (ROWS.replace("0.5", "n/a"), "line 1, column 1"),
         (ROWS.replace("0.5", "#DIV/0!"), "line 1, column 1"),
-        (ROWS.replace("3.5", "nan"), "line 2, column 1"),
         ('"1,000.5",2,3,4\n"2,000.5",3,4,5\n', "line 1, column 1"),
         ("1,234\t2.5\t3\n", "both commas .* and points"),
         ("x,y,z\n1,5,2,5,3,5\n", "names 3 columns but the rows have 6"),

@@ -1,10 +1,11 @@
 """Patterns and pictures that stand wherever a material takes a colour."""
 
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ from crt.scene.checks.frozen import Frozen
 from crt.scene.materials.color import ColorLike, Linear, linear, one_color, to_linear
 
 MAX_TEXELS = 1 << 28
+_PILLOW_LIMIT_LOCK = threading.RLock()
 
 
 class Checker(Frozen):
@@ -69,8 +71,34 @@ def _check_size(texels: int) -> None:
         raise ValueError(f"array_or_path has more than {MAX_TEXELS:,} texels")
 
 
-def _pillow_texels(picture: Any) -> NDArray[Any]:
+@contextmanager
+def large_pictures() -> Iterator[None]:
+    """Lift Pillow's own limit on size, which is below `MAX_TEXELS`. The caller checks the size."""
+    from PIL import Image
+
+    with _PILLOW_LIMIT_LOCK:
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
+            yield
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
+
+
+def open_picture(file: BinaryIO) -> Any:
+    """Open a Pillow image of up to `MAX_TEXELS` texels, without decoding it yet."""
+    from PIL import Image
+
+    with large_pictures():
+        picture = Image.open(file)
+    if picture.width * picture.height > MAX_TEXELS:
+        raise ValueError(f"a picture has more than {MAX_TEXELS:,} texels, which is the limit")
+    return picture
+
+
+def _pillow_texels(picture: Any) -> NDArray[Any] | Linear:
     _check_size(picture.width * picture.height)
+    if picture.mode == "F":  # Floats are linear light, as they are in an .exr file.
+        return linear(np.nan_to_num(np.maximum(np.asarray(picture), 0))[..., None].repeat(3, 2))
     if picture.mode.startswith("I"):  # 16-bit grey, which converting would clip
         return np.asarray(picture, np.float32)[..., None] / 65535
     return np.asarray(picture.convert("RGBA"))
@@ -97,8 +125,11 @@ def _read_file(path: Path) -> NDArray[Any] | Linear:
                 raise ValueError(f"it has no RGB channels, only {sorted(channels)}")
             light = np.atleast_3d(channels[name].pixels)
         else:
-            from PIL import Image, ImageOps
+            from PIL import ImageOps
 
-            return _pillow_texels(ImageOps.exif_transpose(Image.open(file)))
+            picture = open_picture(file)
+            with large_pictures():
+                picture.load()
+            return _pillow_texels(ImageOps.exif_transpose(picture))
         # Lossy compression leaves small negative values, and half floats overflow in the sun.
         return linear(np.nan_to_num(np.maximum(light, 0)))

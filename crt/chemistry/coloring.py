@@ -1,0 +1,128 @@
+"""Colours for particles: a colormap for numbers, and a palette for labels."""
+
+from __future__ import annotations
+
+import colorsys
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crt.chemistry.elements import COLORS, UNKNOWN, atomic_numbers, categories
+from crt.scene.materials.color import linear, to_linear
+from crt.scene.materials.colormaps import colormap
+from crt.scene.materials.textures import Checker, ImageTexture
+
+if TYPE_CHECKING:
+    from crt.chemistry.particles import Particles
+
+# Each label's 8-bit sRGB colour.
+Palette = dict[Any, tuple[int, ...]]
+# Each label's sRGB colour, from 0 to 1.
+Legend = dict[str, tuple[float, ...]]
+
+# The columns that say what kind each particle is, most telling first.
+KIND_COLUMNS = ("element", "typelabel", "type")
+# Whole numbers in these columns name a category, and measure nothing.
+_NUMBERED_CATEGORIES = (*KIND_COLUMNS, "typeid", "classification")
+# Blue, orange, green, red, violet, yellow, teal, pink, brown and grey.
+_FIRST_COLORS = bytes.fromhex(
+    "3f7fd0 f0923a 4fae5a d9484a 9670c8 e8cc45 3fbcc4 e888bc 96664c 909090"
+)
+_GOLDEN_RATIO = 0.618034
+
+
+def default_column(particles: Particles) -> str | None:
+    """The column that colours the particles when they have no colours of their own."""
+    kinds = (name for name in KIND_COLUMNS if name in particles.columns)
+    return next(kinds, particles.defaults.color_by)
+
+
+def own_colors(particles: Particles) -> NDArray[Any] | None:
+    """The ``color`` column, if it holds a colour for each row."""
+    colors = particles.columns.get("color")
+    return colors if colors is not None and colors.shape[1:] in ((3,), (4,)) else None
+
+
+def column_colors(
+    particles: Particles, column: str, name: Any, vmin: float | None, vmax: float | None
+) -> tuple[NDArray[Any], Legend]:
+    """A colour for each row, and the legend if the column holds labels. `name` is a colormap's."""
+    values = particles[column]
+    wants_colormap = not (name is None and vmin is None and vmax is None)
+    if values.dtype.kind == "U" and wants_colormap:
+        raise ValueError(f"column {column!r} holds labels, so colormap, vmin and vmax do not apply")
+    if wants_colormap or not holds_labels(column, values):
+        name = "viridis" if name is None else name
+        return colormap(magnitudes(values), name, vmin, vmax, label=column), {}
+    labels, inverse = categories(values)
+    palette = extended(particles.defaults.palettes.get(column, {}), column, labels)
+    table = np.array([palette[label] for label in labels], np.uint8).reshape(-1, 3)
+    legend = dict(zip(map(str, labels), map(tuple, (table / 255).tolist()), strict=True))
+    return table[inverse], legend
+
+
+def holds_labels(column: str, values: NDArray[Any]) -> bool:
+    """Whether a column's values are categories rather than amounts."""
+    kinds = "Ubiu" if column in _NUMBERED_CATEGORIES else "Ub"
+    return values.ndim == 1 and values.dtype.kind in kinds
+
+
+def scaled_column(particles: Particles, column: str, wants_colormap: bool) -> NDArray[Any] | None:
+    """The values that a colormap would colour, or None if there is no such column of numbers."""
+    if column not in particles or particles[column].dtype.kind == "U":
+        return None
+    values = particles[column]
+    return magnitudes(values) if wants_colormap or not holds_labels(column, values) else None
+
+
+def magnitudes(values: NDArray[Any]) -> NDArray[Any]:
+    """A column of numbers as it is, or the length of each vector in a column of vectors."""
+    return values if values.ndim == 1 else np.sqrt(np.square(values, dtype=float).sum(axis=1))
+
+
+def extended(palette: Palette, column: str, labels: list[Any]) -> Palette:
+    """The palette with a colour for each new label. The labels that it has keep theirs."""
+    new = [label for label in labels if label not in palette]
+    if not new:
+        return palette
+    names = [*palette, *new]
+    if column == "element" or (column in KIND_COLUMNS and not _are_numbered(names)):
+        numbers = atomic_numbers(names)
+        if (numbers != UNKNOWN).all():
+            return dict(zip(names, map(tuple, COLORS[numbers].tolist()), strict=True))
+    places = [int(n) - 1 for n in new] if _are_numbered(names) else range(len(palette), len(names))
+    return palette | dict(zip(new, map(_nth_color, places), strict=True))
+
+
+def _are_numbered(labels: list[Any]) -> bool:
+    return all(not isinstance(label, str) or label.isdecimal() for label in labels)
+
+
+def _nth_color(place: int) -> tuple[int, ...]:
+    """Ten chosen colours, and then hues that keep as far from the earlier ones as they can."""
+    if -1 <= place < 10:  # Type 0 is grey, like type 10.
+        return tuple(_FIRST_COLORS[3 * (place % 10) :][:3])
+    rgb = colorsys.hsv_to_rgb(place * _GOLDEN_RATIO % 1, 0.45 + 0.2 * (place % 3), 0.85)
+    return tuple(round(255 * channel) for channel in rgb)
+
+
+def indexable(color: Any, count: int) -> Any:
+    """Check that `color` is one colour, a texture, or a colour for each of `count` rows."""
+    if color is None or isinstance(color, (Checker, ImageTexture)):
+        return color
+    if isinstance(color, np.ndarray) and color.shape in ((count, 3), (count, 4)):
+        return color
+    converted = to_linear("color", color, bright=True)
+    rows = converted.rgba.shape[:-1]
+    if rows not in ((), (1,), (count,)):
+        raise ValueError(f"color must be one colour or {count}, not {rows} of them")
+    return linear(converted.rgba[0]) if rows == (1,) else converted
+
+
+def colors_at(color: Any, rows: NDArray[Any]) -> Any:
+    """Index a result of `indexable` by row. One colour or a texture stands for every row."""
+    if isinstance(color, np.ndarray):
+        return color[rows]
+    has_rows = hasattr(color, "rgba") and color.rgba.ndim == 2
+    return linear(color.rgba[rows]) if has_rows else color

@@ -1,0 +1,14 @@
+"""The styles of `Particles.draw`. Each is a function from a `Subject` to a list of shapes."""
+
+from collections.abc import Callable
+
+from crt.chemistry.styles.balls import ball_and_stick, points, spacefill, sticks
+from crt.chemistry.styles.subject import Subject
+from crt.scene.shapes.shape import Shape
+
+STYLES: dict[str, Callable[[Subject], list[Shape]]] = {
+    "ball-and-stick": ball_and_stick,
+    "spacefill": spacefill,
+    "sticks": sticks,
+    "points": points,
+}

@@ -1,0 +1,84 @@
+"""The formats that ASE parses: POSCAR, LAMMPS data and ASE's own trajectories."""
+
+from __future__ import annotations
+
+import io
+import re
+from functools import partial
+
+import numpy as np
+
+from crt.chemistry.bonds import distinct_pairs
+from crt.chemistry.particles import Particles
+from crt.extras import require
+from crt.files.source import Frames, Source
+
+# A mass names an element if it is this close to the element's, in daltons plus a share of itself.
+# CH2 as a united atom is then just too heavy for nitrogen.
+_MASS_TOLERANCE, _MASS_SHARE = 0.011, 0.0005
+
+
+def read_poscar(source: Source) -> Particles:
+    """Read VASP's POSCAR or CONTCAR."""
+    with source.open_text() as file:
+        text = file.read()
+    # Without symbols, ASE would guess from the title or look for other files.
+    sixth = "".join(text.split("\n", 6)[5:6]).split()
+    if sixth and sixth[0].isdecimal():
+        lines = text.split("\n")
+        title = lines[0].split()[: len(sixth)]
+        if len(title) < len(sixth) or not set(title) <= set(
+            require("ase.data", "ase").atomic_numbers
+        ):
+            raise ValueError("the file names no elements; add a line of symbols above the counts")
+        text = "\n".join([*lines[:5], " ".join(title), *lines[5:]])
+    atoms = require("ase.io.vasp", "ase").read_vasp(io.StringIO(text))
+    return Particles.from_ase(atoms).replaced(crystal=True)
+
+
+def read_lammps_data(source: Source) -> Particles:
+    """Read a LAMMPS data file, sorted by id. It has elements if each mass is an element's."""
+    with source.open_text() as file:
+        text = file.read()
+    if not re.search(r"(?m)^\s*Atoms\b", text):
+        raise ValueError("the file is cut short or not LAMMPS data: it has no 'Atoms' section")
+    read = require("ase.io.lammpsdata", "ase").read_lammps_data
+    atoms = read(io.StringIO(text), read_image_flags=False)
+    found = Particles.from_ase(atoms)
+    renamed = {"masses": "mass", "mol-id": "mol", "initial_charges": "q"}
+    columns = {renamed.get(n, n): v for n, v in found.columns.items() if n != "mmcharges"}
+    if not _masses_name_elements(columns.get("mass"), atoms.numbers):
+        del columns["element"]
+
+    # ASE lists each atom's partners as "3(1),7(2)", and leaves out a rectangular box's corner.
+    partners = enumerate(atoms.arrays.get("bonds", ()))
+    pairs = [(row, int(other)) for row, text in partners for other in re.findall(r"(\d+)\(", text)]
+    lows = [re.search(rf"(?m)^\s*(\S+)\s+\S+\s+{axis}lo\s+{axis}hi", text) for axis in "xyz"]
+    origin = [
+        float(low[1]) if low else given for low, given in zip(lows, found.origin, strict=True)
+    ]
+    bonds = distinct_pairs(np.array(pairs)) if pairs else None
+    return found.replaced(columns=columns, bonds=bonds, origin=np.array(origin))
+
+
+def _masses_name_elements(masses: np.ndarray | None, numbers: np.ndarray) -> bool:
+    """Reduced units make every mass 1, which is not hydrogen."""
+    if masses is None or np.allclose(masses, 1, atol=1e-4):
+        return False
+    standard = require("ase.data", "ase").atomic_masses[numbers]
+    return bool(np.allclose(masses, standard, _MASS_SHARE, _MASS_TOLERANCE))
+
+
+def traj_frames(source: Source) -> Frames:
+    """Give the frames of an ASE trajectory. The old, pickled kind is refused."""
+    path = source.plain_path()
+    with path.open("rb") as file:
+        if file.read(8) not in (b"- of Ulm", b"AFFormat"):
+            raise ValueError("the file is not an ASE trajectory, or is of the old, pickled kind")
+    reader = require("ase.io.trajectory", "ase").TrajectoryReader(str(path))
+    source.resources.callback(reader.close)
+
+    def parse(index: int) -> Particles:
+        return Particles.from_ase(reader[index])
+
+    yield from (partial(parse, index) for index in range(len(reader)))

@@ -1,0 +1,128 @@
+"""The table of formats, and how a file's format is found.
+
+To add a format, add a row. Its reader gives frames, each of which is a `Group` or any object with
+a ``draw`` method that returns one.
+"""
+
+from __future__ import annotations
+
+import re
+import stat
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from crt.files.ase_formats import read_lammps_data, read_poscar, traj_frames
+from crt.files.cif import cif_frames
+from crt.files.gltf import read_gltf
+from crt.files.hoomd import gsd_frames
+from crt.files.lammps import dump_frames
+from crt.files.las import read_las
+from crt.files.md import file_frames, gro_frames, mol2_frames, sdf_frames
+from crt.files.npy import npy_frames
+from crt.files.obj import read_obj
+from crt.files.pdb import pdb_frames
+from crt.files.ply import read_ply
+from crt.files.source import Frames, Source
+from crt.files.stl import read_stl
+from crt.files.tables import read_table
+from crt.files.xyz import xyz_frames
+
+_CHARACTERS_SAMPLED = 4096
+
+
+@dataclass(frozen=True)
+class Format:
+    """How to know and read one kind of file.
+
+    Attributes
+    ----------
+    suffixes
+        Its extensions, separated by spaces.
+    up
+        The upright axis, if the format has one.
+    names
+        A pattern for the usual names of such files, tried if the extension is unknown.
+    """
+
+    frames: Callable[[Source], Frames]
+    suffixes: str
+    up: str | None = "z"
+    is_text: bool = True
+    names: str | None = None
+
+
+def _still(read: Callable[[Source], Any]) -> Callable[[Source], Frames]:
+    return lambda source: iter([partial(read, source)])
+
+
+FORMATS = {
+    "obj": Format(_still(read_obj), ".obj", None),
+    "ply": Format(_still(read_ply), ".ply", None, is_text=False),
+    "stl": Format(_still(read_stl), ".stl", is_text=False),
+    "gltf": Format(_still(read_gltf), ".gltf .glb", "y", is_text=False),
+    "npy": Format(npy_frames, ".npy", is_text=False),
+    "las": Format(_still(read_las), ".las .laz", is_text=False),
+    "table": Format(_still(read_table), ".csv .tsv .txt .pts .asc .dat"),
+    "xyz": Format(xyz_frames, ".xyz .extxyz"),
+    "pdb": Format(pdb_frames, ".pdb .ent", "y", names=r".*\.pdb\d+"),
+    "cif": Format(cif_frames, ".cif .mmcif", "y"),
+    "lammps-dump": Format(dump_frames, ".lammpstrj .dump .lammpsdump .lmpdump", names=r"dump\b.*"),
+    "lammps-data": Format(_still(read_lammps_data), ".data .lmp", names=r"data\..*"),
+    "poscar": Format(_still(read_poscar), ".poscar .vasp", names=r".*(poscar|contcar).*"),
+    "traj": Format(traj_frames, ".traj", is_text=False),
+    "gsd": Format(gsd_frames, ".gsd", is_text=False),
+    "gro": Format(gro_frames, ".gro"),
+    "sdf": Format(sdf_frames, ".sdf .mol", "y"),
+    "mol2": Format(mol2_frames, ".mol2", "y"),
+    "tinker": Format(partial(file_frames, "Tinker"), ".arc .txyz"),
+    "dcd": Format(partial(file_frames, "DCD"), ".dcd", is_text=False),
+    "xtc": Format(partial(file_frames, "XTC"), ".xtc", is_text=False),
+    "trr": Format(partial(file_frames, "TRR"), ".trr", is_text=False),
+    "psf": Format(partial(file_frames, "PSF"), ".psf"),
+}
+SUFFIXES = {suffix: name for name, found in FORMATS.items() for suffix in found.suffixes.split()}
+
+
+def format_named(name: Any) -> str:
+    """The key in `FORMATS` for a format's name, or for one of its extensions."""
+    key = str(name).lower().lstrip(".").replace("_", "-")
+    key = SUFFIXES.get(f".{key}", key)
+    if key not in FORMATS:
+        raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {name!r:.80}")
+    return key
+
+
+def format_of(source: Source) -> Format:
+    """Find the file's format, refusing what no reader could use."""
+    given = None if source.format is None else format_named(source.format)
+    status = source.path.stat()
+    with source.blamed():
+        if not stat.S_ISREG(status.st_mode):
+            raise ValueError("this is a folder or a device, not a file")
+        with source.open_text() as text:
+            start = text.read(_CHARACTERS_SAMPLED)
+        if len(start) < _CHARACTERS_SAMPLED and not start.strip():
+            raise ValueError("the file is empty")
+        found = FORMATS[given or _recognized(source, start)]
+        if found.is_text and "\0" in start:
+            raise ValueError("the file is binary or UTF-16; save it as UTF-8 text")
+    return found
+
+
+def _recognized(source: Source, start: str) -> str:
+    # Dumps have no fixed extension, but nothing else starts as they do.
+    if start.lstrip().startswith("ITEM:"):
+        return "lammps-dump"
+    if re.search(r"(?m)^\s*\d+\s+atoms\b(?s:.*)\bxlo\s+xhi\b", start):
+        return "lammps-data"
+    if source.suffix in SUFFIXES:
+        return SUFFIXES[source.suffix]
+    for name, candidate in FORMATS.items():
+        if candidate.names and re.fullmatch(candidate.names, source.name.name.lower()):
+            return name
+    raise ValueError(
+        f"unknown extension {source.suffix!r}; name the format with format=, or use one of "
+        f"{' '.join(SUFFIXES)}"
+    )

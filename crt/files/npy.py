@@ -1,0 +1,49 @@
+"""Points in NumPy's ``.npy`` files."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crt.chemistry.particles import Particles
+from crt.files.clouds import cloud, unnamed_color
+from crt.files.headers import color_names, position_names, unique_names
+from crt.files.source import Frames, Source
+
+
+def npy_frames(source: Source) -> Frames:
+    """Give a table or an array of records as one frame, and ``(frames, N, 3)`` as several."""
+    # Mapping checks the header against the file's length and cannot unpickle.
+    try:
+        array = np.lib.format.open_memmap(source.plain_path(), mode="r")
+    except ValueError as error:
+        raise ValueError(f"the file is cut short or not an array of numbers ({error})") from error
+    is_numeric = array.dtype.kind in "iuf"
+    if array.dtype.names or (is_numeric and array.ndim == 2 and array.shape[1] >= 3):
+        yield partial(_points, source, array)
+    elif is_numeric and array.ndim == 3 and array.shape[2] == 3:
+        yield from (partial(_points, source, frame) for frame in array)
+    else:
+        raise ValueError(
+            "expected rows of x y z and other columns, frames of shape (frames, N, 3), or fields "
+            f"x, y and z, but found {array.dtype} of shape {array.shape}"
+        )
+
+
+def _points(source: Source, array: NDArray[Any]) -> Particles:
+    fields = array.dtype.names
+    values = [array.ravel()[name] for name in fields] if fields else list(array.T)
+    names = unique_names(source.columns or fields or (), len(values))
+    columns = {
+        name: np.array(column, str if column.dtype.kind == "S" else column.dtype.newbyteorder("="))
+        for name, column in zip(names, values, strict=True)
+    }
+    if not (source.columns or fields):
+        return cloud(columns, names[:3], unnamed_color(columns, names))
+    axes = position_names(names)
+    if not axes:
+        raise ValueError(f"none of {', '.join(names)} are x, y and z; name them with columns=")
+    return cloud(columns, axes, color_names(names))
