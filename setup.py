@@ -39,7 +39,10 @@ MSVC_ARCH = {
 
 # Watertight triangles need every product rounded unless the source fuses it.
 GNU_FLAGS = ["-std=c++17", "-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
-GNU_FLAGS += ["-fno-strict-aliasing", "-fvisibility=hidden", "-g0", "-w"]
+GNU_FLAGS += ["-fno-strict-aliasing", "-fvisibility=hidden", "-g0"]
+# A switch that lacks a case is an error, which keeps geometry/dispatch.pxd complete. Cython
+# emits every inline function of a header, used or not.
+GNU_FLAGS += ["-Wall", "-Werror=switch-enum", "-Wno-unused-function"]
 GNU_ARCH = {
     "baseline": ["-msse4.2", "-mpopcnt"] if X86 else [],
     "avx2": ["-mavx2", "-mfma"],
@@ -154,7 +157,8 @@ def extension(name: str) -> Extension:
     )
 
 
-MODULES = ["crt.values.classes", "crt.kernel._cpu", *(f"crt.kernel._{name}" for name in KERNELS)]
+MODULES = ["crt.values.classes", "crt.kernel.records", "crt.kernel._cpu"]
+MODULES += [f"crt.kernel._{name}" for name in KERNELS]
 setup(
     ext_modules=cythonize(
         [extension(name) for name in reversed(MODULES)],

@@ -17,5 +17,5 @@ check ruff ruff check .
 check format ruff format --check .
 check cython-lint find crt \( -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi' \) -exec cython-lint {} +
 check mypy mypy
-check stubtest python -m mypy.stubtest crt.values.classes crt.kernel._cpu "${kernels[@]}"
+check stubtest python -m mypy.stubtest crt.values.classes crt.kernel.records crt.kernel._cpu "${kernels[@]}"
 exit $status

@@ -1,1 +1,1 @@
-include "engine.pxi"
+include "bindings/engine.pxi"

@@ -10,12 +10,11 @@ from crt.values.classes import Vec3
 
 _Floats: TypeAlias = NDArray[np.float32]
 _Reals: TypeAlias = NDArray[np.floating[Any]]
-_Notes: TypeAlias = tuple[_Floats, NDArray[np.uint32]]
+_HitRecords: TypeAlias = tuple[_Floats, NDArray[np.uint32]]
 _Region: TypeAlias = tuple[int, int, int, int]
 _Array = TypeVar("_Array", bound=_Reals)
 
-DETAILS: dict[str, tuple[type[np.generic], tuple[int, ...]]]
-MOST_SAMPLES_A_PASS: int
+MAX_SAMPLES_PER_PASS: int
 NOISE_BLOCK_SIZE: int
 TILE_SIZE: int
 
@@ -50,19 +49,19 @@ class Geometry:
     def support(self, directions: ArrayLike, threads: int) -> NDArray[np.float64]: ...
 
 @disjoint_base
-class Exposure:
+class Renderer:
     def __new__(
         cls,
         geometry: Geometry,
         view: Any,
-        sky: Any,
-        lamps: Any,
+        environment: Any,
+        lights: Any,
         compass: Any,
         shading: int,
         bounces: int,
         light_draws: int,
         backdrop: bool,
-        floor: tuple[Vec3, float] | None,
+        shadow_catcher: tuple[Vec3, float] | None,
     ) -> Self: ...
     def add_samples(
         self,
@@ -101,28 +100,34 @@ def cast_rays(
     threads: int,
 ) -> Any: ...
 def cast_view(
-    geometry: Geometry, view: Any, region: _Region, depth: bool, t: bool, notes: bool, threads: int
-) -> tuple[_Floats | Any, _Floats | Any, _Notes | Any]: ...
-def describe_hits(
+    geometry: Geometry,
+    view: Any,
+    region: _Region,
+    depth: bool,
+    t: bool,
+    records: bool,
+    threads: int,
+) -> tuple[_Floats | Any, _Floats | Any, _HitRecords | Any]: ...
+def hit_attributes(
     geometry: Geometry,
     compass: Any,
-    noted: _Notes,
+    recorded: _HitRecords,
     names: Iterable[str],
     threads: int,
 ) -> dict[str, NDArray[Any]]: ...
-def develop(
+def resolve(
     means: _Floats,
     background: Iterable[float] | None,
     transparent: bool,
     tone_map: int,
     threads: int,
 ) -> tuple[NDArray[np.uint8], _Floats, _Floats]: ...
-def probe_scatter(
-    finish: Sequence[float],
+def probe_bsdf(
+    record: NDArray[np.void],
     color: Iterable[float],
-    view: Iterable[float],
+    wo: Iterable[float],
     front: bool,
     randoms: ArrayLike | None = None,
     directions: ArrayLike | None = None,
 ) -> _Floats: ...
-def probe_lights(exposure: Exposure, point: Vec3, randoms: ArrayLike) -> _Floats: ...
+def probe_lights(renderer: Renderer, point: Vec3, randoms: ArrayLike) -> _Floats: ...

@@ -21,7 +21,7 @@ def render_channels(scene: Scene, settings: Settings) -> dict[str, NDArray[Any]]
     threads = thread_count(settings.threads)
     details = ["point" if name == "position" else name for name in names if name not in _LENGTHS]
     tiles = whole_tiles(settings.region, settings.view)
-    depth, distance, notes = engine.cast_view(
+    depth, distance, records = engine.cast_view(
         scene._geometry,
         settings.view,
         tiles,
@@ -32,6 +32,6 @@ def render_channels(scene: Scene, settings: Settings) -> dict[str, NDArray[Any]]
     )
     found = {"depth": depth, "distance": distance}
     if details:
-        found |= engine.describe_hits(scene._geometry, scene._compass, notes, details, threads)
+        found |= engine.hit_attributes(scene._geometry, scene._compass, records, details, threads)
         found["position"] = found.get("point")
     return {name: crop(found[name], tiles, settings.region) for name in names}

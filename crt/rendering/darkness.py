@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crt.kernel.codes import Shading
+from crt.kernel.records import Shading
 from crt.rendering.channels import render_channels
 from crt.rendering.image import Image
 from crt.rendering.settings import Settings

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crt.extras import require
-from crt.kernel.codes import Shading
+from crt.kernel.records import Shading
 from crt.rendering.film import render_film
 from crt.rendering.settings import Settings
 from crt.scene.checks.arguments import thread_count

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crt.kernel import engine
-from crt.kernel.codes import Shading
+from crt.kernel.records import Shading
 from crt.rendering.regions import crop, whole_tiles
 from crt.rendering.settings import Settings
 from crt.scene.checks.arguments import thread_count
 from crt.scene.lights.skies import Studio
-from crt.scene.packing.environment import pack_sky
+from crt.scene.packing.environment import pack_environment
 from crt.scene.scene import BLACK, Scene
 
 Progress = Callable[[float], object]
@@ -33,26 +33,26 @@ def backdrop(scene: Scene, settings: Settings) -> tuple[float, float, float] | N
     return None if settings.shading == Shading.MASK else (1, 1, 1)
 
 
-def _exposure(scene: Scene, settings: Settings) -> engine.Exposure:
+def _renderer(scene: Scene, settings: Settings) -> engine.Renderer:
     shading, view = settings.shading, settings.view
-    lamps = scene._lamps if shading in _LIT else None
-    sky = pack_sky(
+    lights = scene._local_lights if shading in _LIT else None
+    sky = pack_environment(
         BLACK if shading == Shading.MASK else scene.sky,
         scene.lights,
-        lamps is not None,
+        lights is not None,
         scene._compass,
         view,
         shading == Shading.WHITTED,
     )
     draws = 0
-    if sky.choices[-1] and sky.sun_count + (lamps.count if lamps else 0) > _MAX_VISITED_LIGHTS:
+    if sky.choice_cdf[-1] and sky.sun_count + (lights.count if lights else 0) > _MAX_VISITED_LIGHTS:
         draws = min(max(_DRAWS_PER_PIXEL // settings.samples, 4), _MAX_VISITED_LIGHTS)
     height = scene._floor_height if shading in _SHADOWED else None
-    return engine.Exposure(
+    return engine.Renderer(
         scene._geometry,
         view,
         sky,
-        lamps,
+        lights,
         scene._compass,
         shading,
         settings.bounces,
@@ -64,7 +64,7 @@ def _exposure(scene: Scene, settings: Settings) -> engine.Exposure:
 
 def _next_pass(settings: Settings, taken: int, affordable: float) -> int:
     """A power of two that divides `taken`, as the samples' stratification needs; 0 to stop."""
-    most = min(settings.samples - taken, engine.MOST_SAMPLES_A_PASS, affordable)
+    most = min(settings.samples - taken, engine.MAX_SAMPLES_PER_PASS, affordable)
     if taken:
         most = min(most, taken & -taken)
         if settings.noise is not None:  # so that no block goes far past its goal
@@ -97,7 +97,7 @@ def render_film(
     Samples cover the share `spread` of a pixel's width.
     """
     start = time.perf_counter()
-    exposure, threads = _exposure(scene, settings), thread_count(settings.threads)
+    renderer, threads = _renderer(scene, settings), thread_count(settings.threads)
     left, top, right, bottom = tiles = whole_tiles(settings.region, settings.view)
     means = np.empty((bottom - top, right - left, 4), np.float32)
     errors = None if settings.noise is None else np.zeros(means.shape[:2], np.float32)
@@ -112,7 +112,7 @@ def render_film(
             goal = max(goal, done + (1 - done) * count / affordable)
         if progress is not None:
             report = functools.partial(_share, progress, done, goal - done)
-        exposure.add_samples(
+        renderer.add_samples(
             means, errors, active, tiles, taken, count, seed, spread, threads, report
         )
         taken, done = taken + count, goal

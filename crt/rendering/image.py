@@ -166,7 +166,7 @@ def _color_layers(given: Any, tonemap: Any) -> dict[str, NDArray[Any]]:
     alpha = values[..., 3:].clip(0, 1) if transparent else np.ones_like(values[..., :1])
     light = decode_srgb(values[..., :3]) if is_pixels else np.maximum(values[..., :3], 0)
     film = np.ascontiguousarray(np.dstack([light * alpha, 1 - alpha]), np.float32)
-    pixels, linear, alpha = engine.develop(
+    pixels, linear, alpha = engine.resolve(
         film, None, transparent, tone_map, thread_count(None, film.size)
     )
     return {"pixels": array.copy() if is_pixels else pixels, "linear": linear, "alpha": alpha}

@@ -58,7 +58,7 @@ def make_image(
         means = layers.pop("color")
         if settings.outline:
             draw_outline(means, scene, settings)
-        layers["pixels"], layers["linear"], layers["alpha"] = engine.develop(
+        layers["pixels"], layers["linear"], layers["alpha"] = engine.resolve(
             means, backdrop(scene, settings), settings.transparent, settings.tone_map,
             thread_count(settings.threads, means.size),
         )  # fmt: skip

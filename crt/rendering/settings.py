@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from crt.kernel.codes import Shading, ToneMap
+from crt.kernel.records import Shading, ToneMap
 from crt.kernel.threads import MAX_THREADS
 from crt.scene.cameras.view import Region, View
 from crt.scene.checks.arguments import choice, flag, number, one_or_many, positive, whole

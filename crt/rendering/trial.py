@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from crt.kernel import engine
-from crt.kernel.codes import ToneMap
+from crt.kernel.records import ToneMap
 from crt.rendering.film import backdrop, render_film
 from crt.rendering.settings import FEWEST_NOISY_SAMPLES, Settings
 from crt.scene.checks.arguments import thread_count
@@ -37,7 +37,7 @@ def enough_samples(scene: Scene, settings: Settings) -> int:
     threads, pictures = thread_count(settings.threads), []
     for seed in _TRIAL_SEEDS:
         means = render_film(scene, trial._replace(seed=seed), None, spread=1 / stride)
-        pixels, _, _ = engine.develop(means, backdrop(scene, trial), False, ToneMap.SRGB, threads)
+        pixels, _, _ = engine.resolve(means, backdrop(scene, trial), False, ToneMap.SRGB, threads)
         pictures.append(pixels.astype(np.float32))
     excess = float(np.mean((pictures[0] - pictures[1]) ** 2)) / _GOAL**2
     wanted = 8 * math.ceil(_TRIAL_SAMPLES * excess ** (1 / _CONVERGENCE) / 8)

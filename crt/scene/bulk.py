@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from crt.kernel.codes import Kind
+from crt.kernel.records import PrimitiveKind
 from crt.scene import outliers
 from crt.scene.outliers import Box
 from crt.scene.packing.primitives import PrimitiveArray, bounds_from, support
@@ -61,7 +61,7 @@ def _fills(primitive_arrays: list[PrimitiveArray], bounds: Box) -> bool:
 
 def _places(array: PrimitiveArray) -> NDArray[Any]:
     """A point for each primitive, or a mesh's vertices."""
-    return array.points[:, :3, 3] if array.kind == Kind.INSTANCE else array.points
+    return array.points[:, :3, 3] if array.kind == PrimitiveKind.INSTANCE else array.points
 
 
 def _without_strays(array: PrimitiveArray) -> PrimitiveArray:
@@ -102,7 +102,7 @@ def _holds_body(array: PrimitiveArray, far: NDArray[np.bool_]) -> bool:
     if not far.any():
         return False
     places, sizes = _places(array), array.radii
-    if array.kind == Kind.INSTANCE:
+    if array.kind == PrimitiveKind.INSTANCE:
         sizes = np.abs(array.points[:, :3, :3]).max(axis=(1, 2))
     if sizes is not None and sizes.ndim and sizes[far].max() > 2 * sizes[~far].max():
         return True

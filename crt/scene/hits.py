@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crt.kernel import engine
+from crt.kernel.records import ATTRIBUTES
 from crt.scene.checks import arrays
 from crt.scene.checks.frozen import Frozen
 from crt.scene.compass import Compass
 
 MAX_RAYS = 4_000_000_000  # the kernel numbers them in 32 bits
-_DERIVED = ("object_id", "instance_id", "primitive_id", "point", "normal", "front_face", "uv")
 
 
 class Hits(Frozen):
@@ -51,11 +51,11 @@ class Hits(Frozen):
         geometry: engine.Geometry,
         compass: Compass,
         t: NDArray[np.float32],
-        notes: Any,
+        records: Any,
         threads: int,
     ) -> None:
         t.flags.writeable = False
-        self._set(t=t, _source=(geometry, compass, notes, threads))
+        self._set(t=t, _source=(geometry, compass, records, threads))
 
     @property
     def hit(self) -> NDArray[np.bool_]:
@@ -64,8 +64,8 @@ class Hits(Frozen):
     def __getattr__(self, name: str) -> Any:
         if name not in _DERIVED:
             raise AttributeError(f"Hits has no attribute {name!r}")
-        geometry, compass, notes, threads = self._source
-        described = engine.describe_hits(geometry, compass, notes, [name], threads)
+        geometry, compass, records, threads = self._source
+        described = engine.hit_attributes(geometry, compass, records, [name], threads)
         return self.__dict__.setdefault(name, described[name])
 
     def __dir__(self) -> list[str]:
@@ -76,6 +76,9 @@ class Hits(Frozen):
 
     def __repr__(self) -> str:
         return f"Hits({np.count_nonzero(self.hit)} of {self.t.size} rays, shape {self.t.shape})"
+
+
+_DERIVED = tuple(name for name in Hits.__annotations__ if name in ATTRIBUTES)
 
 
 def flat_rays(

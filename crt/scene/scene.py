@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from crt.kernel import engine
-from crt.kernel.codes import Kind
+from crt.kernel.records import PrimitiveKind
 from crt.scene.bulk import Bulk, find_bulk
 from crt.scene.checks import arrays
 from crt.scene.checks.arguments import VectorLike, direction, number, one_or_many, thread_count
@@ -19,7 +19,7 @@ from crt.scene.hits import Hits, flat_rays, unusable_ray
 from crt.scene.lights.skies import EnvironmentMap, Gradient, Sky, SkyLike, Studio
 from crt.scene.lights.sources import Light, PointLight
 from crt.scene.materials.color import linear, one_color
-from crt.scene.packing.local_lights import PackedLamps, pack_lamps
+from crt.scene.packing.local_lights import PackedLights, pack_lights
 from crt.scene.packing.primitives import PrimitiveArray, bounds_from
 from crt.scene.shapes.group import listed, runs_of
 from crt.scene.shapes.shape import ShapeLike
@@ -95,8 +95,8 @@ class Scene(Frozen):
         return find_bulk(self._geometry.primitive_arrays, whole)
 
     @functools.cached_property
-    def _lamps(self) -> PackedLamps | None:
-        return pack_lamps(self._geometry, [x for x in self.lights if isinstance(x, PointLight)])
+    def _local_lights(self) -> PackedLights | None:
+        return pack_lights(self._geometry, [x for x in self.lights if isinstance(x, PointLight)])
 
     @functools.cached_property
     def _floor_height(self) -> float | None:
@@ -113,12 +113,12 @@ class Scene(Frozen):
         least = 0.0 if t_min is None else number("t_min", t_min, -math.inf, math.inf)
         most = number("t_max", t_max, -math.inf, math.inf)
         row = np.array([(*ray.origin, *ray.direction, least, most)])
-        t, notes = self._query(
+        t, records = self._query(
             (), [row[:, :3], row[:, 3:6], row[:, 6:], row[:, 7:]], t_min, False, 1
         )
         if (distance := float(t)) == math.inf:
             return None
-        details = engine.describe_hits(self._geometry, self._compass, notes, _OF_A_HIT, 1)
+        details = engine.hit_attributes(self._geometry, self._compass, records, _OF_A_HIT, 1)
         point, normal, front_face, source, *ids = (values.tolist() for values in details.values())
         outer, inner, primitive = source
         primitives = self._geometry.primitive_arrays[outer]
@@ -143,8 +143,8 @@ class Scene(Frozen):
         """
         threads = thread_count(threads)
         shape, rows = flat_rays(origins, directions, 0 if t_min is None else t_min, t_max)
-        t, notes = self._query(shape, rows, t_min, False, threads)
-        return Hits(self._geometry, self._compass, t, notes, threads)
+        t, records = self._query(shape, rows, t_min, False, threads)
+        return Hits(self._geometry, self._compass, t, records, threads)
 
     def occluded(
         self,
@@ -189,7 +189,7 @@ def gather_primitives(
     arrays.check_count("objects", sum(primitives.count for primitives in primitive_arrays))
     if (
         len(primitive_arrays) > MAX_PLANES
-        and sum(p.kind == Kind.GROUND for p in primitive_arrays) > MAX_PLANES
+        and sum(p.kind == PrimitiveKind.QUADRIC for p in primitive_arrays) > MAX_PLANES
     ):
         raise ValueError(f"objects has more than {MAX_PLANES:,} planes; use Quad for finite ones")
     return primitive_arrays, object_ids, floors

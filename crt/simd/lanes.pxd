@@ -40,6 +40,7 @@ cdef extern from "lanes.h" nogil:
     cppclass Uints:
         Uints operator+(Uints)
         Uints operator+(uint32_t)
+        Uints operator-(Uints)
         Uints operator*(Uints)
         Uints operator*(uint32_t)
         Uints operator^(Uints)
@@ -49,32 +50,32 @@ cdef extern from "lanes.h" nogil:
         Uints operator<<(int)
 
     # Four floats on any instruction set: a colour, or the corner of a box.
-    cppclass Quad:
-        Quad operator+(Quad)
-        Quad operator-(Quad)
-        Quad operator*(Quad)
-        Quad operator*(float)
+    cppclass Float4:
+        Float4 operator+(Float4)
+        Float4 operator-(Float4)
+        Float4 operator*(Float4)
+        Float4 operator*(float)
 
     cppclass Triple[T]:
         T x
         T y
         T z
 
-    # One quad for each lane, transposed.
+    # Four consecutive floats for each lane, transposed into four vectors.
     ctypedef struct Columns:
         Floats x, y, z, w
 
     Floats splat(float)
     Uints splat_uint(uint32_t)
-    Quad splat_quad(float)
+    Float4 splat_float4(float)
     Floats lane_numbers()
     Floats load(const float*)
     Uints load_uints "load"(const uint32_t*)
-    Quad load_quad(const float*)
+    Float4 load_float4(const float*)
     void store "store_lanes"(float*, Floats)
     void store_uints "store_lanes"(uint32_t*, Uints)
-    void store_quad "store_lanes"(float*, Quad)
-    void store_truncated(int32_t*, Quad)
+    void store_float4 "store_lanes"(float*, Float4)
+    void store_truncated(int32_t*, Float4)
 
     Floats as_floats(Uints)  # the same bits
     Uints as_uints(Floats)
@@ -82,26 +83,26 @@ cdef extern from "lanes.h" nogil:
     Uints to_uints(Floats)
 
     Mask same(Uints, Uints)
-    Floats only(Mask, Floats)  # zero where the mask is off, even for NaN
+    Floats zero_unless(Mask, Floats)  # zero where the mask is off, even for NaN
     uint32_t bits(Mask)
     int popcount(uint32_t)
     int lowest(uint32_t)  # the lowest set bit of a word that has one
     Uints reverse_bits(Uints)
     void prefetch(const void*)
 
-    Floats pack(Floats, uint32_t mask)  # the mask's lanes first, and then copies of any lanes
+    Floats compress(Floats, uint32_t mask)  # the mask's lanes first, and then copies of any lanes
     Uints shuffle_of(Uints sources)
     Floats permute(Floats, Uints shuffle)
 
     # Lane i is at p + i * step, at p + at[i], or at p[i] + offset.
     Floats gather(const float* p, Uints at)
     Floats follow(const float** p, int offset)
-    Columns load_quads(const float* p, size_t step)
-    Columns gather_quads(const float* p, const uint32_t* at)
-    Columns follow_quads(const float** p, int offset)
-    void store_quads(float* p, size_t step, Columns)
-    void scatter_quads(float* p, const uint32_t* at, Columns)
-    void add_to_quads(float* p, const uint32_t* at, Columns)  # lanes may share a place
+    Columns load_columns(const float* p, size_t step)
+    Columns gather_columns(const float* p, const uint32_t* at)
+    Columns follow_columns(const float** p, int offset)
+    void store_columns(float* p, size_t step, Columns)
+    void scatter_columns(float* p, const uint32_t* at, Columns)
+    void add_columns(float* p, const uint32_t* at, Columns)  # lanes may share a place
 
     Floats mul_add(Floats, Floats, Floats)
     double mul_add(double, double, double)
@@ -112,8 +113,8 @@ cdef extern from "lanes.h" nogil:
     # What minimum and maximum make of NaN depends on the instruction set.
     Floats minimum "xsimd::min"(Floats, Floats)
     Floats maximum "xsimd::max"(Floats, Floats)
-    Quad quad_minimum "xsimd::min"(Quad, Quad)
-    Quad quad_maximum "xsimd::max"(Quad, Quad)
+    Float4 float4_minimum "xsimd::min"(Float4, Float4)
+    Float4 float4_maximum "xsimd::max"(Float4, Float4)
     Floats absolute "xsimd::abs"(Floats)
     Floats copy_sign "xsimd::copysign"(Floats, Floats)
     Floats round_down "xsimd::floor"(Floats)

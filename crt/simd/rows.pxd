@@ -1,6 +1,7 @@
-"""Vectors as wide as a tree: a lane for each child of a node, or each element of a leaf.
+"""Vectors as wide as the BVH: a lane for each child of a node, or each primitive of a leaf.
 
-A Row is all of a Floats, except on AVX-512, where it is half: trees 16 wide slow single rays.
+A Row is all of a Floats, except on AVX-512, where it is half, because nodes that are 16 wide
+would slow single rays.
 """
 from libc.stdint cimport uint32_t
 
@@ -32,7 +33,7 @@ cdef extern from "lanes.h" nogil:
     Row load_row(const float*)
     void store_row "store_lanes"(float*, Row)
     uint32_t row_bits "bits"(RowMask)
-    Row pack_row "pack"(Row, uint32_t mask)
+    Row compress_row "compress"(Row, uint32_t mask)
     Row permute_row "permute"(Row, RowShuffle)
     Row row_mul_sub "xsimd::fms"(Row, Row, Row)
     Row row_minimum "xsimd::min"(Row, Row)

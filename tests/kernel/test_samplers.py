@@ -8,7 +8,8 @@ from oracle import unit
 
 import crt
 from crt.kernel import engine
-from crt.rendering.film import _exposure
+from crt.kernel.records import MATERIAL_DTYPE
+from crt.rendering.film import _renderer
 from crt.rendering.settings import check_settings
 
 pytestmark = pytest.mark.kernel
@@ -59,14 +60,16 @@ def chi_square(directions, density):
 
 def scatter(material, slant, front, **given):
     view = np.sin(np.radians(slant)), 0, np.cos(np.radians(slant))
-    probed = engine.probe_scatter(material._finish, material.color.rgba[:3], view, front, **given)
+    probed = engine.probe_bsdf(
+        np.array([material._record], MATERIAL_DTYPE), material.color.rgba[:3], view, front, **given
+    )
     return probed[:, :3], probed[:, 3:6], probed[:, 6]
 
 
 def draw_lights(scene):
     view = crt.Camera()._view(1, 1, scene.up)
     randoms = np.random.default_rng(2).random((DRAWS, 2), np.float32)
-    probed = engine.probe_lights(_exposure(scene, check_settings(view)), crt.Vec3(0, 0, 0), randoms)
+    probed = engine.probe_lights(_renderer(scene, check_settings(view)), crt.Vec3(0, 0, 0), randoms)
     return probed[:, :3], probed[:, 3:6], probed[:, 6]
 
 

@@ -22,7 +22,7 @@ def converged():
 @pytest.fixture
 def passes(monkeypatch):
     """Lists each pass's samples and active share, on a clock where a sample takes a second."""
-    taken, make = [], film._exposure
+    taken, make = [], film._renderer
 
     def watched(*arguments):
         exposure = make(*arguments)
@@ -33,7 +33,7 @@ def passes(monkeypatch):
 
         return SimpleNamespace(add_samples=add_samples)
 
-    monkeypatch.setattr(film, "_exposure", watched)
+    monkeypatch.setattr(film, "_renderer", watched)
     clock = SimpleNamespace(perf_counter=lambda: sum(count for count, _ in taken))
     monkeypatch.setattr(film, "time", clock)
     return taken

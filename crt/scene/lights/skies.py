@@ -71,17 +71,17 @@ class EnvironmentMap(Frozen):
         return np.asarray(self._row_areas @ rows)
 
     @functools.cached_property
-    def _sums(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    def _cdfs(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """Running sums for choosing a row, and a texel within each row, by brightness."""
         weights = self.texels.rgba[..., :3].sum(axis=2, dtype=np.float64)
         # Bilinear lookups spread an eighth of a texel's light into each neighbour.
         weights = 6 * weights + np.roll(weights, 1, axis=1) + np.roll(weights, -1, axis=1)
         padded = np.pad(weights, ((1, 1), (0, 0)), "edge")
         weights = 6 * weights + padded[:-2] + padded[2:] + 1e-300
-        return running_sums(weights.sum(axis=1) * self._row_areas), running_sums(weights)
+        return cdf_of(weights.sum(axis=1) * self._row_areas), cdf_of(weights)
 
 
-def running_sums(weights: NDArray[np.float64]) -> NDArray[np.float32]:
+def cdf_of(weights: NDArray[np.float64]) -> NDArray[np.float32]:
     """Along the last axis, from exactly 0 to exactly 1."""
     sums = np.cumsum(weights, axis=-1)
     result = np.zeros((*weights.shape[:-1], weights.shape[-1] + 1), np.float32)

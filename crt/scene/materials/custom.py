@@ -6,7 +6,7 @@ from typing import Any
 
 def is_custom(material: object) -> bool:
     """Whether a `Material` is of a user's class that builds on none of crt's own materials."""
-    return "_finish" not in material.__dict__
+    return "_record" not in material.__dict__
 
 
 class NoColor:

@@ -3,7 +3,7 @@
 import math
 from typing import Any, Self, TypeAlias
 
-from crt.kernel.codes import Finish
+from crt.kernel.records import MATERIAL_DTYPE, MaterialType, make_record
 from crt.scene.checks.arguments import number
 from crt.scene.checks.frozen import Frozen
 from crt.scene.materials.color import BRIGHTEST, ColorLike, Linear, to_linear
@@ -19,24 +19,18 @@ class Material(Frozen):
     """The base of all materials. A colour's fourth channel is its opacity."""
 
     color: Texture
-    _finish: tuple[float, ...]  # as the kernel's paint.pxd lays it out
+    _record: tuple[float, ...]  # the kernel's MaterialRecord
+    _emits = False
 
-    def _define(
-        self,
-        color: Any,
-        kind: Finish,
-        alpha: float = 0,
-        ior: float = 1,
-        emission: float = 0,
-        phong: tuple[float, float, float, float] = (0, 0, 0, 0),
-    ) -> None:
-        self._set(_finish=(kind, alpha, ior, emission, *phong))
-        self._set(color=self._texture("color", color))
+    def _define(self, color: Any, type: MaterialType, ior: float = 1, **parameters: float) -> None:
+        """`parameters` are further fields of the record."""
+        record = make_record(MATERIAL_DTYPE, type=type, ior=ior, **parameters)
+        self._set(_record=record, color=self._texture("color", color))
 
     def _texture(self, name: str, color: Any) -> Texture:
         if isinstance(color, (Checker, ImageTexture)):
             return color
-        return to_linear(name, color, bright=self._finish[0] == Finish.EMISSIVE)
+        return to_linear(name, color, bright=isinstance(self, Emissive))
 
     def _recolored(self, color: Any, name: str = "color") -> Self:
         return self._replace(color=self._texture(name, color))
@@ -45,7 +39,7 @@ class Material(Frozen):
         return type(other) is type(self) and vars(other) == vars(self)
 
     def __hash__(self) -> int:
-        return hash((self._finish, self.color if isinstance(self.color, Linear) else None))
+        return hash((self._record, self.color if isinstance(self.color, Linear) else None))
 
 
 class Diffuse(Material):
@@ -54,7 +48,7 @@ class Diffuse(Material):
     _shown = ("color",)
 
     def __init__(self, color: TextureLike = DEFAULT_COLOR) -> None:
-        self._define(color, Finish.DIFFUSE)
+        self._define(color, MaterialType.DIFFUSE)
 
 
 class _Glossy(Material):
@@ -70,14 +64,14 @@ class Plastic(_Glossy):
     """A diffuse colour under a clear coat, whose `roughness` runs from 0 to 1."""
 
     def __init__(self, color: TextureLike = DEFAULT_COLOR, roughness: float = 0.4) -> None:
-        self._define(color, Finish.PLASTIC, self._alpha(roughness))
+        self._define(color, MaterialType.PLASTIC, alpha=self._alpha(roughness))
 
 
 class Metal(_Glossy):
     """A conductor: GGX with alpha = roughness², and Schlick's Fresnel term from `color`."""
 
     def __init__(self, color: TextureLike = 0.9, roughness: float = 0) -> None:
-        self._define(color, Finish.METAL, self._alpha(roughness))
+        self._define(color, MaterialType.METAL, alpha=self._alpha(roughness))
 
 
 class Glass(_Glossy):
@@ -93,7 +87,9 @@ class Glass(_Glossy):
     def __init__(self, ior: float = 1.5, color: TextureLike = 1, roughness: float = 0) -> None:
         self._set(ior=number("ior", ior, 0.01, 100))
         bends_light = abs(self.ior - 1) > 1e-4
-        self._define(color, Finish.GLASS, self._alpha(roughness) * bends_light, self.ior)
+        self._define(
+            color, MaterialType.GLASS, self.ior, alpha=self._alpha(roughness) * bends_light
+        )
 
 
 class Emissive(Material):
@@ -104,7 +100,8 @@ class Emissive(Material):
 
     def __init__(self, color: TextureLike = 1, strength: float = 1) -> None:
         self._set(strength=number("strength", strength, 0, BRIGHTEST))
-        self._define(color, Finish.EMISSIVE, emission=self.strength)
+        self._set(_emits=self.strength > 0)
+        self._define(color, MaterialType.EMISSIVE, emission=self.strength)
 
 
 class Phong(Material):
@@ -141,8 +138,8 @@ class Phong(Material):
         # A lobe about the mirror direction is as wide as one about the half vector with four
         # times the exponent, and Walter et al. (2007) match that exponent to an alpha.
         alpha = math.sqrt(2 / (4 * self.shininess + 2))
-        terms = self.ambient, self.diffuse, self.specular, self.shininess
-        self._define(color, Finish.PHONG, alpha, self.reflectivity, phong=terms)
+        terms = {name: getattr(self, name) for name in self._shown[1:]}
+        self._define(color, MaterialType.PHONG, alpha=alpha, **terms)
 
 
 _DEFAULT = Plastic(roughness=0.5)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crt.kernel.codes import Coloring
+from crt.kernel.records import MATERIAL_DTYPE, ColorSource
 from crt.scene.materials.color import Linear
 from crt.scene.materials.models import Material, styled
 from crt.scene.materials.textures import Checker, ImageTexture
@@ -17,9 +17,9 @@ class Appearance(NamedTuple):
     """Arrays have a row for each primitive, or one row for all."""
 
     materials: Sequence[Material] = ()
-    finishes: NDArray[np.float32] | None = None  # (N, 8)
+    records: NDArray[np.void] | None = None  # the materials, as the kernel's MaterialRecord
     emits: bool = False
-    coloring: Coloring = Coloring.BY_ELEMENT
+    color_source: ColorSource = ColorSource.BY_PRIMITIVE
     colors: NDArray[np.float32] | None = None  # (N, 4); by half, (N, 2, 4); a checker's two
     see_through: bool = False
     texels: NDArray[np.float32] | None = None
@@ -31,13 +31,13 @@ class Appearance(NamedTuple):
     def repeated(self, times: int) -> "Appearance":
         """For a shape that has `times` primitives for each of its rows."""
         appearance = self
-        if self.finishes is not None and len(self.finishes) > 1:
+        if self.records is not None and len(self.records) > 1:
             materials = [material for material in self.materials for _ in range(times)]
             appearance = appearance._replace(
-                materials=materials, finishes=np.repeat(self.finishes, times, 0)
+                materials=materials, records=np.repeat(self.records, times, 0)
             )
         if (
-            self.coloring == Coloring.BY_ELEMENT
+            self.color_source == ColorSource.BY_PRIMITIVE
             and self.colors is not None
             and len(self.colors) > 1
         ):
@@ -66,60 +66,56 @@ def appearance_of(
         many = appearance_of_many(list(material))
         if color is None:
             return many
-        materials, finishes, emits = many.materials, many.finishes, many.emits
+        materials, records, emits = many.materials, many.records, many.emits
         texture = styled(None, color, name).color
     else:
         material = styled(material, color, name)
-        materials, finishes, emits = (material,), _as_row(material._finish), _emits(material)
+        materials, records, emits = (material,), _as_row(material._record), material._emits
         texture = material.color
     if isinstance(texture, Checker):
         a, b = texture.a, texture.b
         colors, see_through = np.array([a.rgba, b.rgba]), a.see_through or b.see_through
         return Appearance(
-            materials, finishes, emits, Coloring.CHECKER, colors, see_through, size=texture.size
+            materials, records, emits, ColorSource.CHECKER, colors, see_through, size=texture.size
         )
     if isinstance(texture, ImageTexture):
         texels, see_through = texture.texels.rgba, texture.texels.see_through
         return Appearance(
-            materials, finishes, emits, Coloring.IMAGE, texels[0, :1], see_through, texels
+            materials, records, emits, ColorSource.IMAGE, texels[0, :1], see_through, texels
         )
     rows = texture.rgba.shape[:-1]
     wanted = count if vertex_count is None else vertex_count
     if rows in ((), (1,)):
-        coloring, colors = Coloring.BY_ELEMENT, texture.rgba.reshape(1, 4)
+        color_source, colors = ColorSource.BY_PRIMITIVE, texture.rgba.reshape(1, 4)
     elif rows == (wanted,):
-        coloring = Coloring.BY_ELEMENT if vertex_count is None else Coloring.BY_VERTEX
+        color_source = ColorSource.BY_PRIMITIVE if vertex_count is None else ColorSource.BY_VERTEX
         colors = texture.rgba
     elif halves and rows == (count, 2):
-        coloring, colors = Coloring.BY_HALF, texture.rgba
+        color_source, colors = ColorSource.BY_HALF, texture.rgba
     else:
         each = "" if vertex_count is None else ", one for each vertex (faces take face_color=)"
         owner = "material's color" if color is None else name
         raise ValueError(f"{owner} must be one colour or {wanted}{each}, not {rows} of them")
-    return Appearance(materials, finishes, emits, coloring, colors, texture.see_through)
+    return Appearance(materials, records, emits, color_source, colors, texture.see_through)
 
 
 @functools.lru_cache(256)
-def _as_row(finish: tuple[float, ...]) -> NDArray[np.float32]:
-    return np.array([finish], np.float32)
+def _as_row(record: tuple[float, ...]) -> NDArray[np.void]:
+    return np.array([record], MATERIAL_DTYPE)
 
 
 def appearance_of_many(materials: list[Material]) -> Appearance:
     """For one plain-coloured material to each primitive."""
     colors = b"".join([material.color.rgba for material in materials])  # type: ignore[union-attr,misc]
     rgba = np.frombuffer(colors, np.float32).reshape(-1, 4)
-    finishes = np.array([material._finish for material in materials], np.float32).reshape(-1, 8)
+    records = np.array([material._record for material in materials], MATERIAL_DTYPE)
     return Appearance(
         materials,
-        finishes,
+        records,
         colors=rgba,
-        emits=bool(np.count_nonzero(finishes[:, 3])),
+        emits=bool(np.count_nonzero(records["emission"])),
         see_through=bool(np.count_nonzero(rgba[:, 3] < 1)),
     )
-
-
-def _emits(material: Material) -> bool:
-    return material._finish[3] > 0
 
 
 def _lists_materials(given: Any, count: int) -> bool:

@@ -1,13 +1,14 @@
-"""Packs the light from infinitely far away for the kernel's sky.pxd."""
+"""Packs the light from infinitely far away for the kernel's lights/environment.pxd."""
 
 import itertools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from crt.kernel.records import SUN_DTYPE, make_record
 from crt.scene.cameras.view import View
 from crt.scene.compass import Compass
 from crt.scene.lights.skies import EnvironmentMap, Sky, Studio
@@ -23,36 +24,41 @@ _FILL_STRENGTH, _FILL_ANGLE = 0.16, 150
 _DARK = 0, 0, 0
 
 
-class PackedSky(NamedTuple):
+class PackedEnvironment(NamedTuple):
     bottom: Sequence[float]
     top: Sequence[float]
     ambient: Sequence[float]  # the sky's mean colour
     compass: Compass
-    suns: list[float]  # eight numbers for each
+    suns: NDArray[np.void]  # those that rays can see come first
     visible_count: int
-    choices: list[float]  # running chances of sampling each sun, the picture and the lamps
+    choice_cdf: NDArray[np.float32]  # for choosing among each sun, the map and the local lights
     white_behind_glass: bool = False
     texels: NDArray[np.float32] | None = None
     strength: float = 1
-    row_sums: NDArray[np.float32] | None = None
-    texel_sums: NDArray[np.float32] | None = None
+    row_cdf: NDArray[np.float32] | None = None
+    texel_cdfs: NDArray[np.float32] | None = None
 
     @property
     def sun_count(self) -> int:
-        return len(self.choices) - 3
+        return len(self.suns)
 
 
-def _sun(toward: Vec3, angle: float, rgb: Sequence[float], visible: bool) -> list[float]:
+class _Sun(NamedTuple):
+    record: tuple[Any, ...]
+    brightness: float
+
+
+def _sun(toward: Vec3, angle: float, rgb: Sequence[float], visible: bool) -> _Sun:
     versine = 2 * math.sin(math.radians(angle) / 4) ** 2
-    gain = 2 * math.pi / (2 - versine)  # makes up for the slant of a wide sun's rim
-    return [*toward, versine, *(gain * x for x in rgb), visible]
+    gain = 2 * math.pi / (2 - versine)  # This makes up for the slant of a wide sun's rim.
+    irradiance = [gain * x for x in rgb]
+    record = make_record(
+        SUN_DTYPE, toward=tuple(toward), versine=versine, irradiance=irradiance, visible=visible
+    )
+    return _Sun(record, sum(irradiance))
 
 
-def _brightness(sun: list[float]) -> float:
-    return sum(sun[4:7])
-
-
-def _studio_suns(studio: Studio, view: View, up: Vec3, hard: bool) -> list[list[float]]:
+def _studio_suns(studio: Studio, view: View, up: Vec3, hard: bool) -> list[_Sun]:
     """The key, from above the camera's left shoulder, and the fill from low on its right."""
     right, forward = view.right, view.forward
     if studio.direction is None:
@@ -68,51 +74,57 @@ def _studio_suns(studio: Studio, view: View, up: Vec3, hard: bool) -> list[list[
     ]
 
 
-def _chances(weights: list[float], has_lamps: bool) -> list[float]:
-    """Running sums from 0 to 1 of the weights, then of the lamps; all 0 if nothing has weight."""
+def _choice_cdf(weights: list[float], has_local_lights: bool) -> NDArray[np.float32]:
+    """The CDF of the weights and then of the local lights, which get half of the samples.
+
+    It is all 0 if there is nothing to sample.
+    """
     sums = [0.0, *itertools.accumulate(weights)]
-    sums.append((2 * sums[-1] or 1) if has_lamps else sums[-1])  # lamps get half, beside a sky
-    return [x / sums[-1] for x in sums] if sums[-1] else sums
+    sums.append((2 * sums[-1] or 1) if has_local_lights else sums[-1])
+    return np.array([x / (sums[-1] or 1) for x in sums], np.float32)
 
 
-def pack_sky(
+def pack_environment(
     sky: Sky,
     lights: Sequence[Light],
-    has_lamps: bool,
+    has_local_lights: bool,
     compass: Compass,
     view: View,
     whitted: bool,
-) -> PackedSky:
+) -> PackedEnvironment:
     """Of `lights`, only directional ones count here. `Studio` follows the `view`."""
-    suns: list[float] = []
+    records: list[tuple[Any, ...]] = []
     weights: list[float] = []
     visible_count = 0
     if studio := isinstance(sky, Studio):
         key, fill = _studio_suns(sky, view, compass.up, whitted)
-        suns, visible_count = key + fill, 0 if whitted else 2
+        records, visible_count = [key.record, fill.record], 0 if whitted else 2
         # The soft fill is so wide that scattered rays find it well enough.
-        weights = [_brightness(key), _brightness(fill) if whitted else 0]
+        weights = [key.brightness, fill.brightness if whitted else 0]
     for light in lights:
         if isinstance(light, DirectionalLight):
             rgb = [light.strength * x for x in rgb_of(light.color)]
             sun = _sun(-light.direction, light.angle, rgb, False)
-            suns += sun
-            weights.append(_brightness(sun))
+            records.append(sun.record)
+            weights.append(sun.brightness)
 
+    suns = np.array(records, SUN_DTYPE)
     bottom: Sequence[float]
     if isinstance(sky, EnvironmentMap):
         ambient = (sky._mean * sky.strength).tolist()
         turn = math.radians(sky.rotation)
         right = compass.right * math.cos(turn) + compass.ahead * math.sin(turn)
-        choices = _chances([*weights, 0 if whitted else math.pi * sum(ambient)], has_lamps)
-        return PackedSky(
+        choices = _choice_cdf(
+            [*weights, 0 if whitted else math.pi * sum(ambient)], has_local_lights
+        )
+        return PackedEnvironment(
             _DARK, _DARK, ambient, Compass(right, compass.up, compass.up.cross(right)), suns, 0,
-            choices, False, sky.texels.rgba, sky.strength, *sky._sums,
+            choices, False, sky.texels.rgba, sky.strength, *sky._cdfs,
         )  # fmt: skip
     if isinstance(sky, Linear):
         bottom = top = ambient = rgb_of(sky)
     else:
         bottom, top = _DOME if isinstance(sky, Studio) else (rgb_of(sky.bottom), rgb_of(sky.top))
         ambient = [(low + high) / 2 for low, high in zip(bottom, top, strict=True)]
-    choices = _chances([*weights, 0], has_lamps)
-    return PackedSky(bottom, top, ambient, compass, suns, visible_count, choices, studio)
+    choices = _choice_cdf([*weights, 0], has_local_lights)
+    return PackedEnvironment(bottom, top, ambient, compass, suns, visible_count, choices, studio)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crt.kernel import engine
-from crt.kernel.codes import Coloring, Kind
+from crt.kernel.records import ColorSource, PrimitiveKind
 from crt.scene.checks import arrays
 from crt.scene.checks.arguments import thread_count
 from crt.scene.checks.arrays import Reals
@@ -19,7 +19,7 @@ _AXES = np.vstack([-np.eye(3), np.eye(3)])
 class PrimitiveArray(NamedTuple):
     """An array of like primitives. All arrays are checked, contiguous and never written again."""
 
-    kind: Kind
+    kind: PrimitiveKind
     count: int  # type: ignore[assignment]
     appearance: Appearance
     points: Reals  # centres, vertices, starts, a plane's point, or instances' (N, 4, 4) matrices
@@ -29,9 +29,7 @@ class PrimitiveArray(NamedTuple):
     faces: NDArray[np.int32] | None = None
     normals: NDArray[np.float32] | None = None  # (V, 4): unit, then padding
     uv: NDArray[np.float32] | None = None  # (V, 2), or a plane's two axes
-    prototype: tuple[
-        Any, ...
-    ] = ()  # the arrays that instances repeat; none is an instance
+    prototype: tuple[Any, ...] = ()  # the arrays that instances repeat; none is an instance
     # A primitive's id is first_primitive + row // repeat. For instances, row // repeat
     # is the instance id. With an object_step of 1, each row is an object of its own.
     first_primitive: int = 0
@@ -70,7 +68,7 @@ def keeps_kind(primitives: PrimitiveArray, matrix: NDArray[np.float64]) -> bool:
     if primitives.radii is None:
         return True
     if (
-        primitives.appearance.coloring == Coloring.IMAGE
+        primitives.appearance.color_source == ColorSource.IMAGE
     ):  # a round shape has no axes to turn its picture by
         return matrix[0, 0] > 0 and np.array_equal(matrix[:3, :3], matrix[0, 0] * np.eye(3))
     return uniform_scale(matrix) is not None
@@ -79,7 +77,7 @@ def keeps_kind(primitives: PrimitiveArray, matrix: NDArray[np.float64]) -> bool:
 def moved(primitives: PrimitiveArray, matrix: NDArray[np.float64]) -> PrimitiveArray:
     """The primitives under an affine matrix that `keeps_kind`."""
     turn, shift = matrix[:3, :3], matrix[:3, 3]
-    if primitives.kind == Kind.INSTANCE:
+    if primitives.kind == PrimitiveKind.INSTANCE:
         return primitives._replace(
             points=arrays.affine("matrix", matrix @ primitives.points, many=True)
         )
@@ -98,7 +96,7 @@ def moved(primitives: PrimitiveArray, matrix: NDArray[np.float64]) -> PrimitiveA
         radii=scaled(primitives.radii),
         end_radii=scaled(primitives.end_radii),
     )
-    if primitives.kind == Kind.GROUND:
+    if primitives.kind == PrimitiveKind.QUADRIC:
         assert primitives.ends is not None and primitives.uv is not None
         inverse = np.linalg.inv(turn)
         uv = (primitives.uv @ inverse).astype(np.float32)

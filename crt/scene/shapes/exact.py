@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from crt.kernel.codes import Kind
+from crt.kernel.records import PrimitiveKind
 from crt.scene.materials.custom import as_given
 from crt.scene.packing.primitives import PrimitiveArray
 from crt.scene.shapes.shape import Shape
@@ -46,7 +46,7 @@ def list_if_small(
     That is so for a large scene, for other kinds of primitive, and for colours with an opacity.
     """
     if sum(primitives.count for primitives in primitive_arrays) > MAX_LISTED or any(
-        primitives.kind not in (Kind.SPHERE, Kind.TRIANGLE, Kind.GROUND)
+        primitives.kind not in (PrimitiveKind.SPHERE, PrimitiveKind.TRIANGLE, PrimitiveKind.QUADRIC)
         or primitives.appearance.see_through
         for primitives in primitive_arrays
     ):

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from crt.kernel.codes import Kind
+from crt.kernel.records import PrimitiveKind
 from crt.scene.checks import arrays
 from crt.scene.checks.arrays import Reals
 from crt.scene.checks.frozen import freeze
@@ -55,9 +55,9 @@ class Arrows(Round):
         shafts = np.minimum(radii, lengths / (2 * _HEAD_LENGTH), dtype=np.float64)
         head_share = _HEAD_LENGTH * shafts / np.where(lengths > 0, lengths, 1)
         necks = starts + steps * (1 - head_share)[:, None]
-        shaft = PrimitiveArray(Kind.CONE, len(starts), appearance, starts, shafts, necks)
+        shaft = PrimitiveArray(PrimitiveKind.CONE, len(starts), appearance, starts, shafts, necks)
         head = PrimitiveArray(
-            Kind.CONE,
+            PrimitiveKind.CONE,
             len(starts),
             appearance,
             necks,
@@ -113,6 +113,6 @@ class Wireframe(Round):
             material, 0.25 if material is None and color is None else color, 12
         )
         primitives = PrimitiveArray(
-            Kind.CAPSULE, 12, appearance, starts, arrays.sizes("radius", given, 12), ends
+            PrimitiveKind.CAPSULE, 12, appearance, starts, arrays.sizes("radius", given, 12), ends
         )
         self._set(_primitive_arrays=(primitives,), _rows=12, _automatic=radius is None)

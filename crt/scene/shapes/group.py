@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from crt.kernel.codes import Kind
+from crt.kernel.records import PrimitiveKind
 from crt.scene.checks import arrays
 from crt.scene.materials.models import Material, TextureLike
 from crt.scene.packing.appearance import appearance_of, appearance_of_many, has_one_color
@@ -43,7 +43,9 @@ def runs_of(shapes: tuple[ShapeLike, ...]) -> Iterator[tuple[int, Shape | Primit
             appearance = appearance_of_many([sphere.material for sphere in members])
             yield (
                 index,
-                PrimitiveArray(Kind.SPHERE, len(members), appearance, *sphere_rows(members)),
+                PrimitiveArray(
+                    PrimitiveKind.SPHERE, len(members), appearance, *sphere_rows(members)
+                ),
             )
         else:
             yield from enumerate((as_shape("shape", shape) for shape in members), index)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from crt.kernel.codes import Kind
+from crt.kernel.records import PrimitiveKind
 from crt.scene.checks import arrays
 from crt.scene.checks.arguments import VectorLike, flag
 from crt.scene.checks.arrays import Reals
@@ -56,7 +56,7 @@ class Mesh(Shape):
         triangles = corners if corners.shape[1] == 3 else _split_quads(points, corners)
         repeat = corners.shape[1] - 2
         primitives = PrimitiveArray(
-            Kind.TRIANGLE,
+            PrimitiveKind.TRIANGLE,
             len(triangles),
             appearance if repeat == 1 else appearance.repeated(repeat),
             points,

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from crt.kernel.codes import Kind
+from crt.kernel.records import PrimitiveKind
 from crt.scene.checks.arguments import VectorLike, direction, number
 from crt.scene.compass import compass_about
 from crt.scene.materials.models import Material, TextureLike
@@ -30,7 +30,7 @@ class Plane(SimpleShape):
         anchor, facing = as_vec3("point", point), direction("normal", normal)
         right, _, ahead = compass_about(facing)
         primitives = PrimitiveArray(
-            Kind.GROUND,
+            PrimitiveKind.QUADRIC,
             1,
             appearance_of(material, color, 1),
             np.array([anchor]),

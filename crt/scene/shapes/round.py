@@ -6,7 +6,7 @@ from typing import Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crt.kernel.codes import Kind
+from crt.kernel.records import PrimitiveKind
 from crt.scene.checks import arrays
 from crt.scene.checks.arguments import choice
 from crt.scene.checks.arrays import Reals
@@ -68,7 +68,7 @@ class Spheres(Round):
         appearance = appearance_of(material, color, count)
         given = automatic_radius(points) if radius is None else radius
         radii = arrays.sizes("radius", given, count, NEGATIVE_RADIUS)
-        primitives = PrimitiveArray(Kind.SPHERE, count, appearance, points, radii)
+        primitives = PrimitiveArray(PrimitiveKind.SPHERE, count, appearance, points, radii)
         self._set(_primitive_arrays=(primitives,), _rows=count, _automatic=radius is None)
 
     @property
@@ -99,7 +99,9 @@ class Cylinders(Round):
         points = arrays.points("starts", starts)
         count = len(points)
         primitives = PrimitiveArray(
-            Kind.CAPSULE if choice("caps", caps, ("round", "flat")) == "round" else Kind.CONE,
+            PrimitiveKind.CAPSULE
+            if choice("caps", caps, ("round", "flat")) == "round"
+            else PrimitiveKind.CONE,
             count,
             appearance_of(material, color, count, halves=True),
             points,

@@ -7,7 +7,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from crt.kernel.codes import Coloring, Kind
+from crt.kernel.records import ColorSource, PrimitiveKind
 from crt.scene.checks import arrays
 from crt.scene.checks.frozen import Frozen, freeze
 from crt.scene.materials.models import Material, TextureLike, styled
@@ -85,13 +85,15 @@ class Instances(Shape):
         prototype = as_shape("shape", shape)
         matrices = arrays.affine("transforms", transforms, many=True)
         if prototype._floors or any(
-            primitives.kind == Kind.GROUND for primitives in prototype._primitive_arrays
+            primitives.kind == PrimitiveKind.QUADRIC for primitives in prototype._primitive_arrays
         ):
             raise ValueError("shape must be finite, so neither a Plane nor a Floor")
         appearance = Appearance()
         if color is not None:
             appearance = appearance_of(material, color, len(matrices))
-            if appearance.coloring != Coloring.BY_ELEMENT:  # a texture belongs on the shape itself
+            if (
+                appearance.color_source != ColorSource.BY_PRIMITIVE
+            ):  # a texture belongs on the shape itself
                 material, appearance = appearance.materials[0], Appearance()
             appearance = Appearance(colors=appearance.colors, see_through=appearance.see_through)
         primitive_arrays = (
@@ -102,15 +104,17 @@ class Instances(Shape):
         plain = tuple(
             primitives
             for primitives in primitive_arrays
-            if primitives.kind != Kind.INSTANCE and primitives.count
+            if primitives.kind != PrimitiveKind.INSTANCE and primitives.count
         )
         made = [
-            PrimitiveArray(Kind.INSTANCE, len(matrices), appearance, matrices, prototype=plain)
+            PrimitiveArray(
+                PrimitiveKind.INSTANCE, len(matrices), appearance, matrices, prototype=plain
+            )
         ] * bool(plain)
         made += [
             _nested(primitives, matrices, appearance)
             for primitives in primitive_arrays
-            if primitives.kind == Kind.INSTANCE
+            if primitives.kind == PrimitiveKind.INSTANCE
         ]
         self._set(
             shape=shape, _matrices=matrices, _primitive_arrays=tuple(made), _rows=prototype._rows
@@ -153,7 +157,7 @@ def restyled(
     appearance = appearance_of(styled(material, None), None, 1)
 
     def restyle(primitives: PrimitiveArray) -> PrimitiveArray:
-        if primitives.kind == Kind.INSTANCE:
+        if primitives.kind == PrimitiveKind.INSTANCE:
             return primitives._replace(
                 appearance=Appearance(), prototype=tuple(map(restyle, primitives.prototype))
             )
@@ -165,8 +169,8 @@ def restyled(
 
 def check_texture(appearance: Appearance, primitives: PrimitiveArray) -> None:
     if (
-        appearance.coloring == Coloring.IMAGE
-        and primitives.kind == Kind.TRIANGLE
+        appearance.color_source == ColorSource.IMAGE
+        and primitives.kind == PrimitiveKind.TRIANGLE
         and primitives.uv is None
     ):
         raise ValueError(
@@ -183,7 +187,7 @@ def as_shape(name: str, given: Any) -> Shape:
         raise TypeError(f"{name} must be a shape such as crt.Spheres(xyz), not {given!r:.80}")
     centers, radii = sphere_rows([given])
     primitives = PrimitiveArray(
-        Kind.SPHERE, 1, appearance_of(given.material, None, 1), centers, radii
+        PrimitiveKind.SPHERE, 1, appearance_of(given.material, None, 1), centers, radii
     )
     return Shape()._replace(_primitive_arrays=(primitives,), _rows=1)
 

@@ -1,0 +1,183 @@
+# Ray queries: arrays of rays, a camera's pixel centres, and the attributes of their hits.
+from libc.stdint cimport uint32_t, uint8_t
+from libc.string cimport memset
+
+from crt.kernel.bvh.traverse.batch cimport BATCH_SIZE
+from crt.kernel.bvh.traverse.memory cimport new_tracer, tracer_bytes
+from crt.kernel.bvh.traverse.tracer cimport Tracer
+from crt.kernel.camera.pixels cimport TILE_PIXELS, Window, tile_count
+from crt.kernel.camera.rays cimport Camera
+from crt.kernel.geometry.primitives cimport Bvh
+from crt.kernel.queries.attributes cimport Attributes, record_of_ray, write_attributes
+from crt.kernel.queries.cast cimport HIT_RECORD_SIZE, HitOutputs, HitRecord, cast_queries, cast_tile
+from crt.kernel.queries.staging cimport SORTED_AT_ONCE, Queries, QueryBatch, sort_by_octant
+from crt.kernel.shading.texture cimport Compass
+from crt.kernel.util.arena cimport arena_alloc, arena_bytes
+from crt.kernel.util.interrupts cimport InterruptState
+from crt.kernel.util.math cimport ceil_div
+from crt.simd.lanes cimport LANES, prefetch
+
+
+cdef dict ATTRIBUTES
+from crt.kernel.records import ATTRIBUTES
+
+cdef enum:
+    DESCRIBED_AT_ONCE = 8192
+
+
+cdef struct Cast:
+    const Bvh* bvh
+    char** scratch  # an arena for each thread
+    InterruptState* interrupts
+    Py_ssize_t count
+    Queries queries
+    uint32_t* order  # in which the queries are traced
+    Camera camera
+    Window window
+    HitOutputs outputs
+    float* depths
+    bint unusable
+    Attributes attributes
+    Compass compass
+
+
+cdef Tracer* start_cast(const Cast* job, int thread, QueryBatch** batch) noexcept nogil:
+    """Lay out a batch and a tracer in a thread's arena."""
+    cdef char* arena = job.scratch[thread]
+    batch[0] = <QueryBatch*>arena_alloc(&arena, sizeof(QueryBatch))
+    return new_tracer(job.bvh, job.interrupts, &arena)
+
+
+cdef void order_task(void* context, Py_ssize_t index, int _thread) noexcept nogil:
+    cdef const Cast* job = <Cast*>context
+    cdef Py_ssize_t first = index * SORTED_AT_ONCE
+    cdef int count = min(job.count - first, <Py_ssize_t>SORTED_AT_ONCE)
+    sort_by_octant(&job.queries.directions, first, count, job.order + first)
+
+
+cdef void query_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
+    cdef Cast* job = <Cast*>context
+    cdef QueryBatch* batch
+    cdef Tracer* tracer = start_cast(job, thread, &batch)
+    cdef Py_ssize_t first = index * BATCH_SIZE
+    cdef int count = min(job.count - first, <Py_ssize_t>BATCH_SIZE)
+    if not cast_queries(tracer, batch, &job.queries, &job.outputs, job.order, first, count):
+        job.unusable = True
+
+
+cdef void tile_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
+    cdef const Cast* job = <Cast*>context
+    cdef QueryBatch* batch
+    cdef Tracer* tracer = start_cast(job, thread, &batch)
+    cast_tile(tracer, batch, &job.camera, &job.window, &job.outputs, job.depths, index)
+
+
+cdef void run_cast(Task task, Cast* job, Py_ssize_t tasks, int threads) except *:
+    cdef InterruptState interrupts
+    job.interrupts = &interrupts
+    threads = min(threads, tasks)
+    scratch = Scratch(threads, arena_bytes(sizeof(QueryBatch)) + tracer_bytes(job.bvh))
+    job.scratch = scratch.starts
+    try:
+        run_parallel(task, job, tasks, threads, &interrupts)
+    finally:
+        scratch.release()
+
+
+cdef tuple make_hit_records(HitOutputs* outputs, shape, Py_ssize_t traced):
+    """Make what `hit_attributes` takes: records for `traced` rays, and each ray's index in them."""
+    records = np.empty(((ceil_div(traced, LANES) + 1) * LANES, HIT_RECORD_SIZE), np.float32)
+    record_of = np.empty(shape, np.uint32)
+    outputs.records = <HitRecord*>address(records)
+    outputs.record_of = <uint32_t*>address(record_of)
+    memset(outputs.records, 0, sizeof(HitRecord))  # A miss has slot 0, in the empty leaf.
+    outputs.records.direction[2] = 1
+    return records, record_of
+
+
+def cast_rays(
+    Geometry geometry, tuple shape, origins, directions, t_min, t_max, bint guarded, bint any_hit,
+    int threads,
+):
+    """Whether each ray is blocked or, without `any_hit`, the distances and the hit records.
+
+    Each array has one row, or a row for each ray in `shape`. Returns None if a ray is unusable.
+    """
+    cdef Cast job
+    job.bvh = &geometry.bvh
+    job.unusable = False
+    job.queries = Queries(
+        strided_array(origins), strided_array(directions), strided_array(t_min),
+        strided_array(t_max), guarded,
+    )
+    job.outputs = HitOutputs(NULL, NULL, NULL, NULL)
+    result = np.empty(shape, bool if any_hit else np.float32)
+    job.count = result.size
+    if any_hit:
+        job.outputs.blocked = <uint8_t*>address(result)
+    else:
+        job.outputs.t = <float*>address(result)
+        result = result, make_hit_records(&job.outputs, shape, job.count)
+    cdef list memory = []
+    job.order = <uint32_t*>allocate(memory, (job.count + LANES) * sizeof(uint32_t))
+    run_parallel(order_task, &job, ceil_div(job.count, SORTED_AT_ONCE), threads)
+    run_cast(query_task, &job, ceil_div(job.count, BATCH_SIZE), threads)
+    return None if job.unusable else result
+
+
+def cast_view(Geometry geometry, view, tuple region, bint depth, bint t, bint records, int threads):
+    """The depths, distances and hit records of a region's pixel centres, or None where unwanted."""
+    cdef Cast job
+    job.bvh = &geometry.bvh
+    job.camera = camera_of(view, job.bvh)
+    job.window = window_of(region)
+    cdef Py_ssize_t tiles = tile_count(&job.window)
+    shape = job.window.height, job.window.width
+    depths = np.empty(shape, np.float32) if depth else None
+    distances = np.empty(shape, np.float32) if t else None
+    job.depths = <float*>address(depths)
+    job.outputs = HitOutputs(<float*>address(distances), NULL, NULL, NULL)
+    recorded = make_hit_records(&job.outputs, shape, tiles * TILE_PIXELS) if records else None
+    run_cast(tile_task, &job, tiles, threads)
+    return depths, distances, recorded
+
+
+cdef void attribute_task(void* context, Py_ssize_t index, int _thread) noexcept nogil:
+    cdef const Cast* job = <Cast*>context
+    cdef Py_ssize_t first = index * DESCRIBED_AT_ONCE
+    cdef Py_ssize_t end = min(first + DESCRIBED_AT_ONCE, job.count)
+    cdef Py_ssize_t ahead
+    while first < end:
+        # A record is fetched well ahead, because it says which leaf to fetch next.
+        for ahead in range(first + 16 * LANES, min(first + 17 * LANES, end)):
+            prefetch(record_of_ray(&job.outputs, ahead))
+        if job.bvh.large:
+            for ahead in range(first + 4 * LANES, min(first + 5 * LANES, end)):
+                prefetch(job.bvh.leaves + record_of_ray(&job.outputs, ahead).slot)
+        write_attributes(
+            job.bvh, &job.compass, &job.outputs, &job.attributes, first,
+            min(end - first, <Py_ssize_t>LANES),
+        )
+        first += LANES
+
+
+def hit_attributes(Geometry geometry, compass, tuple recorded, names, int threads):
+    """The named `ATTRIBUTES` of the hits that a cast recorded, each in the shape of its rays."""
+    cdef Cast job
+    cdef dict arrays = {}
+    cdef int attribute
+    records, record_of = recorded
+    job.bvh = &geometry.bvh
+    job.count = record_of.size
+    job.outputs = HitOutputs(
+        NULL, NULL, <HitRecord*>address(records), <uint32_t*>address(record_of)
+    )
+    read_compass(&job.compass, compass)
+    memset(&job.attributes, 0, sizeof(Attributes))
+    for name in names:
+        attribute, dtype, shape = ATTRIBUTES[name]
+        arrays[name] = np.empty(record_of.shape + shape, dtype)
+        job.attributes.arrays[attribute] = address(arrays[name])
+        job.attributes.wanted |= 1 << attribute
+    run_parallel(attribute_task, &job, ceil_div(job.count, DESCRIBED_AT_ONCE), threads)
+    return arrays

@@ -1,0 +1,13 @@
+# The kernel as Python sees it. Each instruction set compiles this one source.
+include "memory.pxi"
+include "readers.pxi"
+include "parallel.pxi"
+include "checks.pxi"
+include "spacing.pxi"
+include "buckets.pxi"
+include "build.pxi"
+include "geometry.pxi"
+include "cast.pxi"
+include "render.pxi"
+include "resolve.pxi"
+include "probes.pxi"

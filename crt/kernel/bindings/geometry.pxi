@@ -1,0 +1,161 @@
+# Geometry: a scene's primitive arrays, and the BVH over them.
+from libc.math cimport fmod
+from libc.stdint cimport uint32_t
+from libc.string cimport memset
+
+from crt.kernel.geometry.leaf cimport NOTHING
+from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray
+from crt.kernel.geometry.space cimport choose_space, find_huge_spheres, measure_radius
+from crt.kernel.geometry.support cimport support
+from crt.kernel.records cimport CHECKER, IMAGE, INSTANCE, QUADRIC, SPHERE, MaterialRecord
+from crt.kernel.util.math cimport ceil_div
+from crt.kernel.util.points cimport number_at
+from crt.simd.vector cimport Vector, scale
+
+cdef enum:
+    SUPPORTED_AT_ONCE = 16384
+    MAX_INSTANCED_LIGHTS = 2000000  # past this, only scattered rays find instanced emitters
+
+
+cdef struct Support:
+    const Bvh* bvh
+    const double* directions
+    int direction_count
+    double* results  # a row for each task
+
+
+cdef void support_task(void* context, Py_ssize_t index, int _thread) noexcept nogil:
+    cdef const Support* job = <Support*>context
+    cdef uint32_t first = index * SUPPORTED_AT_ONCE
+    cdef uint32_t end = min(first + SUPPORTED_AT_ONCE, job.bvh.count)
+    cdef int i
+    for i in range(job.direction_count):
+        job.results[index * job.direction_count + i] = support(
+            job.bvh, first, end, (<const Vector*>job.directions)[i]
+        )
+
+
+cdef void place_pattern(PrimitiveArray* array, const Bvh* bvh, double size) noexcept nogil:
+    """Carry a pattern from world space into the BVH's. Map coordinates need float64 for this."""
+    cdef int axis
+    cdef double offset
+    array.pattern_rate = 1 / (size * bvh.scale)
+    for axis in range(3):
+        if array.color_source == CHECKER:
+            array.pattern_phase[axis] = fmod(bvh.center[axis] / size, 2)
+        elif array.kind == QUADRIC:
+            offset = bvh.center[axis] - number_at(&array.points, 0, axis)
+            array.pattern_phase[axis] = offset / size
+
+
+cdef class Geometry:
+    """Arrays of primitives, which can be measured and, once their BVH is built, traced."""
+
+    cdef Bvh bvh
+    cdef list memory
+    cdef readonly tuple primitive_arrays
+    cdef readonly list prototypes  # a Geometry or None for each array
+    cdef readonly list first_lights  # each array's first entry in the map to lights, or -1
+    cdef readonly object slots  # each primitive's slot, or None if nothing emits
+    cdef readonly bint emits  # whether any primitive does, here or in a prototype
+    cdef bint see_through
+
+    def __cinit__(
+        self, primitive_arrays, object_ids, int threads, bint build=True, dict known=None
+    ):
+        """`known` holds the prototypes built so far; it is None for a whole scene."""
+        cdef Bvh* bvh = &self.bvh
+        self.primitive_arrays = tuple(primitive_arrays)
+        self.memory = []
+        cdef dict built = {} if known is None else known
+        self.read_arrays(object_ids, threads, built)
+        if not build:
+            return
+        cdef double typical = choose_space(bvh)
+        cdef PrimitiveArray* array
+        cdef int index
+        for index in range(bvh.array_count):
+            array = <PrimitiveArray*>bvh.arrays + index
+            if array.kind == SPHERE and known is None and (array.radii.step or array.count < 64):
+                find_huge_spheres(bvh, array, typical)
+        if known is None:
+            self.place_patterns(bvh)
+            for prototype in built.values():
+                (<Geometry>prototype).place_patterns(bvh)
+        if bvh.light_count:
+            self.slots = np.empty(bvh.count, np.uint32)
+        build_bvh(bvh, <uint32_t*>address(self.slots), self.memory, threads)
+        if known is not None:
+            with nogil:
+                measure_radius(bvh)
+
+    cdef place_patterns(self, const Bvh* scene):
+        cdef PrimitiveArray* array = <PrimitiveArray*>self.bvh.arrays
+        cdef int index
+        for index in range(self.bvh.array_count):
+            if array[index].color_source == CHECKER or array[index].color_source == IMAGE:
+                place_pattern(array + index, scene, self.primitive_arrays[index].appearance.size)
+
+    cdef read_arrays(self, object_ids, int threads, dict known):
+        cdef Bvh* bvh = &self.bvh
+        cdef size_t size = (len(self.primitive_arrays) + 1) * sizeof(PrimitiveArray)
+        cdef PrimitiveArray* array = <PrimitiveArray*>allocate(self.memory, size)
+        cdef Geometry prototype
+        cdef Py_ssize_t lights
+        memset(array, 0, size)
+        bvh.arrays = array
+        bvh.array_count = len(self.primitive_arrays)
+        bvh.identity[0] = bvh.identity[5] = bvh.identity[10] = 1
+        self.prototypes = []
+        self.first_lights = []
+        for given, object_id in zip(self.primitive_arrays, object_ids):
+            read_primitives(array, given)
+            array.object_id = object_id
+            array.first = bvh.count
+            appearance = given.appearance
+            lights = array.count if appearance.emits else 0
+            self.emits |= lights > 0
+            self.see_through |= <bint>appearance.see_through
+            prototype = None
+            if array.kind == INSTANCE:
+                inner = given.prototype
+                if id(inner) not in known:
+                    known[id(inner)] = Geometry(inner, [0] * len(inner), threads, True, known)
+                prototype = known[id(inner)]
+                array.prototype = &prototype.bvh
+                self.emits |= prototype.emits
+                self.see_through |= prototype.see_through
+                bvh.depth = max(bvh.depth, prototype.bvh.depth)
+                lights = array.count * prototype.bvh.light_count
+                lights *= lights <= MAX_INSTANCED_LIGHTS
+            array.first_light = bvh.light_count if lights else -1
+            self.prototypes.append(prototype)
+            self.first_lights.append(array.first_light)
+            bvh.light_count += lights
+            bvh.count += array.count
+            bvh.kinds |= (array.kind != QUADRIC) << array.kind
+            array += 1
+        array.first = NOTHING  # This blank array is the empty leaf's.
+        array.kind = SPHERE
+        array.colors = bvh.identity
+        array.materials = <const MaterialRecord*>array.colors
+        array.repeat = 1
+
+    @property
+    def center(self):
+        return tuple(self.bvh.center)
+
+    @property
+    def scale(self):
+        return self.bvh.scale
+
+    def support(self, directions, int threads):
+        """For each direction, the greatest `direction . p` over all shapes but planes."""
+        directions = np.ascontiguousarray(directions, np.float64)
+        cdef Py_ssize_t tasks = ceil_div(self.bvh.count, SUPPORTED_AT_ONCE)
+        results = np.empty((tasks, len(directions)))
+        cdef Support job = Support(
+            &self.bvh, <double*>address(directions), len(directions), <double*>address(results)
+        )
+        run_parallel(support_task, &job, tasks, threads)
+        return results.max(axis=0, initial=-np.inf)

@@ -1,0 +1,82 @@
+"""Sorts boxes into buckets, each of which a thread can build on its own and within its cache.
+
+A small tree of planes, built from a sample of the boxes, does the work of the BVH's top levels in
+one pass.
+"""
+from libc.stdint cimport uint32_t
+
+from crt.kernel.bvh.build.aabb cimport Aabb, doubled_center, enclose, half_area
+from crt.kernel.bvh.build.sah cimport Bins, Split, find_split, partition
+from crt.kernel.util.math cimport INF
+
+cdef enum:
+    BUCKET_SAMPLES = 48  # the most samples that stand for one bucket
+    MAX_TOP_DEPTH = 24
+    CLASSIFIED_AT_ONCE = 256
+    # These buckets come before those that the planes make.
+    SKIPPED = 0  # the empty boxes of quadrics
+    OVERSIZED = 1  # boxes that would bloat the bucket that their centre falls in
+    SPECIAL_BUCKETS = 2
+
+
+cdef struct TopSplit:
+    # A box goes on to `next`, or the entry after it if its doubled centre is past `threshold`.
+    # An entry that leads to itself ends the search.
+    float threshold
+    int axis, next
+    int bucket
+    float largest_area
+
+
+cdef struct TopSplitBuilder:
+    TopSplit* top_splits
+    int split_count, bucket_count
+    Bins bins
+
+
+cdef inline void build_top_splits(
+    TopSplitBuilder* builder, int index, Aabb* samples, int count, int depth
+) noexcept nogil:
+    """Fill entry `index` of the tree of planes, and all beneath it, from a range of samples."""
+    cdef TopSplit* top = builder.top_splits + index
+    cdef Split split
+    cdef Aabb box
+    split.axis = -1
+    if count > BUCKET_SAMPLES and depth < MAX_TOP_DEPTH:
+        find_split(&split, &builder.bins, samples, count, 1, 1)
+    if split.axis < 0:
+        enclose(&box, samples, count)
+        top[0] = TopSplit(INF, 0, index, builder.bucket_count, half_area(&box) / 2)
+        builder.bucket_count += 1
+        return
+    cdef int left_count = partition(&split, samples, count)
+    top[0] = TopSplit(split.start + split.bin / split.rate, split.axis, builder.split_count, 0, 0)
+    builder.split_count += 2
+    build_top_splits(builder, top.next, samples, left_count, depth + 1)
+    build_top_splits(builder, top.next + 1, samples + left_count, count - left_count, depth + 1)
+
+
+cdef inline void classify(
+    const TopSplit* top_splits, const Aabb* boxes, int count, uint32_t* buckets
+) noexcept nogil:
+    """Find the bucket of up to CLASSIFIED_AT_ONCE boxes.
+
+    All boxes descend one level at a time, so that their loads overlap.
+    """
+    cdef int[CLASSIFIED_AT_ONCE] at
+    cdef const TopSplit* top
+    cdef int i, moved = True
+    for i in range(count):
+        at[i] = 0
+    while moved:
+        moved = False
+        for i in range(count):
+            top = top_splits + at[i]
+            moved |= at[i] ^ top.next
+            at[i] = top.next + (doubled_center(boxes + i, top.axis) > top.threshold)
+    for i in range(count):
+        top = top_splits + at[i]
+        if boxes[i].low[0] == INF:
+            buckets[i] = SKIPPED
+        else:
+            buckets[i] = OVERSIZED if half_area(boxes + i) > top.largest_area else top.bucket

@@ -1,0 +1,320 @@
+"""Single-ray traversal, for incoherent rays.
+
+The lanes hold a node's children or a leaf's primitives.
+Two dozen rays advance in rounds. One pass visits a node for each ray that is at one, and another
+visits leaves. The passes have no branches, and each ray's next stop is prefetched, so that neither
+a misprediction nor a cache miss stalls the other rays.
+"""
+from libc.stdint cimport uint32_t
+
+from crt.kernel.bvh.layout cimport (
+    CHILD_ROW, NODE, NODE_SIZE, box_planes, child_order, leaf_slot, node_at, reference_kind,
+)
+from crt.kernel.bvh.traverse.accept cimport accept_hit
+from crt.kernel.bvh.traverse.tracer cimport (
+    ENOUGH_DEFERRED, RAYS_IN_FLIGHT, STATE_DIRECTION, STATE_ORIGIN, STATE_ORIGIN_EPSILON,
+    STATE_SIZE, STATE_T, STATE_T_MIN, DeferredRay, RayState, SingleRay, Tracer, meets_children,
+    must_stop, state_of,
+)
+from crt.kernel.geometry.dispatch cimport intersect_primitives, leaf_rows
+from crt.kernel.geometry.leaf cimport GEOMETRY_ROW, KIND_MASK, LeafView
+from crt.kernel.geometry.primitives cimport Bvh
+from crt.kernel.geometry.rays cimport Rays
+from crt.kernel.records cimport INSTANCE, SPHERE, TRIANGLE, PrimitiveKind
+from crt.kernel.util.math cimport INF, ceil_div, pop_lowest
+from crt.simd.lanes cimport LANES, Floats, bits, lowest, popcount, prefetch, store
+from crt.simd.rows cimport (
+    ROWS_AT_ONCE, WIDTH, Row, RowShuffle, compress_row, first_of_row, least_of_row, load_row,
+    ordering, permute_row, row_bits, row_maximum, row_minimum, row_mul_sub, splat_row, splat_rows,
+    store_row,
+)
+from crt.simd.vector cimport Vectors, vector
+
+cdef enum:
+    FINISHED = KIND_MASK  # the reference at the bottom of every stack
+    # Leaves are prefetched this far ahead in their queue. They are requested twice, which is 4%
+    # faster on the cast benchmark, because a busy processor may drop a request.
+    LEAF_LEAD = 6
+    SECOND_LEAD = 2
+
+
+cdef struct RayQueues:
+    SingleRay** at_nodes
+    SingleRay** at_leaves
+    SingleRay** idle
+    int node_count, leaf_count, idle_count
+
+
+cdef inline void start_single_ray(
+    Tracer* tracer, SingleRay* ray, DeferredRay deferred
+) noexcept nogil:
+    cdef const Bvh* bvh = tracer.bvh
+    if bvh == NULL:
+        bvh = tracer.bvhs[deferred.ray // STATE_SIZE]
+    cdef RayState* state = state_of(tracer, deferred.ray)
+    cdef int x = state.inverse_x < 0, y = state.inverse_y < 0, z = state.inverse_z < 0
+    ray.state = state
+    ray.nodes = bvh.nodes
+    ray.leaves = bvh.leaves
+    ray.top = ray.bottom
+    ray.reference = deferred.reference
+    ray.octant = x + 2 * y + 4 * z
+    ray.near[0] = x * WIDTH
+    ray.near[1] = y * WIDTH
+    ray.near[2] = z * WIDTH
+
+
+cdef inline const float* geometry_of(const SingleRay* ray) noexcept nogil:
+    return ray.leaves + leaf_slot(ray.reference) + GEOMETRY_ROW * WIDTH
+
+
+cdef inline void prefetch_floats(const float* start, int count) noexcept nogil:
+    cdef int line
+    for line in range(ceil_div(count, 16)):
+        prefetch(start + 16 * line)
+
+
+cdef inline void visit_node(SingleRay* ray, int stack_size) noexcept nogil:
+    """Push the children that the ray meets onto its stack, the nearest last."""
+    cdef const float* node = node_at(ray.nodes, ray.reference)
+    cdef const RayState* state = ray.state
+    cdef Row[3] inverse
+    cdef Row near = splat_row(0), far = splat_row(state.t), shift
+    cdef int axis
+    inverse[0] = splat_row(state.inverse_x)
+    inverse[1] = splat_row(state.inverse_y)
+    inverse[2] = splat_row(state.inverse_z)
+    for axis in range(3):
+        shift = splat_row(state.shift[axis])
+        near = row_maximum(near, row_mul_sub(
+            load_row(box_planes(node, axis, 0) + ray.near[axis]), inverse[axis], shift
+        ))
+        far = row_minimum(far, row_mul_sub(
+            load_row(box_planes(node, axis, 1) - ray.near[axis]), inverse[axis], shift
+        ))
+    cdef RowShuffle order = ordering(child_order(node, ray.octant))
+    near = permute_row(near, order)
+    cdef uint32_t met = row_bits(meets_children(near, permute_row(far, order)))
+    cdef uint32_t* top = ray.top
+    store_row(
+        <float*>top, compress_row(permute_row(load_row(node + CHILD_ROW * WIDTH), order), met)
+    )
+    store_row(<float*>top + stack_size, compress_row(near, met))
+    ray.top = top + popcount(met)
+
+
+cdef inline void drop_hidden(SingleRay* ray, int stack_size) noexcept nogil:
+    """Remove the boxes that lie behind the ray's hit from its stack."""
+    cdef float* source = <float*>ray.bottom
+    cdef float* kept = source
+    cdef float* top = <float*>ray.top
+    cdef Row t = splat_row(ray.state.t), near
+    cdef uint32_t live
+    while True:
+        near = load_row(source + stack_size)
+        live = row_bits(meets_children(near, t) & first_of_row(top - source))
+        store_row(kept, compress_row(load_row(source), live))
+        store_row(kept + stack_size, compress_row(near, live))
+        kept += popcount(live)
+        source += WIDTH
+        if source >= top:
+            break
+    ray.top = <uint32_t*>kept
+
+
+cdef inline Vectors splat_row_vectors(const float** sources, int offset) noexcept nogil:
+    return vector(
+        splat_rows(sources, offset),
+        splat_rows(sources, offset + 1),
+        splat_rows(sources, offset + 2),
+    )
+
+
+cdef inline Rays rays_by_row(const float** states, bint guarded) noexcept nogil:
+    """One ray in each row of lanes."""
+    return Rays(
+        splat_row_vectors(states, STATE_ORIGIN), splat_row_vectors(states, STATE_DIRECTION),
+        splat_rows(states, STATE_T_MIN), splat_rows(states, STATE_ORIGIN_EPSILON), guarded,
+    )
+
+
+cdef inline uint32_t test_leaves(
+    PrimitiveKind kind, SingleRay** singles, bint guarded, float* distances
+) noexcept nogil:
+    """Test ROWS_AT_ONCE rays against their leaves. Returns the lanes that may hold a best hit."""
+    cdef const float* states[ROWS_AT_ONCE]
+    cdef const float* leaves[ROWS_AT_ONCE]
+    cdef int row
+    for row in range(ROWS_AT_ONCE):
+        states[row] = <const float*>singles[row].state
+        leaves[row] = geometry_of(singles[row])
+    cdef Rays rays = rays_by_row(states, guarded)
+    cdef Floats t = intersect_primitives(kind, &rays, LeafView(NULL, &leaves[0]))
+    store(distances, t)
+    return bits((t <= splat_rows(states, STATE_T)) & (t < INF))
+
+
+cdef inline void visit_leaves(
+    PrimitiveKind kind, Tracer* tracer, SingleRay** singles, int count, SingleRay** queue
+) noexcept nogil:
+    """Test rays against their leaves, which are all of one kind.
+
+    `queue` is the position reached in the queue of leaves of all kinds, for prefetching.
+    """
+    cdef int[RAYS_IN_FLIGHT + ROWS_AT_ONCE] candidates
+    cdef float[(RAYS_IN_FLIGHT + ROWS_AT_ONCE) * WIDTH] distances
+    cdef SingleRay* together[ROWS_AT_ONCE]
+    cdef int block, first, row, i, candidate_count = 0
+    cdef int size = (leaf_rows(kind) - GEOMETRY_ROW) * WIDTH
+    cdef uint32_t hits, whole_row = (1 << WIDTH) - 1
+    cdef bint guarded = tracer.guarded
+    for block in range(ceil_div(count, ROWS_AT_ONCE)):
+        first = block * ROWS_AT_ONCE
+        for row in range(ROWS_AT_ONCE):
+            i = first + row * (first + row < count)  # Rows past the end repeat the first.
+            together[row] = singles[i]
+            if tracer.prefetching:
+                prefetch_floats(geometry_of(queue[i + LEAF_LEAD]), size)
+                prefetch_floats(geometry_of(queue[i + SECOND_LEAD]), size)
+        hits = test_leaves(kind, together, guarded, distances + first * WIDTH)
+        for row in range(ROWS_AT_ONCE):
+            candidates[candidate_count] = first + row
+            candidate_count += (((hits >> (row * WIDTH)) & whole_row) != 0) & (first + row < count)
+
+    tracer.hit_count += candidate_count
+    cdef SingleRay* ray
+    cdef Row t
+    cdef float nearest
+    cdef uint32_t slot
+    for i in range(candidate_count):
+        ray = singles[candidates[i]]
+        t = load_row(distances + candidates[i] * WIDTH)
+        nearest = least_of_row(t)
+        slot = leaf_slot(ray.reference) + lowest(row_bits(t == nearest))
+        accept_hit(tracer, ray.state, ray.leaves, nearest, slot)
+        drop_hidden(ray, tracer.stack_size)
+
+
+cdef inline void visit_instance_leaves(
+    Tracer* tracer, SingleRay** singles, int count
+) noexcept nogil:
+    cdef DeferredRay[RAYS_IN_FLIGHT] deferred
+    cdef int i
+    for i in range(count):
+        deferred[i] = DeferredRay(
+            <float*>singles[i].state - <float*>tracer.states, singles[i].reference
+        )
+    tracer.visit_instances(tracer, deferred, count)
+    for i in range(count):
+        drop_hidden(singles[i], tracer.stack_size)
+
+
+cdef inline void visit_any_leaves(Tracer* tracer, SingleRay** singles, int count) noexcept nogil:
+    """Sort rays by the kind of their leaves, and visit each kind in turn."""
+    cdef SingleRay* alike[RAYS_IN_FLIGHT + 1]
+    cdef SingleRay** chosen = singles
+    cdef SingleRay** queue = singles
+    cdef uint32_t kinds = tracer.kinds
+    cdef int i, kind, chosen_count = count
+    while kinds:
+        kind = pop_lowest(&kinds)
+        if tracer.kinds != (1u << kind):
+            chosen = alike
+            chosen_count = 0
+            for i in range(count):
+                alike[chosen_count] = singles[i]
+                chosen_count += reference_kind(singles[i].reference) == kind
+        if kind == SPHERE:  # A constant kind gives each of the commonest a loop of its own.
+            visit_leaves(SPHERE, tracer, chosen, chosen_count, queue)
+        elif kind == TRIANGLE:
+            visit_leaves(TRIANGLE, tracer, chosen, chosen_count, queue)
+        elif kind != INSTANCE:
+            visit_leaves(<PrimitiveKind>kind, tracer, chosen, chosen_count, queue)
+        elif chosen_count:
+            visit_instance_leaves(tracer, chosen, chosen_count)
+        queue += chosen_count
+
+
+cdef inline void enqueue(RayQueues* queues, SingleRay* ray, bint prefetching) noexcept nogil:
+    """Add a ray to the queue for its next stop.
+
+    It is written to all three, and only the right one grows, so there is no branch.
+    """
+    cdef uint32_t reference = ray.reference, kind = reference & KIND_MASK
+    queues.at_nodes[queues.node_count] = ray
+    queues.at_leaves[queues.leaf_count] = ray
+    queues.idle[queues.idle_count] = ray
+    queues.node_count += kind == NODE
+    queues.leaf_count += (kind != NODE) & (kind != FINISHED)
+    queues.idle_count += kind == FINISHED
+    if prefetching:
+        # A ray that is not at a node prefetches the root, which is in the cache anyway.
+        reference &= -<uint32_t>(kind == NODE)
+        prefetch_floats(node_at(ray.nodes, reference), NODE_SIZE)
+
+
+cdef inline void pop_next(RayQueues* queues, SingleRay* ray, bint prefetching) noexcept nogil:
+    ray.top -= 1
+    ray.reference = ray.top[0]
+    enqueue(queues, ray, prefetching)
+
+
+cdef inline void trace_deferred(Tracer* tracer) noexcept nogil:
+    """Search every deferred ray's subtree."""
+    cdef RayQueues queues
+    cdef SingleRay* ray
+    cdef SingleRay* at_nodes[RAYS_IN_FLIGHT + 1]
+    cdef SingleRay* at_leaves[2 * RAYS_IN_FLIGHT + LEAF_LEAD]
+    cdef SingleRay* idle[RAYS_IN_FLIGHT + 1]
+    cdef int i, node_count, leaf_count, idle_count, upcoming, started = 0
+    cdef int stack_size = tracer.stack_size, deferred_count = tracer.deferred_count
+    cdef bint prefetching = tracer.prefetching
+    # The queues of idle rays and of nodes are refilled in place, behind the pass that reads them.
+    queues = RayQueues(&at_nodes[0], &at_leaves[0], &idle[0], 0, 0, 0)
+    queues.idle_count = min(deferred_count, <int>RAYS_IN_FLIGHT)
+    for i in range(queues.idle_count):
+        idle[i] = &tracer.singles[i]
+    for i in range(2 * RAYS_IN_FLIGHT + LEAF_LEAD):
+        at_leaves[i] = &tracer.singles[0]
+    while not must_stop(tracer):
+        idle_count = min(queues.idle_count, deferred_count - started)
+        queues.idle_count = 0
+        for i in range(idle_count):
+            ray = idle[i]
+            start_single_ray(tracer, ray, tracer.deferred[started + i])
+            upcoming = min(started + i + 8, deferred_count - 1)
+            prefetch(state_of(tracer, tracer.deferred[upcoming].ray))
+            enqueue(&queues, ray, prefetching)
+        started += idle_count
+        node_count = queues.node_count
+        if node_count + queues.leaf_count == 0:
+            break
+        queues.node_count = 0
+        for i in range(node_count):
+            visit_node(at_nodes[i], stack_size)
+        for i in range(node_count):
+            pop_next(&queues, at_nodes[i], prefetching)
+        leaf_count = queues.leaf_count
+        if prefetching and node_count:
+            leaf_count = max(leaf_count - LEAF_LEAD, 0)
+        visit_any_leaves(tracer, at_leaves, leaf_count)
+        for i in range(leaf_count):
+            pop_next(&queues, at_leaves[i], prefetching)
+        queues.leaf_count -= leaf_count
+        for i in range(queues.leaf_count):
+            at_leaves[i] = at_leaves[leaf_count + i]
+    tracer.deferred_count = 0
+
+
+cdef inline void defer(
+    Tracer* tracer, const uint32_t* rays, int count, uint32_t reference
+) noexcept nogil:
+    """Leave these rays' search of a subtree to the single-ray traversal."""
+    if tracer.deferred_count > ENOUGH_DEFERRED:
+        trace_deferred(tracer)
+    cdef DeferredRay* deferred = tracer.deferred + tracer.deferred_count
+    cdef int block, i
+    for block in range(ceil_div(count, LANES)):
+        for i in range(block * LANES, block * LANES + LANES):
+            deferred[i] = DeferredRay(rays[i], reference)
+    tracer.deferred_count += count

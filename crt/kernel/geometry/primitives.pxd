@@ -1,0 +1,97 @@
+"""A scene's primitives as Python gives them, and the BVH that holds them.
+
+A BVH works in a float32 space of its own: (world - center) * scale, where scale is a power of two.
+Its primitives are numbered from 0 through all of its arrays; that number is a primitive's id.
+"""
+from libc.stdint cimport int32_t, uint32_t
+
+from crt.kernel.records cimport MaterialRecord, PrimitiveKind
+from crt.kernel.util.points cimport StridedArray, widened_floats
+from crt.simd.vector cimport Vector, add, length, scale, subtract, vector
+
+cdef extern from *:
+    const float FARTHEST "1e12f"  # in a BVH's space; a product of three such numbers is finite
+
+cdef enum:
+    MAX_HUGE_SPHERES = 8
+
+
+cdef struct Texture:
+    const float* texels  # linear RGBA, with row 0 on top
+    int width, height
+
+
+cdef struct Bvh
+
+
+cdef struct PrimitiveArray:
+    # Primitives of one kind. The Python class of the same name describes the user's arrays.
+    PrimitiveKind kind
+    uint32_t first, count  # the ids that it owns in its BVH
+    const float* colors
+    const MaterialRecord* materials
+    int color_step  # floats from one primitive's colour to the next; 0 if they share one
+    int material_step  # 1, or 0 if they share one material
+    int color_source
+    bint detailed  # whether the colour or the shading normal varies across a primitive
+    StridedArray points, ends, radii, end_radii
+    const int32_t* faces
+    const float* normals
+    const float* uv
+    Texture texture
+    # A point in the scene's BVH space, times the rate and plus the phase, is its place in a
+    # checker's cells or on a plane's texture.
+    float pattern_rate
+    float pattern_phase[3]
+    const Bvh* prototype  # what instances repeat
+    int object_id, object_step, first_primitive, repeat
+    Py_ssize_t first_light  # its first entry in the map from primitives to lights, or -1
+
+
+cdef struct Bvh:
+    const float* nodes
+    const float* leaves
+    const PrimitiveArray* arrays  # a blank one follows them, which the empty leaf refers to
+    int array_count
+    uint32_t count  # of primitives
+    int depth  # the most levels of nodes, here or in any prototype
+    uint32_t kinds  # a bit for each kind of primitive under the root
+    bint large  # whether it is too big for the cache, and so worth prefetching
+    int quadric_count
+    int huge_count
+    uint32_t huge_ids[MAX_HUGE_SPHERES]  # spheres that are traced as quadrics
+    Py_ssize_t light_count
+    double center[3]
+    double scale
+    float low[3]  # the root's bounding box, in the BVH's space
+    float high[3]
+    double radius  # of a prototype about its box's middle; it bounds a rotated copy more tightly
+    float identity[12]  # the matrix for hits that are not in an instance
+
+
+cdef inline Vector center_of(const Bvh* bvh) noexcept nogil:
+    return vector(bvh.center[0], bvh.center[1], bvh.center[2])
+
+
+cdef inline Vector to_bvh_space(const Bvh* bvh, Vector point) noexcept nogil:
+    return scale(subtract(point, center_of(bvh)), bvh.scale)
+
+
+cdef inline Vector box_middle(const Bvh* bvh) noexcept nogil:
+    """The middle of the BVH's bounding box, in its own space."""
+    return scale(add(widened_floats(bvh.low), widened_floats(bvh.high)), 0.5)
+
+
+cdef inline double box_radius(const Bvh* bvh) noexcept nogil:
+    """Half the diagonal of the BVH's bounding box, in its own space."""
+    return length(subtract(widened_floats(bvh.high), box_middle(bvh)))
+
+
+cdef inline const PrimitiveArray* array_of(const Bvh* bvh, uint32_t primitive) noexcept nogil:
+    """The array that holds the primitive with this id."""
+    cdef int low = 0, count = bvh.array_count, half
+    while count > 1:
+        half = count // 2
+        low += half * (bvh.arrays[low + half].first <= primitive)
+        count -= half
+    return bvh.arrays + low

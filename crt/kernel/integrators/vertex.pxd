@@ -1,0 +1,90 @@
+"""A path's vertex, where it meets a surface: what every integrator needs to know there."""
+from crt.kernel.bvh.traverse.batch cimport RayBatch, hit_points, load_vectors
+from crt.kernel.geometry.leaf cimport HitPrimitives
+from crt.kernel.integrators.setup cimport RenderSetup
+from crt.kernel.integrators.state cimport (
+    SEEKS_EMITTERS, THROUGH_GLASS, Paths, ThreadState, film_add, flag_where, has_flag,
+)
+from crt.kernel.lights.environment cimport choice_pmf, local_choice
+from crt.kernel.lights.local cimport emitter_pdf
+from crt.kernel.sampling.discrete cimport power_heuristic
+from crt.kernel.shading.bsdf cimport Bsdf
+from crt.kernel.shading.interaction cimport SurfaceInteraction, find_hit_primitives, find_surface
+from crt.kernel.shading.material cimport MaterialSample, sample_material
+from crt.kernel.util.math cimport ROUNDING, first_lanes, max_abs, select_vectors
+from crt.simd.lanes cimport Floats, Mask, absolute, bits, load, splat
+from crt.simd.vector cimport Vectors, along, dot, multiply, scale
+
+
+cdef struct PathVertex:
+    HitPrimitives hits
+    SurfaceInteraction surface
+    MaterialSample material
+    Floats t
+    Mask valid
+    Vectors above, below  # origins for rays that leave on the arriving ray's side, and the other
+
+
+cdef inline void inspect_hits(
+    PathVertex* vertex, const RenderSetup* setup, const RayBatch* rays, int at
+) noexcept nogil:
+    """Find the primitives, surfaces and materials that a vector of rays hit."""
+    find_hit_primitives(&vertex.hits, setup.bvh, rays.slot + at, rays.inner_slot + at)
+    find_surface(
+        &vertex.surface, &vertex.hits, hit_points(rays, at), load_vectors(&rays.direction, at)
+    )
+    sample_material(&vertex.material, &vertex.hits, &vertex.surface, &setup.compass)
+    vertex.t = load(rays.t + at)
+    vertex.valid = first_lanes(rays.count - at)
+
+
+cdef inline void make_vertex(
+    PathVertex* vertex, const ThreadState* thread, const Paths* paths, int at
+) noexcept nogil:
+    cdef const SurfaceInteraction* surface = &vertex.surface
+    inspect_hits(vertex, thread.setup, &thread.rays, at)
+    # In a corner, rounding may have put the point behind the next wall. Stepping back along the
+    # ray brings it out again.
+    vertex.above = along(
+        along(surface.point, surface.normal, surface.error + vertex.material.lift),
+        paths.direction, (max_abs(paths.origin) + absolute(vertex.t)) * -ROUNDING,
+    )
+    vertex.below = along(surface.point, surface.normal, -surface.error)
+
+
+cdef inline Vectors leaving_point(
+    const PathVertex* vertex, const Bsdf* bsdf, Vectors direction
+) noexcept nogil:
+    """The origin for a ray that leaves in this direction."""
+    if not bits(bsdf.glass):
+        return vertex.above
+    return select_vectors(dot(direction, bsdf.normal) < 0, vertex.below, vertex.above)
+
+
+cdef inline Floats glass_flags(
+    const Paths* paths, const Bsdf* bsdf, Vectors direction
+) noexcept nogil:
+    """The flags of a path that leaves in this direction."""
+    cdef Mask enters = (paths.depth == 0) & (dot(direction, bsdf.normal) < 0)
+    cdef Mask smooth = bsdf.glass & ~bsdf.rough
+    return flag_where(smooth & (enters | has_flag(paths, THROUGH_GLASS)), THROUGH_GLASS)
+
+
+cdef inline void add_emission(
+    ThreadState* thread, const Paths* paths, const PathVertex* vertex, Mask lanes
+) noexcept nogil:
+    """Add the light of emitters that paths have hit, less the share left to light sampling."""
+    cdef const RenderSetup* setup = thread.setup
+    cdef Floats strength = vertex.material.emission, pdf
+    lanes = lanes & (strength > 0)
+    if not bits(lanes):
+        return
+    if setup.lights.count and bits(lanes & (paths.pdf > 0)):
+        pdf = emitter_pdf(
+            &setup.lights, &vertex.hits, &vertex.surface, paths.origin, paths.direction, vertex.t
+        )
+        pdf = pdf * choice_pmf(&setup.environment, local_choice(&setup.environment))
+        strength = strength * power_heuristic(paths.pdf, pdf)
+        lanes = lanes & ~(has_flag(paths, SEEKS_EMITTERS) & (pdf > 0))
+    cdef Vectors light = scale(multiply(paths.throughput, vertex.material.color), strength)
+    film_add(thread, paths.film_offset, lanes, light, splat(0))

@@ -1,0 +1,117 @@
+"""The enumerations and records that Python and the kernel share. records.pyx exports them."""
+
+cpdef enum PrimitiveKind:
+    # In a reference to a child in the BVH, 0 marks a node, so the kinds start at 1.
+    SPHERE = 1
+    TRIANGLE
+    CAPSULE  # a cylinder with round caps
+    CONE  # a cylinder or a truncated cone with flat caps
+    INSTANCE
+    QUADRIC  # a plane, or a sphere so large that it is treated like one
+
+cpdef enum ColorSource:
+    BY_PRIMITIVE
+    BY_VERTEX
+    BY_HALF  # one colour for each half of a cylinder
+    CHECKER
+    IMAGE
+
+cpdef enum MaterialType:
+    DIFFUSE
+    PLASTIC
+    METAL
+    GLASS
+    EMISSIVE
+    PHONG
+
+cpdef enum LightType:
+    POINT_LIGHT  # spot lights too
+    SPHERE_LIGHT
+    TRIANGLE_LIGHT
+    CYLINDER_LIGHT  # with round or flat caps, and perhaps stretched; an ellipsoid has length 0
+
+cpdef enum Shading:
+    MASK
+    FLAT
+    NORMAL
+    WHITTED
+    AO
+    PATH
+
+cpdef enum ToneMap:
+    SRGB
+    LINEAR
+    FILMIC
+
+cdef enum Attribute:
+    # What can be worked out about a hit. records.pyx gives the type and shape of each.
+    HIT_OBJECT_ID
+    HIT_INSTANCE_ID
+    HIT_PRIMITIVE_ID
+    HIT_SOURCE  # the primitive array, the array within its prototype, and the row in that
+    HIT_POINT
+    HIT_NORMAL
+    HIT_FRONT_FACE
+    HIT_UV
+    HIT_ALBEDO
+
+cdef enum:
+    MAX_ATTRIBUTES = 32
+
+
+# Records hold only floats. The kernel loads four neighbouring floats at a time, so the order of
+# the fields matters: each group of four below is read together.
+
+cdef struct MaterialRecord:
+    float type  # a MaterialType
+    float alpha  # GGX's roughness parameter
+    float ior
+    float emission
+
+    float ambient, diffuse, specular, shininess  # Phong's terms
+
+    float reflectivity  # Phong's too
+
+
+cdef struct LightRecord:
+    float position[3]  # a centre, a triangle's first corner or a cylinder's start
+    float type  # a LightType
+
+    # A triangle's edges are the x and y axes. A cylinder has radius 1 in these three axes, and
+    # runs along z. A spot light shines along z.
+    float x_axis[3]
+    float length  # of a cylinder, in units of its z axis
+
+    float y_axis[3]
+    float round_caps  # 1 or 0
+
+    float z_axis[3]
+    float local_area  # of a cylinder, before its axes stretch it
+
+    float radiance[3]
+    float radius  # of a sphere or a point light
+
+    float cos_cutoff  # a spot light is dark where the cosine to its axis is below this
+    float fade_rate  # how fast it brightens as that cosine rises
+    float unit_distance  # the distance at which a point light has a strength of 1
+    float strength  # of an emitter's material, which an instance's colour is multiplied by
+
+
+cdef struct LightNode:
+    # For each child: the centre of its power, and that power's mean squared distance from it.
+    float left_center[3]
+    float left_spread
+
+    float right_center[3]
+    float right_spread
+
+    float left_share  # of the node's power
+    float padding[3]
+
+
+cdef struct SunRecord:
+    float toward[3]  # the unit direction to the sun
+    float versine  # 1 - cosine of half its width
+
+    float irradiance[3]
+    float visible  # 1 if rays can see it
