@@ -5,7 +5,6 @@ stage.build(); stage.render()
 """
 
 import time
-import timeit
 from typing import Any
 
 import numpy as np
@@ -96,10 +95,3 @@ class Stage(BaseStage):
         self.image()
         marks.append(clocks())
         return dict(zip(("build", "render"), np.diff(marks, axis=0).tolist(), strict=True))
-
-    def repeat(self, statement: str, count: int) -> None:
-        sphere, origin = crt.Sphere((0, 0, -2), 0.5), crt.Vec3(0, 0, 0)
-        a, b = crt.Vec3(0.1, 0.1, -1), crt.Vec3(1, 2, 3)
-        names = {"Vec3": crt.Vec3, "a": a, "b": b, "sphere": sphere, "scene": crt.Scene(sphere)}
-        names |= {"ray": crt.Ray(origin, a), "astray": crt.Ray(origin, b)}
-        timeit.timeit(statement, number=count, globals=names)

@@ -1,8 +1,18 @@
 """Each module here is a section: a list of `TABLES`, whose cases each measure one row."""
 
-from benchmarks.sections import accuracy, build, cast, defaults, latency, render, scaling, wide
+from benchmarks.sections import (
+    accuracy,
+    build,
+    cast,
+    defaults,
+    latency,
+    render,
+    scaling,
+    values,
+    wide,
+)
 
 SECTIONS = {
     module.__name__.rpartition(".")[2]: module.TABLES
-    for module in (render, accuracy, cast, build, latency, scaling, defaults, wide)
+    for module in (render, accuracy, cast, build, latency, values, scaling, defaults, wide)
 }

@@ -11,16 +11,6 @@ from benchmarks.harness import Bench, run_module, unseeded
 from benchmarks.tables import Row, Table, columns, each, rates, ratio, seconds
 
 ELSEWHERE = "crt in the other tables' Python,"
-STATEMENTS = {
-    "vec3_new": "Vec3(1.0, 2.0, 3.0)",
-    "vec3_add": "a + b",
-    "vec3_dot": "a.dot(b)",
-    "vec3_normalized": "a.normalized()",
-    "ray_at": "ray.at(2.0)",
-    "sphere_hit": "sphere.hit(ray)",
-    "sphere_miss": "sphere.hit(astray)",
-    "scene_hit": "scene.hit(ray)",
-}
 COMMANDS = {
     "crt_help": "--help",
     "crt_info": "info",
@@ -64,13 +54,6 @@ def first_png(bench: Bench) -> Row:
     }
 
 
-def statement(name: str, bench: Bench) -> Row:
-    count = 10_000 if bench.quick else 100_000
-    workers = bench.workers(bench.workload("two_spheres"), "crt")
-    laps = bench.race_calls(workers, "repeat", STATEMENTS[name], count)
-    return {"statement": f"`{STATEMENTS[name]}`", "ns": 1e9 * laps["crt"].seconds / count}
-
-
 def command(name: str, bench: Bench) -> Row:
     folder = bench.folder()
     files = {"points": folder / "points.npy", "picture": folder / "out.png"}
@@ -96,7 +79,6 @@ TABLES = [
         "its scalar variant, which starts fastest.",
         {"first_png": first_png},
     ),
-    Table("Single calls", "From Python, loop included.", each(STATEMENTS, statement)),
     Table(
         "Command line",
         "Whole processes, on their default threads. The file holds 100,000 points.",

@@ -20,6 +20,7 @@ from crt.rendering.settings import BY_TRIAL, Settings
 from crt.rendering.trial import enough_samples
 from crt.scene.cameras.camera import Camera
 from crt.scene.checks.arguments import thread_count
+from crt.scene.materials.custom import refuse_custom
 from crt.scene.scene import Scene
 
 Layers: TypeAlias = dict[str, NDArray[Any]]
@@ -31,6 +32,7 @@ def make_image(
     scene: Scene, camera: Camera, settings: Settings, progress: Any, pool: Pool | None = None
 ) -> Image:
     """Render with checked settings. `camera` is the settled camera that gave their view."""
+    refuse_custom(scene._custom_material)
     report = reporter(progress)
     wanted, view = settings.region, settings.view
     denoising = settings.denoise and "color" in settings.channels

@@ -19,16 +19,19 @@ from crt.scene.hits import Hits, flat_rays, unusable_ray
 from crt.scene.lights.skies import EnvironmentMap, Gradient, Sky, SkyLike, Studio
 from crt.scene.lights.sources import Light, PointLight
 from crt.scene.materials.color import linear, one_color
+from crt.scene.materials.custom import as_given, find_custom
 from crt.scene.packing.local_lights import PackedLights, pack_lights
 from crt.scene.packing.primitives import PrimitiveArray, bounds_from
+from crt.scene.shapes.exact import list_if_small
 from crt.scene.shapes.group import listed, runs_of
 from crt.scene.shapes.shape import ShapeLike
-from crt.values.classes import Hit, Ray, Vec3
+from crt.values.classes import Hit, PrimitiveList, Ray, Vec3
 
 MAX_PLANES = 1024  # every ray tests every plane
 BLACK = linear(0)
 _STUDIO = Studio()
-_OF_A_HIT = "point", "normal", "front_face", "source", "object_id", "instance_id", "primitive_id"
+_IDS = "object_id", "instance_id", "primitive_id"
+_OF_A_HIT = "point", "normal", "front_face", "source", *_IDS, "uv"
 
 
 class Scene(Frozen):
@@ -106,8 +109,24 @@ class Scene(Frozen):
         height = max(given) if given else -float(self._bulk.support(-np.array([self.up]))[0])
         return height if math.isfinite(height) else None
 
+    @functools.cached_property
+    def _listed(self) -> PrimitiveList | None:
+        return list_if_small(*gather_primitives(self.objects)[:2])
+
+    @functools.cached_property
+    def _custom_material(self) -> Any:
+        return find_custom(self._geometry.primitive_arrays)
+
     def hit(self, ray: Ray, t_min: float | None = None, t_max: float = math.inf) -> Hit | None:
-        """The closest hit of one ray, or None. The limits are those of `cast`."""
+        """The closest hit of one ray, or None. The limits are those of `cast`.
+
+        It is quickest, and exact to float64, in a scene of up to 1,024 opaque spheres, planes and
+        triangles. For many rays at once, `cast` is far faster.
+        """
+        if (listed := self._listed) is not None:
+            if type(self).hit is Scene.hit:  # later calls skip this method, and take half the time
+                self._set(hit=listed.hit)
+            return listed.hit(ray, t_min, t_max)
         if not isinstance(ray, Ray):
             raise TypeError(f"ray must be a crt.Ray, not {ray!r:.80}; arrays go to scene.cast")
         least = 0.0 if t_min is None else number("t_min", t_min, -math.inf, math.inf)
@@ -119,13 +138,14 @@ class Scene(Frozen):
         if (distance := float(t)) == math.inf:
             return None
         details = engine.hit_attributes(self._geometry, self._compass, records, _OF_A_HIT, 1)
-        point, normal, front_face, source, *ids = (values.tolist() for values in details.values())
+        point, normal, front_face, source, *rest = (values.tolist() for values in details.values())
         outer, inner, primitive = source
         primitives = self._geometry.primitive_arrays[outer]
         material = (
             primitives.prototype[inner] if primitives.prototype else primitives
         ).appearance.material_at(primitive)
-        return Hit(distance, Vec3(*point), Vec3(*normal).normalized(), front_face, material, *ids)
+        normal = Vec3(normal).normalized()
+        return Hit(distance, point, normal, front_face, as_given(material), *rest)
 
     def cast(
         self,

@@ -29,10 +29,35 @@ cdef object fast_method(type owner, const char* name, FastFunction function, con
     return PyDescr_NewMethod(<PyTypeObject*>owner, definition)
 
 
+cdef int read_arguments(
+    PyObject** arguments, Py_ssize_t count, PyObject* keywords, tuple names, PyObject** values
+) except -1:
+    """Sort a fast method's arguments into `values`, in the order of `names`.
+
+    `values` arrives holding the defaults. The first argument must be given, and has NULL there.
+    """
+    cdef Py_ssize_t i, place
+    if count > len(names):
+        raise TypeError(f"too many arguments; this method takes {', '.join(names)}")
+    for i in range(count):
+        values[i] = arguments[i]
+    if keywords != NULL:
+        for i, keyword in enumerate(<tuple>keywords):
+            place = names.index(keyword) if keyword in names else -1
+            if place < count:
+                raise TypeError(f"the argument {keyword} is unknown, or is given twice")
+            values[place] = arguments[count + i]
+    if values[0] == NULL:
+        raise TypeError(f"the argument {names[0]} is missing")
+    return 0
+
+
 cdef inline object sole_argument(
     PyObject** arguments, Py_ssize_t count, PyObject* keywords, str name
 ):
     """The one argument of a fast method, which may come by position or as the keyword `name`."""
-    if count == 1 if keywords == NULL else count == 0 and <object>keywords == (name,):
+    cdef PyObject* value = NULL
+    if count == 1 and keywords == NULL:
         return <object>arguments[0]
-    raise TypeError(f"this method takes exactly one argument, {name}")
+    read_arguments(arguments, count, keywords, (name,), &value)
+    return <object>value

@@ -14,6 +14,8 @@ cdef extern from *:
     const double FLOAT64_ROUNDING "1e-14"
     const double HUGE_RATIO "64.0"  # a primitive this many times the median size is a ground
 
+cdef object NO_LIMIT = float("inf")
+
 cdef enum PrimitiveType:
     SPHERE
     PLANE
@@ -111,7 +113,8 @@ cdef class PrimitiveList:
 
     hit = fast_method(
         PrimitiveList, "hit", list_hit,
-        "hit($self, ray, t_min, t_max, /)\n--\n\nThe closest `Hit`, or None, as for `Scene.hit`.",
+        "hit($self, ray, t_min=None, t_max=1e999)\n--\n\n"
+        "The closest hit of one ray, or None. The limits are those of `Scene.cast`.",
     )
 
     cdef object closest_hit(self, object ray, object t_min, object t_max):
@@ -139,11 +142,10 @@ cdef class PrimitiveList:
 
 
 cdef object list_hit(object self, PyObject** arguments, Py_ssize_t count, PyObject* keywords):
-    if count != 3 or keywords != NULL:
-        raise TypeError("hit takes ray, t_min and t_max, by position")
-    return (<PrimitiveList>self).closest_hit(
-        <object>arguments[0], <object>arguments[1], <object>arguments[2]
-    )
+    cdef PyObject* given[3]
+    given[0], given[1], given[2] = <PyObject*>NULL, <PyObject*>None, <PyObject*>NO_LIMIT
+    read_arguments(arguments, count, keywords, ("ray", "t_min", "t_max"), given)
+    return (<PrimitiveList>self).closest_hit(<object>given[0], <object>given[1], <object>given[2])
 
 
 cdef inline bint hit_primitive(

@@ -173,7 +173,7 @@ def test_methods_take_their_argument_by_keyword_too():
     assert (x.dot(other=x), x.cross(other=y), x.reflect(normal=x)) == (1, (0, 0, 1), -x)
     assert Ray(x, y).at(t=2) == (1, 2, 0)
     for arguments, keywords in ((), {}), ((x, x), {}), ((x,), {"other": x}), ((), {"normal": x}):
-        with pytest.raises(TypeError, match="one argument, other"):
+        with pytest.raises(TypeError, match="argument"):
             x.dot(*arguments, **keywords)
 
 

@@ -15,6 +15,7 @@ from crt.scene.checks import arrays
 from crt.scene.checks.arguments import number, thread_count
 from crt.scene.checks.frozen import Frozen, freeze
 from crt.scene.materials.scales import MappedColors, Mapping, Scale
+from crt.values.classes import Vec3
 
 BRIGHTEST = 1e15  # of a light's colour or strength; their product must fit in float32
 
@@ -71,6 +72,11 @@ class Linear(Frozen):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         raise TypeError("put crt.linear around the whole array of colours, not around each one")
+
+    @functools.cached_property
+    def _vec3(self) -> Vec3:
+        """The linear RGB of one colour, which `Vec3` reads when it meets this object."""
+        return Vec3(rgb_of(one_color("a colour used as a Vec3", self, bright=True)))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Linear) and np.array_equal(self.rgba, other.rgba)

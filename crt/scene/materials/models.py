@@ -7,6 +7,7 @@ from crt.kernel.records import MATERIAL_DTYPE, MaterialType, make_record
 from crt.scene.checks.arguments import number
 from crt.scene.checks.frozen import Frozen
 from crt.scene.materials.color import BRIGHTEST, ColorLike, Linear, to_linear
+from crt.scene.materials.custom import NoColor, is_custom
 from crt.scene.materials.textures import Checker, ImageTexture
 
 Texture: TypeAlias = Linear | Checker | ImageTexture
@@ -16,9 +17,13 @@ DEFAULT_COLOR = (0.36, 0.61, 0.84)
 
 
 class Material(Frozen):
-    """The base of all materials. A colour's fourth channel is its opacity."""
+    """The base of all materials. A colour's fourth channel is its opacity.
 
-    color: Texture
+    For a tracer of your own, subclass it and give it any attributes. A shape carries such a
+    material and `Hit.material` returns it, but `render` refuses it.
+    """
+
+    color: Texture = NoColor()  # type: ignore[assignment]
     _record: tuple[float, ...]  # the kernel's MaterialRecord
     _emits = False
 
@@ -35,7 +40,19 @@ class Material(Frozen):
     def _recolored(self, color: Any, name: str = "color") -> Self:
         return self._replace(color=self._texture(name, color))
 
+    def __setattr__(self, name: str, value: object) -> None:
+        """Only the attributes that a user's subclass adds can be set."""
+        builtin = type(self).__module__ == __name__
+        if builtin or (not is_custom(self) and name in self._shown):
+            super().__setattr__(name, value)
+        object.__setattr__(self, name, value)
+
+    def __delattr__(self, name: str) -> None:
+        super().__setattr__(name, None)
+
     def __eq__(self, other: object) -> bool:
+        if is_custom(self):
+            return self is other
         return type(other) is type(self) and vars(other) == vars(self)
 
     def __hash__(self) -> int:
@@ -143,6 +160,7 @@ class Phong(Material):
 
 
 _DEFAULT = Plastic(roughness=0.5)
+Material._finish = _DEFAULT._finish  # lets a scene pack custom materials, which it never renders
 
 
 def styled(material: Any, color: Any, name: str = "color") -> Material:
@@ -154,5 +172,9 @@ def styled(material: Any, color: Any, name: str = "color") -> Material:
             f"material must be one such as crt.Diffuse(color), not {material!r:.80}; pass a bare "
             "colour as color="
         )
+    elif is_custom(material):
+        if color is not None:
+            raise TypeError(f"{name} cannot recolour {type(material).__name__}, your own material")
+        return _DEFAULT._replace(_stands_for=material)
     result: Material = material if color is None else material._recolored(color, name)
     return result

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from crt.kernel.records import ColorSource, PrimitiveKind
 from crt.scene.checks import arrays
 from crt.scene.checks.frozen import Frozen, freeze
+from crt.scene.materials.custom import as_given
 from crt.scene.materials.models import Material, TextureLike, styled
 from crt.scene.packing.appearance import Appearance, appearance_of, has_one_color
 from crt.scene.packing.primitives import PrimitiveArray, bounds_from, keeps_kind, moved, support
@@ -41,6 +42,7 @@ class Shape(Frozen):
                 m for primitives in self._primitive_arrays for m in primitives.appearance.materials
             )
         )
+        found = tuple(map(as_given, found))
         return found[0] if len(found) == 1 else found or None
 
     def transformed(self, matrix: ArrayLike) -> "Shape":
@@ -196,7 +198,8 @@ def _style_sphere(material: Any, color: Any) -> Material:
     result = styled(material, color)
     if not has_one_color(result):
         appearance_of(result, None, 1)  # refuses an array of colours
-    return result
+    given: Material = as_given(result)
+    return given
 
 
 def _move_sphere(sphere: Sphere, matrix: ArrayLike) -> ShapeLike:
