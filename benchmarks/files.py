@@ -1,4 +1,4 @@
-"""Time loading and bond finding, and weigh a long trajectory: ``python -m benchmarks.files``."""
+"""Time and weigh loading: ``python -m benchmarks.files [memory] [ply] [text] [frames] [bonds]``."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import tracemalloc
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ import numpy as np
 
 import crt
 
-_REPEATS = 5
+_REPEATS = 3
 _PEAK_MEMORY = """
 import resource, sys
 from crt.cli import main
@@ -88,12 +89,81 @@ def trajectory_memory(folder: Path) -> None:
             print(f"{count} frames to {suffix}: peak {own:.0f} MB, and {encoder:.0f} MB in ffmpeg")
 
 
+def peak_bytes(work: Callable[[], object]) -> int:
+    """The most memory that Python and NumPy hold at once during `work`."""
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def dump_text(count: int) -> str:
+    """One frame of a LAMMPS dump, with its atoms out of order as a parallel run writes them."""
+    rng = np.random.default_rng(0)
+    columns = [rng.permutation(count) + 1, rng.integers(1, 4, count), *99 * rng.random((4, count))]
+    rows = map("{} {} {:g} {:g} {:g} {:g}\n".format, *(column.tolist() for column in columns))
+    box = "ITEM: BOX BOUNDS pp pp pp\n" + "0 99\n" * 3
+    head = f"ITEM: TIMESTEP\n0\nITEM: NUMBER OF ATOMS\n{count}\n{box}"
+    return f"{head}ITEM: ATOMS id type x y z c_pe\n{''.join(rows)}"
+
+
+def text_loading(folder: Path) -> None:
+    """Compare reading a table and a dump of six columns with `numpy.loadtxt` on the same rows."""
+    for count in (100_000, 1_000_000):
+        rng = np.random.default_rng(0)
+        columns = [*1000 * rng.random((3, count)), *rng.integers(0, 256, (3, count))]
+        rows = map("{:.3f},{:.3f},{:.3f},{},{},{}\n".format, *(c.tolist() for c in columns))
+        (folder / "a.csv").write_text("x,y,z,r,g,b\n" + "".join(rows))
+        (folder / "a.dump").write_text(dump_text(count))
+        for name, delimiter, skipped in (("a.csv", ",", 1), ("a.dump", None, 9)):
+            path = folder / name
+            theirs = best_seconds(partial(np.loadtxt, path, delimiter=delimiter, skiprows=skipped))
+            print(f"{name}, {count:,} rows: numpy.loadtxt {1000 * theirs:.0f} ms")
+            for function in (crt.read, crt.load):
+                ours = best_seconds(partial(function, path))
+                peak = peak_bytes(partial(function, path)) / (6 * 8 * count)
+                print(
+                    f"  crt.{function.__name__} {1000 * ours:.0f} ms, {ours / theirs:.2f} times as "
+                    f"long, with a peak of {peak:.1f} times the numbers' size"
+                )
+
+
+def last_frame(folder: Path) -> None:
+    """Compare reading the last of 1,000 frames with reading them all, and weigh the stream."""
+    rows = np.random.default_rng(0).random((1000, 3)) * 30
+    xyz = "1000\n\n" + "".join(f"C {x:.5f} {y:.5f} {z:.5f}\n" for x, y, z in rows)
+    for name, frame in (("run.dump", dump_text(1000)), ("run.xyz", xyz)):
+        path = folder / name
+
+        def stream(path: Path = path) -> None:
+            for _ in crt.read_frames(path):
+                pass
+
+        peaks = []
+        for count in (100, 1000):
+            path.write_text(frame * count)
+            peaks.append(peak_bytes(stream) / 1e6)
+        last, every = best_seconds(partial(crt.read, path, -1)), best_seconds(stream)
+        print(
+            f"{name}, 1,000 frames of 1,000 atoms: the last in {1000 * last:.0f} ms and all in "
+            f"{1000 * every:.0f} ms ({last / every:.2f}); peak {peaks[0]:.1f} MB for 100 frames "
+            f"and {peaks[1]:.1f} MB for 1,000"
+        )
+
+
 def main() -> None:
-    """Run every measurement."""
-    with tempfile.TemporaryDirectory() as name:
-        trajectory_memory(Path(name))
-        ply_loading(Path(name))
-    bond_finding()
+    """Run the measurements that the command line names, or all of them."""
+    measurements = {
+        "memory": trajectory_memory,
+        "ply": ply_loading,
+        "text": text_loading,
+        "frames": last_frame,
+        "bonds": lambda _: bond_finding(),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        for name in sys.argv[1:] or measurements:
+            measurements[name](Path(folder))
 
 
 if __name__ == "__main__":

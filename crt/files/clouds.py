@@ -55,11 +55,11 @@ def stacked_colors(channels: Sequence[NDArray[Any]]) -> NDArray[Any]:
     """Join red, green, blue and perhaps alpha, which has a scale of its own."""
     if any(channel.dtype.kind not in "fiu" for channel in channels):
         raise ValueError("a column of colours holds something other than numbers")
-    rgb = scaled_colors(np.column_stack(channels[:3]))
     # Some scanners write an alpha of all zeros, and mean nothing by it.
-    if len(channels) == 3 or not channels[3].any():
-        return rgb
-    parts = [rgb, scaled_colors(channels[3])]
+    channels = channels if len(channels) == 4 and channels[3].any() else channels[:3]
+    if len(channels) == 3 or all(channel.dtype == np.uint8 for channel in channels):
+        return scaled_colors(np.column_stack(channels))
+    parts = [scaled_colors(np.column_stack(channels[:3])), scaled_colors(channels[3])]
     if parts[0].dtype != parts[1].dtype:
         parts = [part / np.float32(255 if part.dtype == np.uint8 else 1) for part in parts]
     return np.column_stack(parts)

@@ -111,13 +111,19 @@ def _binary_element(
         table = np.frombuffer(data, row, count, start)
         sizes = {p.name: table[f"size of {p.name}"] for p in properties if p.size_dtype}
         if all((column == column[0]).all() for column in sizes.values()):
-            element: Element = {p.name: table[p.name].astype(p.dtype) for p in properties}
-            lists = {n: Lists(element[n].ravel(), s.astype(np.intp)) for n, s in sizes.items()}
+            element: Element = {p.name: np.asarray(table[p.name], p.dtype) for p in properties}
+            lists = {name: _even_lists(element[name]) for name in sizes}
             return element | lists, end
     least = sum(np.dtype(p.size_dtype or p.dtype).itemsize for p in properties)
     if start + count * least > len(data):
         raise ValueError(_CUT_SHORT)
     return _uneven_rows(data, start, count, properties, order)
+
+
+def _even_lists(rows: NDArray[Any]) -> Lists:
+    # NumPy gathers whole rows several times faster than their unaligned numbers.
+    whole_rows = rows.view(f"V{rows[0].nbytes}") if rows.size else rows
+    return Lists(whole_rows.ravel().view(rows.dtype), np.broadcast_to(rows.shape[1], len(rows)))
 
 
 def _uneven_rows(

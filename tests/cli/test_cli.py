@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 import pytest
+from test_files_atoms import dump
 from test_files_meshes import red_over_blue, textured_obj
 
 import crt
@@ -189,3 +190,34 @@ def test_the_module_runs_as_a_program():
     info = run("info")
     assert all(word in info for word in (crt.__version__, crt.kernel.NAME, "threads"))
     assert "crt render bunny.ply" in run("render", "--help")
+
+
+def write_run():
+    frames = (dump("type x y z pe", ["1 2 4 4 1", f"2 6 4 4 {top}"]) for top in (2, 5))
+    Path("dump.run").write_text("".join(frames))
+
+
+def test_a_film_has_one_colour_range():
+    write_run()
+    options = ["--color-by", "pe", "--radius", "1.5", "--shading", "flat", "--all-frames"]
+    for limits, low, high in ([], 1, 5), (["--range", "-3", "3"], -3, 3):
+        render("dump.run", *options, *limits, "-o", "f.png")
+        expected = np.rint(255 * crt.colormap(1, vmin=low, vmax=high))
+        for name in ("f-0000.png", "f-0001.png"):
+            assert (np.abs(pixels(name) - expected).max(axis=-1) <= 1).sum() > 20
+
+
+def test_repeat_and_cell():
+    write_run()
+    options = ["--channels", "position", "--size", "200x150", "--samples", "1", "--radius", "1"]
+    assert main(["render", "dump.run", "--repeat", "2x1x1", "--cell", *options]) == 0
+    with np.load("dump.run.npz") as saved:
+        x = saved["position"][..., 0]
+    assert (np.nanmin(x), np.nanmax(x)) == pytest.approx((-1, 19), abs=0.3)
+
+
+def test_info_lists_frames_columns_and_ranges(capsys):
+    write_run()
+    assert main(["info", "dump.run"]) == 0
+    lines = {" ".join(line.split()) for line in capsys.readouterr().out.splitlines()}
+    assert {"frames 2", "rows 2", "cell a 10", "x 2 to 6", "type 1, 2", "pe 1 to 5"} <= lines

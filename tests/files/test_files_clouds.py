@@ -173,3 +173,84 @@ def test_las_leaves_out_withheld_points_and_noise(tmp_path, flag, value):
     scan[flag] = [0, value, 0]
     scan.write(tmp_path / "scan.las")
     np.testing.assert_allclose(crt.load(tmp_path / "scan.las")[0].centers, XYZ[[0, 2]])
+
+
+def test_a_table_keeps_every_column(tmp_path):
+    text = (
+        'id,name,X (m),y,z,Depth\n1,"North\ngate",1.5,2,3,\n# 2,Old,0,0,0,0\n3,"A, B",4,5,6,0.5\n'
+    )
+    p = crt.read(write(tmp_path, "a.csv", text))
+    assert p.positions.tolist() == [[1.5, 2, 3], [4, 5, 6]]
+    assert p["name"].tolist() == ["North\ngate", "A, B"] and p["id"].dtype.kind == "i"
+    np.testing.assert_equal(p["Depth"], [np.nan, 0.5])
+    assert_refused(write(tmp_path, "a.csv", text + "4,C,7,eight,9,0\n"), "line 6, column 4")
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["Point,Easting,Northing,Elev", "time,px,py,pz", "id a b c", "# POINT_ID, X, Y, Z, TRACK[]"],
+)
+def test_a_named_row_number_is_not_x(tmp_path, header):
+    rows = each_row("{row},{},{},{}", " " if " " in header else ",")
+    np.testing.assert_array_equal(
+        crt.read(write(tmp_path, "a.txt", f"{header}\n{rows}")).positions, XYZ
+    )
+
+
+def test_an_unnamed_row_number_is_settled_by_columns(tmp_path):
+    path = write(tmp_path, "a.csv", each_row("{row},{},{},{},PEG"))
+    assert_refused(path, "columns='id x y z' or columns='x y z'")
+    np.testing.assert_array_equal(crt.read(path, columns="id x y z").positions, XYZ)
+
+
+def test_a_long_table_reads_as_numpy_does(tmp_path):
+    table = np.random.default_rng(0).normal(size=(20000, 4)).round(6)
+    lines = [";".join(map(str, row)).replace(".", ",") for row in table.tolist()]
+    lines[9000:9000] = ["", "# a remark", ";;;"]
+    p = crt.read(write(tmp_path, "a.csv", "\n".join(["x;y;z;t", *lines])))
+    np.testing.assert_array_equal(np.column_stack([p.positions, p["t"]]), table)
+
+
+def test_rows_with_no_position_are_left_out(tmp_path):
+    assert len(crt.read(write(tmp_path, "a.xyz", "0 0 0\nnan nan nan\n1 1 1\n"))) == 2
+    with pytest.warns(UserWarning, match="starting with row 1"):
+        assert len(crt.read(write(tmp_path, "a.xyz", "0 0 0\n2 inf 2\n1 1 1\n"))) == 2
+
+
+@pytest.mark.parametrize(("scale", "stray"), [(1, 1.0000001), (255, 256), (4095, 0), (255, 9999)])
+def test_a_stray_does_not_change_the_scale_of_colours(tmp_path, scale, stray):
+    rgb = np.random.default_rng(0).random((1000, 3))
+    written = (rgb * scale).round(0 if scale > 1 else 6)
+    written[0, 0] = stray
+    np.savetxt(tmp_path / "a.txt", np.hstack([rgb, written]), "%.8g", header="x y z r g b")
+    color = crt.read(tmp_path / "a.txt")["color"]
+    np.testing.assert_allclose(color[1:] / (255 if scale == 255 else 1), rgb[1:], atol=0.003)
+
+
+def test_pts_has_intensity_before_colour_and_returns_are_no_colour(tmp_path):
+    assert crt.read(write(tmp_path, "a.pts", "1\n0 0 0 9 1 2 3\n"))["color"].tolist() == [[1, 2, 3]]
+    assert "color" not in crt.read(write(tmp_path, "a.txt", "0 0 0 900 1 2\n0 1 0 80 2 2\n"))
+
+
+def test_npy_of_frames_or_of_records(tmp_path):
+    np.save(tmp_path / "a.npy", np.stack([XYZ, XYZ + 1]))
+    np.testing.assert_array_equal(crt.read(tmp_path / "a.npy", -1).positions, XYZ + 1)
+    np.save(tmp_path / "b.npy", np.rec.fromarrays([[7, 8, 9], *XYZ.T], names="mass,x,y,z"))
+    p = crt.read(tmp_path / "b.npy")
+    assert p["mass"].tolist() == [7, 8, 9] and p.positions.tolist() == XYZ.tolist()
+
+
+def test_las_keeps_its_dimensions_and_turns_degrees_into_metres(tmp_path):
+    header = laspy.LasHeader(point_format=1, version="1.2")
+    header.scales = [1e-7, 1e-7, 0.01]
+    keys = np.array([1, 1, 0, 1, 1024, 0, 1, 2], "<u2")
+    header.vlrs.append(laspy.VLR("LASF_Projection", 34735, "", keys.tobytes()))
+    scan = laspy.LasData(header)
+    scan.x, scan.y, scan.z = np.array([(10, 60, 0), (10.001, 60, 0), (10, 60.001, 5)]).T
+    scan.intensity, scan.classification = [5, 6, 7], [2, 2, 6]
+    scan.write(tmp_path / "a.las")
+    p = crt.read(tmp_path / "a.las")
+    # At 60° north, a degree is 55,800 m of longitude and 111,412 m of latitude.
+    np.testing.assert_allclose(np.ptp(p.positions, axis=0), (55.8, 111.412, 5), 1e-4)
+    assert p["intensity"].tolist() == [5, 6, 7]
+    assert list(p.draw(color_by="classification").legend) == ["2", "6"]

@@ -249,3 +249,77 @@ def test_from_trimesh_draws_paths_and_refuses_other_things():
     assert hits.hit.tolist() == [True, True, False]
     with pytest.raises(TypeError, match="not str"):
         crt.from_trimesh("bunny.ply")
+
+
+@pytest.mark.parametrize("end", ["\n", "\r", "\r\n"])
+def test_ply_points_keep_their_properties_whatever_the_header(tmp_path, end):
+    lines = ["ply", "format binary_little_endian 1.0", "Made by a scanner", "element vertex 1"]
+    lines += [f"property float {name}" for name in ("x", "y", "z", "Red", "Green", "Blue")]
+    lines += ["property uchar alpha", "property bool kept", "element face 0", "end_header", ""]
+    x = struct.unpack("<f", b"\n\0\0\x40")[0]  # Its first byte looks like a line end.
+    body = struct.pack("<6f2B", x, 0, 0, 1, 0.5, 0, 255, 1)
+    p = crt.read(write(tmp_path, "a.ply", end.join(lines).encode() + body))
+    assert (p["x"][0], p["kept"][0], p["color"].tolist()) == (x, 1, [[1, 0.5, 0, 1]])
+
+
+def test_a_text_ply_of_splats_keeps_its_digits_and_colours(tmp_path):
+    text = "ply\nformat ascii 1.0\nelement vertex 1\n"
+    text += "".join(f"property float {n}\n" for n in ("x", "y", "z", "f_dc_0", "f_dc_1", "f_dc_2"))
+    p = crt.read(write(tmp_path, "a.ply", text + "end_header\n5400000.123 0 0 1.7725 0 -9\n"))
+    assert p["x"][0] == 5400000.123
+    np.testing.assert_allclose(p["color"], [(1, 0.5, 0)], atol=1e-4)
+
+
+def test_each_ply_face_has_its_own_texture(tmp_path):
+    for name, color in (("a.png", RED), ("b.png", BLUE)):
+        PIL.Image.new("RGB", (2, 2), color).save(tmp_path / name)
+    text = "ply\nformat ascii 1.0\ncomment TextureFile a.png\ncomment TextureFile b.png\n"
+    text += "element vertex 4\n" + "".join(f"property float {axis}\n" for axis in "xyz")
+    text += "element face 2\nproperty list uchar int vertex_indices\n"
+    text += "property list uchar float texcoord\nproperty int texnumber\nend_header\n"
+    text += "".join(f"{x} {y} 0\n" for x, y, _ in CORNERS[:4])
+    text += "3 0 1 2 6 0 0 1 0 1 1 1\n3 0 2 3 6 0 0 1 1 0 1 0\n"
+    loaded = crt.load(write(tmp_path, "a.ply", text))
+    assert (color_at(loaded, 0.8, 0.2), color_at(loaded, 0.2, 0.8)) == (BLUE, RED)
+
+
+@pytest.mark.parametrize("count", [4, 1200])
+def test_obj_faces_keep_their_order_across_materials(tmp_path, count):
+    write(tmp_path, "a.mtl", "newmtl 0\nKd 1 0 0\nnewmtl 1\nKd 0 0 1\n")
+    face = "v {0} 0 0\nv {0}.9 0 0\nv {0} 1 0\nusemtl {1}\nf -3 -2 -1\n"
+    text = "mtllib a.mtl\n" + "".join(face.format(n, n % 2) for n in range(count))
+    loaded = crt.load(write(tmp_path, "a.obj", text))
+    hits = hits_from_above(loaded, *((n + 0.1, 0.1) for n in range(count)))
+    assert hits.primitive_id.tolist() == list(range(count)) and len(loaded) <= 4
+    assert (color_at(loaded, 2.1, 0.1), color_at(loaded, 3.1, 0.1)) == (RED, BLUE)
+
+
+def test_obj_parts_keep_their_own_textures_colours_and_lines(tmp_path):
+    write(tmp_path, "map.png", red_over_blue())
+    text = textured_obj(tmp_path, "-s 1 0.5 1 -o 0 0.5 0 map.png").read_text() + "usemtl none\n"
+    text += "v 2 0 0 255 128 0\nv 3 0 0 255 128 0\nv 2 1 0 255 128 0\nf 5 6 7\nl 2 5\n"
+    loaded = crt.load(write(tmp_path, "a.obj", text))
+    assert (color_at(loaded, 0.5, 0.25), color_at(loaded, 2.2, 0.2)) == (RED, (255, 128, 0))
+    assert hits_from_above(loaded, (1.5, 0), (1.5, 0.1)).hit.tolist() == [True, False]
+
+
+def test_obj_opacity_map(tmp_path):
+    PIL.Image.fromarray(np.array([[255]] * 4 + [[0]] * 4, np.uint8)).save(tmp_path / "mask.png")
+    write(tmp_path, "a.mtl", "newmtl leaf\nKd 0 1 0\nmap_d mask.png\n")
+    loaded = crt.load(write(tmp_path, "a.obj", "mtllib a.mtl\nusemtl leaf\n" + SQUARE))
+    assert (color_at(loaded, 0.5, 0.75), color_at(loaded, 0.5, 0.25)) == (GREEN, (0, 0, 0))
+
+
+def test_the_name_of_a_text_stl_is_no_statement(tmp_path):
+    facets = trimesh.creation.box().export(file_type="stl_ascii").strip().split("\n")[1:-1]
+    text = "\n".join(["solid vertex_bracket", *facets, "endsolid vertex_bracket"])
+    assert len(crt.load(write(tmp_path, "a.stl", text))[0]) == 12
+
+
+def test_a_float_tiff_is_linear_light_and_pillows_size_limit_does_not_apply(tmp_path, monkeypatch):
+    PIL.Image.fromarray(np.full((8, 8), 0.2158605, np.float32)).save(tmp_path / "map.tif")
+    monkeypatch.setattr(PIL.Image, "MAX_IMAGE_PIXELS", 10)
+    ball = crt.Sphere((0, 0, 0), 1, color=crt.ImageTexture(tmp_path / "map.tif"))
+    assert color_at(ball, 0, 0) == (128, 128, 128)
+    assert color_at(crt.load(textured_obj(tmp_path, "map.tif")), 0.5, 0.5) == (128, 128, 128)
+    assert PIL.Image.MAX_IMAGE_PIXELS == 10
