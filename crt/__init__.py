@@ -47,6 +47,14 @@ __all__ = [
 
 # These are imported on first use, so that a program that reads no files starts sooner.
 _LAZY_MODULES = {
+    "Grid": "crt.files.grid",
+    "Isosurface": "crt.scene.shapes.isosurface",
+    "Principled": "crt.scene.materials.principled",
+    "Tubes": "crt.scene.shapes.tubes",
+    "Unlit": "crt.scene.materials.models",
+    "from_pyvista": "crt.figures.pyvista",
+    "plot": "crt.figures.plot",
+    "view": "crt.figures.viewer",
     "Particles": "crt.chemistry.particles",
     "from_ase": "crt.chemistry.molecule",
     "from_trimesh": "crt.files.meshes",

@@ -14,7 +14,7 @@ import crt
 from crt import kernel
 
 PACKAGE = Path(crt.__file__).parent
-LAYERS = ("simd", "values", "kernel", "scene", "rendering", "chemistry", "files", "cli")
+LAYERS = ("simd", "values", "kernel", "scene", "rendering", "chemistry", "files", "figures", "cli")
 
 
 def imported_names(path):

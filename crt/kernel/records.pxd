@@ -8,6 +8,8 @@ cpdef enum PrimitiveKind:
     CONE  # a cylinder or a truncated cone with flat caps
     INSTANCE
     QUADRIC  # a plane, or a sphere so large that it is treated like one
+    TUBE  # a segment of a line with a radius at each end: the convex hull of two spheres
+    CLIPPED  # a convex primitive with cut planes
 
 cpdef enum ColorSource:
     BY_PRIMITIVE
@@ -54,6 +56,8 @@ cdef enum Attribute:
     HIT_FRONT_FACE
     HIT_UV
     HIT_ALBEDO
+    HIT_SHADING_NORMAL
+    HIT_TEXCOORD
 
 cdef enum:
     MAX_ATTRIBUTES = 32

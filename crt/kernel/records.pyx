@@ -28,6 +28,8 @@ ATTRIBUTES = {
     "front_face": (HIT_FRONT_FACE, np.bool_, ()),
     "uv": (HIT_UV, np.float32, (2,)),
     "albedo": (HIT_ALBEDO, np.float32, (3,)),
+    "shading_normal": (HIT_SHADING_NORMAL, np.float32, (3,)),
+    "texcoord": (HIT_TEXCOORD, np.float32, (2,)),
 }
 
 

@@ -9,8 +9,9 @@ from crt.kernel.camera.pixels cimport TILE_PIXELS, Window, tile_count
 from crt.kernel.camera.rays cimport Camera
 from crt.kernel.geometry.primitives cimport Bvh
 from crt.kernel.queries.attributes cimport Attributes, record_of_ray, write_attributes
-from crt.kernel.queries.cast cimport HIT_RECORD_SIZE, HitOutputs, HitRecord, cast_queries, cast_tile
+from crt.kernel.queries.cast cimport HIT_RECORD_SIZE, HitOutputs, HitRecord, cast_queries
 from crt.kernel.queries.staging cimport SORTED_AT_ONCE, Queries, QueryBatch, sort_by_octant
+from crt.kernel.queries.view cimport cast_tile
 from crt.kernel.shading.texture cimport Compass
 from crt.kernel.util.arena cimport arena_alloc, arena_bytes
 from crt.kernel.util.interrupts cimport InterruptState

@@ -2,19 +2,13 @@
 from libc.stdint cimport int32_t, uint32_t
 
 from crt.kernel.camera.pixels cimport Window
-from crt.kernel.camera.rays cimport PINHOLE, THIN_LENS, Camera
-from crt.kernel.geometry.primitives cimport (
-    Bvh, PrimitiveArray, Texture, box_middle, box_radius, to_bvh_space,
-)
+from crt.kernel.geometry.primitives cimport PrimitiveArray
 from crt.kernel.lights.environment cimport Environment
 from crt.kernel.lights.tree cimport LightTree
-from crt.kernel.queries.staging cimport FAR
-from crt.kernel.records cimport (
-    BY_PRIMITIVE, LightNode, LightRecord, MaterialRecord, PrimitiveKind, SunRecord,
-)
+from crt.kernel.records cimport LightNode, LightRecord, PrimitiveKind, SunRecord
 from crt.kernel.shading.texture cimport Compass
 from crt.kernel.util.points cimport store_vector
-from crt.simd.vector cimport Vector, along, dot, scale, subtract
+from crt.simd.vector cimport Vector
 from crt.values.classes cimport Vec3
 
 
@@ -36,12 +30,6 @@ cdef void read_compass(Compass* compass, object given) except *:
     store_vector(compass.ahead, 1, vector_of_python(given.ahead))
 
 
-cdef Texture texture_of(object texels) except *:
-    if texels is None:
-        return Texture(NULL, 0, 0)
-    return Texture(<float*>address(texels), texels.shape[1], texels.shape[0])
-
-
 cdef Window window_of(tuple region) except *:
     left, top, right, bottom = region
     return Window(left, top, right - left, bottom - top)
@@ -61,40 +49,8 @@ cdef void read_primitives(PrimitiveArray* array, object given) except *:
     array.object_step = given.object_step
     array.first_primitive = given.first_primitive
     array.repeat = given.repeat
-    appearance = given.appearance
-    array.color_source = appearance.color_source
-    array.colors = <float*>address(appearance.colors)
-    if array.color_source == BY_PRIMITIVE:
-        array.color_step = strided_array(appearance.colors).step
-    array.materials = <MaterialRecord*>address(appearance.records)
-    array.material_step = strided_array(appearance.records).step
-    array.texture = texture_of(appearance.texels)
-    array.detailed = array.color_source != BY_PRIMITIVE or array.normals != NULL
-
-
-cdef Camera camera_of(object view, const Bvh* bvh) except *:
-    """Carry a `crt.scene.cameras.view.View` into a BVH's space, moving it up if it is far away."""
-    cdef Camera camera
-    cdef Vector[5] origins, directions
-    cdef Vector forward = vector_of_python(view.forward)
-    cdef tuple starts = view.origins, steps = view.directions
-    cdef int i
-    for i in range(5):
-        origins[i] = scale(vector_of_python(starts[i]), bvh.scale)
-        directions[i] = vector_of_python(steps[i])
-    origins[0] = to_bvh_space(bvh, vector_of_python(starts[0]))
-    cdef double radius = box_radius(bvh)
-    cdef double advance = dot(subtract(box_middle(bvh), origins[0]), forward) - 2 * radius
-    if not (bvh.kinds and advance > FAR * radius):
-        advance = 0
-    camera.advance = advance
-    for i in range(5):
-        store_vector(camera.origin[i], 1, along(origins[i], directions[i], advance))
-        store_vector(camera.direction[i], 1, directions[i])
-    camera.type = THIN_LENS if dot(origins[3], origins[3]) > 0 else PINHOLE
-    camera.width = view.width
-    camera.height = view.height
-    return camera
+    array.ids = <int32_t*>address(given.ids)
+    read_appearance(array, given.appearance)
 
 
 cdef void read_environment(Environment* environment, object given) except *:

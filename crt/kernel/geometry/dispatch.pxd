@@ -26,7 +26,9 @@ from crt.kernel.geometry.triangle cimport (
     TRIANGLE_ROWS, intersect_triangles, triangle_bounds, triangle_support, triangle_surface,
     write_triangle,
 )
-from crt.kernel.records cimport CAPSULE, CONE, INSTANCE, QUADRIC, SPHERE, TRIANGLE, PrimitiveKind
+from crt.kernel.records cimport (
+    CAPSULE, CLIPPED, CONE, INSTANCE, QUADRIC, SPHERE, TRIANGLE, TUBE, PrimitiveKind,
+)
 from crt.kernel.util.math cimport INF
 from crt.kernel.util.points cimport point_at
 from crt.simd.lanes cimport Floats, splat
@@ -49,6 +51,8 @@ cdef inline int leaf_rows(PrimitiveKind kind) noexcept nogil:
         rows = INSTANCE_ROWS
     elif kind == QUADRIC:
         rows = QUADRIC_ROWS
+    elif kind in (TUBE, CLIPPED):
+        pass
     return GEOMETRY_ROW + rows
 
 
@@ -71,6 +75,8 @@ cdef inline void primitive_bounds(
         instance_bounds(array, row, low, high)
     elif array.kind == QUADRIC:
         low[0] = high[0] = point_at(&array.points, row, 0)
+    elif array.kind in (TUBE, CLIPPED):
+        pass
 
 
 cdef inline double primitive_support(
@@ -90,6 +96,8 @@ cdef inline double primitive_support(
         support = instance_support(array, row, toward)
     elif kind == QUADRIC:
         pass  # Planes do not count toward bounds or framing.
+    elif kind in (TUBE, CLIPPED):
+        pass
     return support
 
 
@@ -111,6 +119,8 @@ cdef inline void write_primitive(
         write_instance(bvh, array, row, geometry)
     elif kind == QUADRIC:
         write_quadric(bvh, array, row, geometry)
+    elif kind in (TUBE, CLIPPED):
+        pass
 
 
 cdef inline Floats intersect_primitives(
@@ -128,6 +138,8 @@ cdef inline Floats intersect_primitives(
         t = intersect_cones(rays, view)
     elif kind in (INSTANCE, QUADRIC):
         pass  # The traversal enters instances itself, and tests quadrics before the BVH.
+    elif kind in (TUBE, CLIPPED):
+        pass
     return t
 
 
@@ -147,3 +159,5 @@ cdef inline void primitive_surface(
         surface[0] = quadric_surface(hits, point)
     elif kind == INSTANCE:
         pass  # A hit in an instance has the kind of the primitive inside it.
+    elif kind in (TUBE, CLIPPED):
+        pass

@@ -5,6 +5,7 @@ Its primitives are numbered from 0 through all of its arrays; that number is a p
 """
 from libc.stdint cimport int32_t, uint32_t
 
+from crt.kernel.geometry.texture_set cimport TextureSet
 from crt.kernel.records cimport MaterialRecord, PrimitiveKind
 from crt.kernel.util.points cimport StridedArray, widened_floats
 from crt.simd.vector cimport Vector, add, length, scale, subtract, vector
@@ -15,10 +16,6 @@ cdef extern from *:
 cdef enum:
     MAX_HUGE_SPHERES = 8
 
-
-cdef struct Texture:
-    const float* texels  # linear RGBA, with row 0 on top
-    int width, height
 
 
 cdef struct Bvh
@@ -38,13 +35,14 @@ cdef struct PrimitiveArray:
     const int32_t* faces
     const float* normals
     const float* uv
-    Texture texture
+    TextureSet textures
     # A point in the scene's BVH space, times the rate and plus the phase, is its place in a
     # checker's cells or on a plane's texture.
     float pattern_rate
     float pattern_phase[3]
     const Bvh* prototype  # what instances repeat
     int object_id, object_step, first_primitive, repeat
+    const int32_t* ids  # replaces row // repeat in a primitive's public id, unless it is NULL
     Py_ssize_t first_light  # its first entry in the map from primitives to lights, or -1
 
 

@@ -1,7 +1,7 @@
 """Light from infinitely far away: a gradient or an environment map, and suns."""
 from libc.stdint cimport uint32_t
 
-from crt.kernel.geometry.primitives cimport Texture
+from crt.kernel.geometry.texture_set cimport Texture
 from crt.kernel.lights.sample cimport LightSample
 from crt.kernel.records cimport SunRecord
 from crt.kernel.sampling.discrete cimport power_heuristic, sample_cdf

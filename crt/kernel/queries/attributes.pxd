@@ -32,6 +32,8 @@ cdef inline int32_t primitive_id_of(const HitPrimitives* hits, int lane) noexcep
     cdef const PrimitiveArray* array = hits.array[lane]
     cdef const PrimitiveArray* owner = hits.owner[lane]
     cdef int32_t row = hits.primitive[lane] >> (array.repeat - 1)  # Only quads repeat, and twice.
+    if array.ids != NULL:
+        row = array.ids[hits.primitive[lane]]
     cdef int32_t first = array.first_primitive + owner.first_primitive * (owner != array)
     return first + row * (1 - array.object_step)
 

@@ -1,12 +1,10 @@
-"""Casts the user's rays, or a camera's, and records what they hit."""
+"""Casts the user's rays, and records what they hit."""
 from libc.float cimport FLT_MAX
 from libc.stdint cimport uint32_t, uint8_t
 
 from crt.kernel.bvh.traverse.batch cimport RayBatch, has_hit, hit_points, load_bits, load_vectors
 from crt.kernel.bvh.traverse.trace cimport trace
 from crt.kernel.bvh.traverse.tracer cimport Tracer
-from crt.kernel.camera.pixels cimport TILE_PIXELS, Pixels, Window, list_pixels, tile_part
-from crt.kernel.camera.rays cimport Camera, generate_rays
 from crt.kernel.geometry.primitives cimport Bvh
 from crt.kernel.queries.staging cimport STAGED, Queries, QueryBatch, stage_queries
 from crt.kernel.util.math cimport INF, ROUNDING, ceil_div, columns, has_bit, max_abs
@@ -108,35 +106,3 @@ cdef inline bint cast_queries(
     trace(tracer, &batch.rays, outputs.blocked != NULL, queries.guarded)
     report(batch, outputs, order + first, first)
     return True
-
-
-cdef inline void cast_tile(
-    Tracer* tracer, QueryBatch* batch, const Camera* camera, const Window* window,
-    const HitOutputs* outputs, float* depths, Py_ssize_t tile,
-) noexcept nogil:
-    """Cast the rays through a tile's pixel centres. `depths` may be NULL."""
-    cdef RayBatch* rays = &batch.rays
-    cdef Pixels pixels
-    cdef Window part = tile_part(window, tile, 0, TILE_PIXELS)
-    cdef Floats unit = splat(1 / tracer.bvh.scale), stretch
-    cdef HitOutputs depth_only = HitOutputs(depths, NULL, NULL, NULL)
-    cdef int block, at
-    pixels.count = 0
-    list_pixels(&pixels, camera, window, &part)
-    rays.count = pixels.count
-    for block in range(ceil_div(rays.count, LANES)):
-        at = block * LANES
-        stretch = generate_rays(
-            rays, at, camera, load(pixels.x + at) + 0.5, load(pixels.y + at) + 0.5, NULL
-        )
-        store(batch.unit + at, unit / stretch)
-        store(batch.advance + at, unit * camera.advance)
-    trace(tracer, rays, False, False)
-    if depths != NULL:
-        report(batch, &depth_only, pixels.window_index, 0)
-    if outputs.t != NULL or outputs.records != NULL:
-        for block in range(ceil_div(rays.count, LANES)):
-            at = block * LANES
-            store(batch.unit + at, unit)
-            store(batch.advance + at, -load(rays.t_min + at) * unit)
-        report(batch, outputs, pixels.window_index, tile * TILE_PIXELS)

@@ -6,7 +6,7 @@ from crt.kernel.geometry.cone cimport CONE_AXIS, share_along_axis
 from crt.kernel.geometry.leaf cimport HitPrimitives, hit_vector, lanes_of
 from crt.kernel.geometry.primitives cimport PrimitiveArray
 from crt.kernel.records cimport (
-    BY_HALF, BY_PRIMITIVE, BY_VERTEX, CAPSULE, CHECKER, CONE, IMAGE, QUADRIC, TRIANGLE,
+    BY_HALF, BY_PRIMITIVE, BY_VERTEX, CAPSULE, CHECKER, CONE, IMAGE, QUADRIC, TRIANGLE, TUBE,
 )
 from crt.kernel.sampling.warps cimport Frame, frame_about
 from crt.kernel.shading.interaction cimport SurfaceInteraction
@@ -14,7 +14,7 @@ from crt.kernel.shading.texture cimport Compass, panorama_place, sample_texture
 from crt.kernel.util.math cimport INVERSE_PI, ROUNDING, clamp, select_vectors, store_vectors
 from crt.simd.lanes cimport (
     LANES, Float4, Floats, Mask, arctan2, bits, load, load_float4, select, splat_float4, store,
-    store_float4,
+    store_float4, zero_unless,
 )
 from crt.simd.vector cimport Vectors, dot, negate
 
@@ -94,7 +94,7 @@ cdef inline Float4 varying_color(
     elif kind == QUADRIC:
         u = plane_place(array, places, lane, array.uv)
         v = plane_place(array, places, lane, array.uv + 3)
-    return sample_texture(&array.texture, u, 1 - v, kind in (TRIANGLE, QUADRIC))
+    return sample_texture(&array.textures.color, u, 1 - v, kind in (TRIANGLE, QUADRIC))
 
 
 cdef inline void wrap_textures(
@@ -120,7 +120,7 @@ cdef inline void find_varying_colors(
     `weights` are the barycentric ones of lanes that hit triangles.
     """
     cdef SurfacePoints places
-    cdef Mask cylinders = lanes_of(hits, CAPSULE) | lanes_of(hits, CONE)
+    cdef Mask cylinders = lanes_of(hits, CAPSULE) | lanes_of(hits, CONE) | lanes_of(hits, TUBE)
     cdef const PrimitiveArray* array
     cdef bint wrapped = False
     cdef int lane
@@ -128,6 +128,7 @@ cdef inline void find_varying_colors(
         wrapped |= (hits.array[lane].color_source == IMAGE) & (hits.array[lane].uv == NULL)
     if bits(cylinders):
         weights.y = select(cylinders, share_along_axis(hits, surface.local_point), weights.y)
+        weights.z = zero_unless(~cylinders, weights.z)
     store_vectors(places.weights[0], weights)
     store_vectors(places.point[0], surface.point)
     store_vectors(

@@ -1,7 +1,7 @@
 """Looks up image textures and environment maps."""
 from libc.math cimport floorf
 
-from crt.kernel.geometry.primitives cimport Texture
+from crt.kernel.geometry.texture_set cimport Texture
 from crt.kernel.util.math cimport INVERSE_PI, clamp, splat_vector
 from crt.simd.lanes cimport (
     Float4, Floats, arctan2, load_float4, splat_float4, sqrt, store_float4, zero_unless,

@@ -160,7 +160,7 @@ class Phong(Material):
 
 
 _DEFAULT = Plastic(roughness=0.5)
-Material._finish = _DEFAULT._finish  # lets a scene pack custom materials, which it never renders
+Material._record = _DEFAULT._record  # lets a scene pack custom materials, which it never renders
 
 
 def styled(material: Any, color: Any, name: str = "color") -> Material:

@@ -35,6 +35,7 @@ class PrimitiveArray(NamedTuple):
     first_primitive: int = 0
     repeat: int = 1
     object_step: int = 0
+    ids: NDArray[np.int32] | None = None  # if given, each row's entry replaces row // repeat
 
 
 def support(

@@ -1,0 +1,1 @@
+"""Figures for papers and notebooks, built on the public API and on plotting libraries."""

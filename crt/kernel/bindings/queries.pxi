@@ -1,0 +1,1 @@
+# Queries other than the closest hit.
