@@ -13,12 +13,13 @@ from typing import NoReturn
 from crt import __version__
 from crt.chemistry.styles import STYLES
 from crt.cli.demos import DEMOS
-from crt.cli.views import AXES, NAMED_VIEWS
+from crt.cli.views import AXES, Cut
 from crt.files.formats import FORMATS, SUFFIXES
 from crt.rendering.settings import CHANNELS, SHADINGS
+from crt.scene.cameras.framing import NAMED_VIEWS
 
 _TURNTABLE_FRAMES = 90
-_SIGNED_OPTIONS = ("--up", "--view", "--range")
+_SIGNED_OPTIONS = ("--up", "--view", "--range", "--level", "--cut", "--exposure")
 
 _EXAMPLES = """\
 examples:
@@ -29,6 +30,8 @@ examples:
   crt render model.glb --turntable -o spin.mp4
   crt render run.lammpstrj --all-frames --color-by c_pe --cell -o run.mp4
   crt render run.xtc --topology start.gro --frame -1
+  crt render homo.cube --level 0.03
+  crt render head.nii.gz --cut corner
   crt info run.lammpstrj
 """
 
@@ -42,7 +45,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     """Parse arguments, or exit with the help or a one-line error."""
     parser = _Parser(
         prog="crt",
-        description="A CPU ray tracer for meshes, point clouds and molecules.",
+        description="A CPU ray tracer for meshes, point clouds, molecules and volumes.",
         epilog=_EXAMPLES + "  crt demo cornell\n",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -59,7 +62,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
             allow_abbrev=False,
         )
 
-    _add_render(command("render", "render a mesh, point cloud or molecule file", _EXAMPLES))
+    _add_render(command("render", "render a mesh, point cloud, molecule or grid", _EXAMPLES))
     demo_examples = "examples:\n  crt demo\n  crt demo cornell --size 400x400 -o box.png\n"
     demo = command("demo", "render a classic scene", demo_examples)
     demo.add_argument(
@@ -80,6 +83,7 @@ def _add_render(parser: argparse.ArgumentParser) -> None:
     _add_picture_options(parser)
     _add_reading_options(parser)
     _add_particle_options(parser)
+    _add_grid_options(parser)
 
     add = parser.add_argument_group("view").add_argument
     add(
@@ -90,8 +94,20 @@ def _add_render(parser: argparse.ArgumentParser) -> None:
     )
     add("--up", type=str.lower, choices=list(AXES), help="default: by the file's format and shape")
     add("--orthographic", action="store_true", help="no perspective")
+    add("--zoom", type=float, default=1, metavar="FACTOR", help="above 1 is closer")
+    add(
+        "--cut",
+        type=_cuts,
+        default=(),
+        metavar="WHERE",
+        help="remove the corner or the half that faces the camera: corner, z, z=4.5 or x,y; "
+        "+z and -z choose the side",
+    )
 
     add = parser.add_argument_group("look").add_argument
+    add("--color", type=_color, metavar="COLOR", help="one colour for the model or its isosurfaces")
+    add("--colormap", metavar="NAME", help="for --color-by or a volume; default: viridis")
+    add("--range", type=_range, metavar="LOW,HIGH", help="the values at the colormap's ends")
     add("--shading", choices=list(SHADINGS), help="default: path")
     add(
         "--background",
@@ -138,11 +154,16 @@ def _add_particle_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("atoms, particles and points").add_argument
     add("--style", choices=list(STYLES), help="default: ball-and-stick for atoms, and else points")
     add("--color-by", metavar="COLUMN", help="colour by a column; 'crt info FILE' lists them")
-    add("--colormap", metavar="NAME", help="default: viridis")
-    add("--range", type=_range, metavar="LOW,HIGH", help="the values at the colormap's ends")
     add("--radius", type=_radius, metavar="R", help="of the spheres: a number or a column")
     add("--cell", action="store_true", default=None, help="draw the edges of the periodic cell")
     add("--repeat", type=_repeats, metavar="A,B,C", help="draw a supercell, such as 2,2,1")
+
+
+def _add_grid_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("grids").add_argument
+    add("--level", type=_levels, metavar="LIST", help="draw isosurfaces at these values")
+    add("--mode", choices=["glow", "lit", "max"], help="draw a volume; default: glow")
+    add("--log", action="store_true", default=None, help="colour a volume by the logarithm")
 
 
 def _add_picture_options(parser: argparse.ArgumentParser) -> None:
@@ -208,6 +229,26 @@ def _range(text: str) -> tuple[float, ...]:
     if len(limits) != 2 or not limits[0] <= limits[1]:
         raise argparse.ArgumentTypeError(f"expected LOW,HIGH, such as -3.5,0, not {text!r}")
     return limits
+
+
+def _levels(text: str) -> float | tuple[float, ...]:
+    levels = _numbers(text)
+    if not levels or not all(map(math.isfinite, levels)):
+        raise argparse.ArgumentTypeError(f"expected numbers such as 0.05 or 1,2,3, not {text!r}")
+    return levels if levels[1:] else levels[0]
+
+
+def _cuts(text: str) -> list[Cut]:
+    cuts: list[Cut] = []
+    for word in text.lower().replace("corner", "x,y,z").replace(" ", "").split(","):
+        found = re.fullmatch(r"([-+]?)([xyz])(?:=(.+))?", word)
+        place = _numbers(found[3] or "") if found else ()
+        if not found or (found[3] and not place) or found[2] in [cut.axis for cut in cuts]:
+            raise argparse.ArgumentTypeError(
+                f"expected corner, or different axes such as z, -z or x=1.5,y=0, not {text!r}"
+            )
+        cuts.append(Cut(found[1], found[2], place[0] if place else None))
+    return cuts
 
 
 def _radius(text: str) -> float | str:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from crt.chemistry.coloring import holds_labels, magnitudes
 from crt.chemistry.particles import Particles
+from crt.files.grid import Grid
 from crt.scene.shapes.group import Group
 from crt.scene.shapes.mesh import Mesh
 
@@ -52,6 +53,7 @@ def describe(frames: Iterable[Any]) -> str:
     """Summarise every frame, holding one at a time."""
     sizes: dict[str, _Summary] = defaultdict(_Summary)
     columns: dict[str, _Summary] = defaultdict(_Summary)
+    facts: dict[str, str] = {}
     count = 0
     for data in frames:
         count += 1
@@ -59,17 +61,34 @@ def describe(frames: Iterable[Any]) -> str:
             sizes[name].add(name, np.array([size]))
         for name, values in _columns(data):
             columns[name].add(name, values)
-    width = max(map(len, ["frames", *sizes, *columns])) + 2
-    lines = [f"{name:<{width}}{value}" for name, value in ({"frames": count} | sizes).items()]
+        facts = facts or _facts(data)
+    width = max(map(len, ["frames", *facts, *sizes, *columns])) + 2
+    head = {"frames": count, **facts, **sizes}
+    lines = [f"{name:<{width}}{value}" for name, value in head.items()]
     lines += ["", *(f"{name:<{width}}{summary}" for name, summary in columns.items())]
     # A file's labels must not reach the terminal as control codes.
     return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+
+
+def _facts(data: Any) -> dict[str, str]:
+    """How a grid is laid out, which is the same in every frame."""
+    if not isinstance(data, Grid):
+        return {}
+    steps = data.spacing if data.spacing.ndim == 1 else magnitudes(data.spacing)
+    unit = f" {data.unit}" if data.unit else ""
+    return {
+        "grid": f"{' x '.join(map(str, data.values.shape))} of {data.values.dtype}",
+        "spacing": ", ".join(map(_number, steps)) + unit,
+        "origin": ", ".join(map(_number, data.origin)) + unit,
+    }
 
 
 def _sizes(data: Any) -> Iterator[tuple[str, float]]:
     if isinstance(data, Group):
         yield "shapes", len(data)
         yield "faces", sum(len(shape) for shape in data if isinstance(shape, Mesh))
+    if isinstance(data, Grid) and data.atoms:
+        yield "atoms", len(data.atoms)
     if isinstance(data, Particles):
         yield "rows", len(data)
         if data.bonds is not None:
@@ -81,9 +100,19 @@ def _sizes(data: Any) -> Iterator[tuple[str, float]]:
 def _columns(data: Any) -> Iterator[tuple[str, NDArray[Any]]]:
     if isinstance(data, Particles):
         yield from ((name, data[name]) for name in dict.fromkeys(["x", "y", "z", *data.columns]))
+    elif isinstance(data, Grid):
+        reach = np.array([np.minimum(data.cell, 0), np.maximum(data.cell, 0)]).sum(axis=1)
+        yield from zip("xyz", (data.origin + reach).T, strict=True)
+        yield data.label or "values", _extremes(data.values).astype(float)
+        if data.atoms and "element" in data.atoms:
+            yield "element", data.atoms["element"]
     else:
-        bounds = (data if isinstance(data, Group) else data.draw()).bounds
-        yield from zip("xyz", bounds.T, strict=True)
+        yield from zip("xyz", data.bounds.T, strict=True)
+
+
+def _extremes(values: NDArray[Any]) -> NDArray[Any]:
+    """The least and the greatest value that is not NaN, found without a copy."""
+    return np.array([np.fmin.reduce(values, None), np.fmax.reduce(values, None)])
 
 
 def _numbers_first(label: Any) -> tuple[bool, Any]:

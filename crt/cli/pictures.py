@@ -13,8 +13,8 @@ from tqdm import tqdm
 
 from crt.cli.demos import DEMOS
 from crt.cli.outputs import Output
-from crt.cli.views import AXES, guess_up, view_direction
-from crt.files.formats import SUFFIXES, format_of
+from crt.cli.views import AXES, cut_open, guess_up
+from crt.files.formats import SUFFIXES, Format, format_of
 from crt.files.loading import drawn, with_steady_range
 from crt.files.reading import read_all, read_one, source_of
 from crt.files.source import Source
@@ -31,8 +31,8 @@ from crt.scene.shapes.shape import Instances
 
 # Arguments that go to `render` under their own names, when given.
 _RENDER_OPTIONS = ("samples", "seed", "threads", "shading", "background", "outline", "denoise")
-# The same for `Particles.draw`.
-_DRAW_OPTIONS = ("style", "color_by", "colormap", "radius", "cell")
+# The same for `Particles.draw` and `Grid.draw`.
+_DRAW_OPTIONS = ("style", "color", "color_by", "colormap", "radius", "cell", "level", "mode", "log")
 
 
 def run_demo(arguments: Namespace) -> None:
@@ -54,7 +54,7 @@ def run_render(arguments: Namespace) -> None:
         if arguments.repeat:
             with source.blamed():
                 if getattr(data, "cell", None) is None:
-                    raise ValueError("--repeat needs atoms or particles in a periodic cell")
+                    raise ValueError("--repeat needs atoms, particles or a grid in a periodic cell")
                 data = data.repeat(arguments.repeat)
         return drawn(source, data, how)
 
@@ -65,35 +65,46 @@ def run_render(arguments: Namespace) -> None:
         bounds, frame_count = _bounds([model], source), arguments.turntable
     output = _output(arguments, source, frame_count)
 
-    up = arguments.up or format_of(source).up or guess_up(bounds)
-    is_solid = any(isinstance(shape, (Mesh, Instances)) for shape in model)
-    has_floor = is_solid if arguments.floor is None else arguments.floor
-    floor = [Floor(float((bounds @ AXES[up]).min()))] if has_floor else []
-
-    def staged(model: Group) -> Scene:
-        # The sky is named because a model with a lamp in it would otherwise get a black one.
-        return Scene([*model, *floor], sky=Studio(), up=AXES[up], threads=arguments.threads)
-
-    scene = staged(model)
+    file_format = format_of(source)
+    up = AXES[arguments.up or file_format.up or guess_up(bounds)]
     camera = Camera.fit(
-        bounds if arguments.all_frames else scene,
-        view_direction(arguments.view, up),
+        bounds if arguments.all_frames else model,
+        arguments.view or file_format.view,
         orthographic=arguments.orthographic,
         any_angle=bool(arguments.turntable),
+        up=up,
+        zoom=arguments.zoom,
     )
+    has_floor = _is_solid(model, file_format) if arguments.floor is None else arguments.floor
+    # A film's floor must lie under every frame, and not only under the first.
+    floor = Floor(float((bounds @ up).min()) if arguments.all_frames else None)
+
+    def staged(model: Group) -> Scene:
+        shapes = list(model)
+        if arguments.cut:
+            eye = np.subtract(camera.position, camera.look_at)
+            shapes = [cut_open(shape, arguments.cut, bounds, eye) for shape in shapes]
+        # The sky is named because a model with a lamp in it would otherwise get a black one.
+        return Scene(shapes + [floor] * has_floor, sky=Studio(), up=up, threads=arguments.threads)
+
     options = _options(arguments)
     if frame_count is None:
-        _save(output, [render(scene, camera, **options)], arguments)
+        _save(output, [render(staged(model), camera, **options)], arguments)
         return
 
     models = map(draw, read_all(source))
-    scenes = map(staged, models) if arguments.all_frames else [scene] * frame_count
+    scenes = map(staged, models) if arguments.all_frames else [staged(model)] * frame_count
     step = 360 / frame_count if arguments.turntable else 0
     # A simulation that is still running may have added frames since the survey.
     frames = ((s, camera.orbit(i * step)) for i, s in zip(range(frame_count), scenes, strict=False))
     images = render_frames(frames, **{**options, "progress": False})
     with tqdm(images, total=frame_count, unit="frame", disable=arguments.quiet or None) as bar:
         _save(output, bar, arguments)
+
+
+def _is_solid(model: Group, file_format: Format) -> bool:
+    """Whether the model is an object that would stand on a floor, as molecules and fields do not."""
+    return file_format.has_meshes and any(isinstance(shape, (Mesh, Instances)) for shape in model)
 
 
 def _drawing_options(arguments: Namespace) -> dict[str, Any]:

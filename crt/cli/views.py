@@ -1,12 +1,14 @@
-"""Which way is up, and where to look from."""
+"""Which way is up, and where to cut a model open."""
 
 from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crt.scene.compass import compass_about
-from crt.values.classes import Vec3
+from crt.scene.shapes.shape import Shape
 
 AXES = {
     "x": (1.0, 0.0, 0.0),
@@ -16,15 +18,22 @@ AXES = {
     "-y": (0.0, -1.0, 0.0),
     "-z": (0.0, 0.0, -1.0),
 }
-# As so much of right, up and ahead.
-NAMED_VIEWS = {
-    "front": (0, 0, -1),
-    "back": (0, 0, 1),
-    "left": (-1, 0, 0),
-    "right": (1, 0, 0),
-    "top": (0, 1, 0),
-    "bottom": (0, -1, 0),
-}
+
+
+class Cut(NamedTuple):
+    """One plane of ``--cut``.
+
+    Attributes
+    ----------
+    sign
+        The side to remove: ``"+"``, ``"-"``, or empty for the one that faces the camera.
+    place
+        Where it crosses its axis, or None for the model's middle.
+    """
+
+    sign: str
+    axis: str
+    place: float | None
 
 
 def guess_up(bounds: NDArray[np.float64]) -> str:
@@ -37,8 +46,19 @@ def guess_up(bounds: NDArray[np.float64]) -> str:
     return "z" if (stands_on[2] and is_centered[1]) or is_on_a_map else "y"
 
 
-def view_direction(view: str | tuple[float, ...] | None, up: str) -> tuple[float, ...] | None:
-    """The direction from the model to the camera. None leaves the choice to `Camera.fit`."""
-    if not isinstance(view, str):
-        return view
-    return tuple(NAMED_VIEWS[view] @ np.array(compass_about(Vec3(*AXES[up]))))
+def cut_open(
+    model: Shape, cuts: Sequence[Cut], bounds: NDArray[np.float64], eye: NDArray[np.float64]
+) -> Shape:
+    """Remove what lies beyond all of the cuts. `eye` is the direction toward the camera."""
+    point, normals = bounds.mean(axis=0), []
+    for sign, name, place in cuts:
+        axis = "xyz".index(name)
+        low, high = bounds[:, axis]
+        if place is not None and not low <= place <= high:
+            raise ValueError(
+                f"--cut {name}={place:g} misses the model, whose {name} is {low:g} to {high:g}"
+            )
+        point[axis] = point[axis] if place is None else place
+        is_negative = sign == "-" if sign else eye[axis] < 0
+        normals.append(AXES[f"-{name}" if is_negative else name])
+    return model.clipped(np.tile(point, (len(normals), 1)), normals)

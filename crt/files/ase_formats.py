@@ -21,7 +21,11 @@ _MASS_TOLERANCE, _MASS_SHARE = 0.011, 0.0005
 def read_poscar(source: Source) -> Particles:
     """Read VASP's POSCAR or CONTCAR."""
     with source.open_text() as file:
-        text = file.read()
+        return parse_poscar(file.read())
+
+
+def parse_poscar(text: str) -> Particles:
+    """Parse the text of a POSCAR, with which VASP's grids also start."""
     # Without symbols, ASE would guess from the title or look for other files.
     sixth = "".join(text.split("\n", 6)[5:6]).split()
     if sixth and sixth[0].isdecimal():
@@ -53,6 +57,11 @@ def read_lammps_data(source: Source) -> Particles:
     # ASE lists each atom's partners as "3(1),7(2)", and leaves out a rectangular box's corner.
     partners = enumerate(atoms.arrays.get("bonds", ()))
     pairs = [(row, int(other)) for row, text in partners for other in re.findall(r"(\d+)\(", text)]
+    announced = re.search(r"(?m)^\s*(\d+)\s+bonds\b", text)
+    if announced and len(pairs) < int(announced[1]):
+        raise ValueError(
+            f"the file is cut short: it announces {announced[1]} bonds and has {len(pairs)}"
+        )
     lows = [re.search(rf"(?m)^\s*(\S+)\s+\S+\s+{axis}lo\s+{axis}hi", text) for axis in "xyz"]
     origin = [
         float(low[1]) if low else given for low, given in zip(lows, found.origin, strict=True)

@@ -15,6 +15,7 @@ from typing import Any
 
 from crt.files.ase_formats import read_lammps_data, read_poscar, traj_frames
 from crt.files.cif import cif_frames
+from crt.files.densities import chgcar_frames, cube_frames, has_grid
 from crt.files.gltf import read_gltf
 from crt.files.hoomd import gsd_frames
 from crt.files.lammps import dump_frames
@@ -24,6 +25,7 @@ from crt.files.npy import npy_frames
 from crt.files.obj import read_obj
 from crt.files.pdb import pdb_frames
 from crt.files.ply import read_ply
+from crt.files.scans import mrc_frames, nifti_frames, tiff_frames
 from crt.files.source import Frames, Source
 from crt.files.stl import read_stl
 from crt.files.tables import read_table
@@ -44,6 +46,8 @@ class Format:
         The upright axis, if the format has one.
     names
         A pattern for the usual names of such files, tried if the extension is unknown.
+    view
+        The direction from which such files are best seen, if it is not the usual one.
     """
 
     frames: Callable[[Source], Frames]
@@ -51,6 +55,8 @@ class Format:
     up: str | None = "z"
     is_text: bool = True
     names: str | None = None
+    view: tuple[float, float, float] | None = None
+    has_meshes: bool = False
 
 
 def _still(read: Callable[[Source], Any]) -> Callable[[Source], Frames]:
@@ -58,10 +64,10 @@ def _still(read: Callable[[Source], Any]) -> Callable[[Source], Frames]:
 
 
 FORMATS = {
-    "obj": Format(_still(read_obj), ".obj", None),
-    "ply": Format(_still(read_ply), ".ply", None, is_text=False),
-    "stl": Format(_still(read_stl), ".stl", is_text=False),
-    "gltf": Format(_still(read_gltf), ".gltf .glb", "y", is_text=False),
+    "obj": Format(_still(read_obj), ".obj", None, has_meshes=True),
+    "ply": Format(_still(read_ply), ".ply", None, is_text=False, has_meshes=True),
+    "stl": Format(_still(read_stl), ".stl", is_text=False, has_meshes=True),
+    "gltf": Format(_still(read_gltf), ".gltf .glb", "y", is_text=False, has_meshes=True),
     "npy": Format(npy_frames, ".npy", is_text=False),
     "las": Format(_still(read_las), ".las .laz", is_text=False),
     "table": Format(_still(read_table), ".csv .tsv .txt .pts .asc .dat"),
@@ -81,6 +87,13 @@ FORMATS = {
     "xtc": Format(partial(file_frames, "XTC"), ".xtc", is_text=False),
     "trr": Format(partial(file_frames, "TRR"), ".trr", is_text=False),
     "psf": Format(partial(file_frames, "PSF"), ".psf"),
+    "cube": Format(cube_frames, ".cube .cub"),
+    "chgcar": Format(
+        chgcar_frames, ".chgcar", names=r"chg\b.*|.*(chgcar|parchg|aeccar|locpot|elfcar).*"
+    ),
+    "mrc": Format(mrc_frames, ".mrc .map .ccp4 .rec", is_text=False),
+    "nifti": Format(nifti_frames, ".nii", is_text=False, view=(-0.55, 1, 0.45)),
+    "tiff": Format(tiff_frames, ".tif .tiff", is_text=False),
 }
 SUFFIXES = {suffix: name for name, found in FORMATS.items() for suffix in found.suffixes.split()}
 
@@ -117,8 +130,10 @@ def _recognized(source: Source, start: str) -> str:
         return "lammps-dump"
     if re.search(r"(?m)^\s*\d+\s+atoms\b(?s:.*)\bxlo\s+xhi\b", start):
         return "lammps-data"
-    if source.suffix in SUFFIXES:
+    if source.suffix in SUFFIXES and source.suffix != ".vasp":
         return SUFFIXES[source.suffix]
+    if source.suffix == ".vasp":  # People name both structures and grids so, for VESTA.
+        return "chgcar" if has_grid(source) else "poscar"
     for name, candidate in FORMATS.items():
         if candidate.names and re.fullmatch(candidate.names, source.name.name.lower()):
             return name

@@ -10,6 +10,7 @@ import numpy as np
 from crt.chemistry.coloring import scaled_column
 from crt.chemistry.particles import Particles
 from crt.chemistry.styles import STYLES
+from crt.files.grid import Grid
 from crt.files.reading import PathLike, read_all, read_one, source_of
 from crt.files.source import Source
 from crt.scene.checks.arguments import choice
@@ -26,15 +27,15 @@ def load(
     columns: str | Sequence[str] | None = None,
     **how: Any,
 ) -> Group:
-    """Read a mesh, point cloud, molecule or simulation, and draw it.
+    """Read a mesh, point cloud, molecule, simulation or grid, and draw it.
 
     Parameters
     ----------
     path, frame, format, topology, columns
         As for `read`, whose errors this raises too.
     **how
-        The arguments of `Particles.draw`, such as `style` and `color_by`. A mesh takes only
-        `color` and `material`.
+        The arguments of `Particles.draw`, such as `style` and `color_by`, or of `Grid.draw`. A
+        mesh takes only `color` and `material`.
 
     Returns
     -------
@@ -74,16 +75,20 @@ def load_frames(
 
 def drawn(source: Source, data: Any, how: dict[str, Any]) -> Group:
     """Draw what a reader gave."""
+    if isinstance(data, Group):
+        kind, unused = "a mesh, which takes", set(how) - {"style", "color", "material"}
+    elif isinstance(data, Grid):
+        kind, unused = "a grid, which takes", set(how) & {"color_by", "bonds"}
+    else:
+        kind, unused = "atoms or points, which take", set(how) & {"level", "mode", "log"}
+    if unused:
+        raise ValueError(f"{source.path}: this is {kind} no {', '.join(sorted(unused))}")
     if not isinstance(data, Group):
         with source.blamed(TypeError):
             group: Group = data.draw(**how)
         return group
     # One call can then load any file with a style that suits the molecules among them.
     choice("style", how.get("style") or "points", STYLES)
-    if unused := set(how) - {"style", "color", "material"}:
-        raise ValueError(
-            f"{source.path}: this is a mesh, which takes no {', '.join(sorted(unused))}"
-        )
     if how.get("color") is None and how.get("material") is None:
         return data
     return Group(data, how.get("material"), color=how.get("color"))

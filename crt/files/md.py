@@ -69,10 +69,13 @@ def gro_frames(source: Source) -> Frames:
                 first[:] = [frame]
             return frame.replaced(columns={**first[0].columns, **frame.columns})
 
+        box = ""
         while (title := lines.take()) and ((line := lines.take_filled()) or title.strip()):
             count = lines.count_in(line)
-            rows, box = lines.take_rows(count), lines.take_filled()
-            if len(box.split()) not in (3, 9):
+            rows, previous, box = lines.take_rows(count), box, lines.take_filled()
+            # The format has fixed widths, so a box that is whole is as long as the one before.
+            is_cut = not box.endswith("\n") and len(box) < len(previous.rstrip())
+            if is_cut or len(box.split()) not in (3, 9):
                 raise CutShortError(f"the file is cut short: line {lines.number} is not a box")
             yield partial(parse, count, rows, box)
 

@@ -1,4 +1,4 @@
-"""Points in NumPy's ``.npy`` files."""
+"""Points and grids in NumPy's ``.npy`` files."""
 
 from __future__ import annotations
 
@@ -10,12 +10,16 @@ from numpy.typing import NDArray
 
 from crt.chemistry.particles import Particles
 from crt.files.clouds import cloud, unnamed_color
+from crt.files.grid import Grid
 from crt.files.headers import color_names, position_names, unique_names
 from crt.files.source import Frames, Source
 
 
 def npy_frames(source: Source) -> Frames:
-    """Give a table or an array of records as one frame, and ``(frames, N, 3)`` as several."""
+    """Give a table or an array of records as one frame, and ``(frames, N, 3)`` as several.
+
+    Any other 3-D array is a grid.
+    """
     # Mapping checks the header against the file's length and cannot unpickle.
     try:
         array = np.lib.format.open_memmap(source.plain_path(), mode="r")
@@ -26,10 +30,12 @@ def npy_frames(source: Source) -> Frames:
         yield partial(_points, source, array)
     elif is_numeric and array.ndim == 3 and array.shape[2] == 3:
         yield from (partial(_points, source, frame) for frame in array)
+    elif array.dtype.kind in "biuf" and array.ndim == 3:
+        yield partial(Grid, array)
     else:
         raise ValueError(
-            "expected rows of x y z and other columns, frames of shape (frames, N, 3), or fields "
-            f"x, y and z, but found {array.dtype} of shape {array.shape}"
+            "expected rows of x y z and other columns, frames of shape (frames, N, 3), fields x, "
+            f"y and z, or a 3-D grid, but found {array.dtype} of shape {array.shape}"
         )
 
 

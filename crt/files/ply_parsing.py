@@ -92,7 +92,9 @@ def _parse_header(lines: list[str]) -> tuple[str, list[tuple[str, Any, Any]]]:
             raise ValueError(f"the header line {line[:60]!r} is not PLY")
     if not encoding:
         raise ValueError("the header has no 'format' line")
-    return encoding, [element for element in layout if element[1] and element[2]]
+    if bare := [name for name, count, properties in layout if count and not properties]:
+        raise ValueError(f"the header gives no property for the rows of {bare[0]!r}")
+    return encoding, [element for element in layout if element[1]]
 
 
 def _binary_element(

@@ -28,7 +28,7 @@ def read(
     topology: PathLike | Particles | None = None,
     columns: str | Sequence[str] | None = None,
 ) -> Any:
-    """Read a file's data: atoms, particles or points with all their columns, or a mesh.
+    """Read a file's data: atoms, particles or points with all their columns, a grid or a mesh.
 
     Reading uses no network, unpickles nothing, runs nothing, and writes nothing beside the file.
 
@@ -49,8 +49,8 @@ def read(
 
     Returns
     -------
-    Particles or Group
-        A `Group` for a mesh. Both are in the file's own coordinates, with atoms in ångströms.
+    Particles, Grid or Group
+        A `Group` for a mesh. All are in the file's own coordinates, with atoms in ångströms.
 
     Raises
     ------
@@ -81,7 +81,7 @@ def read_frames(
 
     Returns
     -------
-    iterator of Particles or Group
+    iterator of Particles, Grid or Group
     """
     return read_all(source_of(path, format, topology, columns))
 
@@ -95,7 +95,7 @@ def source_of(path: Any, format: Any, topology: Any, columns: Any) -> Source:
         source.topology = read_one(described, 0, is_topology=True)
         source.companions.add(described.path)
         if not isinstance(source.topology, Particles):
-            raise ValueError(f"{described.path}: a topology must hold atoms, but this is a mesh")
+            raise ValueError(f"{described.path}: a topology must hold atoms, and this has none")
     return source
 
 

@@ -90,7 +90,8 @@ class Layout:
         columns = []
         for kind, texts in zip(self.kinds, zip(*rows, strict=True), strict=True):
             values = [np.nan if text.lower() in _MISSING else _number(text) for text in texts]
-            columns.append(np.array(texts if kind is object or None in values else values))
+            is_text = kind is object or None in values
+            columns.append(_text(np.array(texts, object)) if is_text else np.array(values))
         return columns
 
     def _row(self, number: int, line: str) -> list[str]:

@@ -30,6 +30,7 @@ _LINES_SAMPLED = 200
 _CHARACTERS_PER_BLOCK = 1 << 18
 _MAX_LINES_IN_A_CELL = 100
 _QUOTED_CELL = re.compile(r'(?<![^,;\t|\n ])"(?:[^"]|"")*"(?![^,;\t|\n ])')
+_TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 _PTS_NAMES = {4: "x y z intensity", 7: "x y z intensity r g b"}
 
 
@@ -55,6 +56,7 @@ def read_table(source: Source) -> Particles:
         columns = dict(zip(names, layout.parse(_with_decimal_points(body, layout)), strict=True))
 
     _check_announced_count(above, len(columns[axes[0]]))
+    _drop_totals(source, columns)
     _tidy(columns, axes, rows)
     numeric = [name for name in numeric if columns[name].dtype.kind != "U"]
     rgb = headers.color_names(numeric) if is_named else unnamed_color(columns, numeric)
@@ -201,6 +203,16 @@ def _check_announced_count(above: list[str], count: int) -> None:
             f"the file is cut short: its first line announces {int(above[0])} points "
             f"and it has {count}"
         )
+
+
+def _drop_totals(source: Source, columns: Named) -> None:
+    """Leave out a spreadsheet's last row of sums or means, which is no point."""
+    labels = [
+        values[-1] for values in columns.values() if values.dtype.kind == "U" and values[1:].size
+    ]
+    if label := next(filter(_TOTAL.fullmatch, labels), None):
+        source.warn(f"the last row is left out, as it is labelled {str(label)!r}")
+        columns.update({name: values[:-1] for name, values in columns.items()})
 
 
 def _tidy(columns: Named, axes: list[str], rows: list[list[str]]) -> None:

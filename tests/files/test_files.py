@@ -1,5 +1,6 @@
 """What every format shares, and the helpers of the other test_files modules."""
 
+import errno
 import subprocess
 import sys
 
@@ -56,9 +57,12 @@ def test_an_unknown_extension_lists_the_known_ones(tmp_path):
 
 
 def test_a_missing_file_or_a_url_is_not_found(tmp_path):
-    for path in (tmp_path / "absent.ply", "file:///absent.ply"):
-        with pytest.raises(FileNotFoundError):
-            crt.load(path)
+    with pytest.raises(FileNotFoundError):
+        crt.load(tmp_path / "absent.ply")
+    # Windows calls a name with a colon invalid, and other systems call it absent.
+    with pytest.raises(OSError) as raised:
+        crt.load(write(tmp_path, "present.csv", "1,2,3\n").as_uri())
+    assert raised.value.errno in (errno.ENOENT, errno.EINVAL)
 
 
 def test_a_folder_is_refused(tmp_path):

@@ -1,0 +1,241 @@
+"""`Grid`: a field sampled on a regular grid, with its place in space."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from crt.chemistry.cell import Reals
+from crt.chemistry.particles import Particles
+from crt.scene.checks import arrays
+from crt.scene.checks.arguments import flag, whole
+from crt.scene.checks.frozen import Frozen, freeze
+from crt.scene.shapes.glyphs import Wireframe
+from crt.scene.shapes.group import Group
+from crt.scene.shapes.shape import Shape
+
+MAX_NODES = 2**32
+# The colours of the surfaces at positive and at negative levels.
+_LOBE_COLORS = ("#f2b632", "#2f9fd0")
+# An orbital's lobes hold this share of its electron.
+_ENCLOSED_SHARE = 0.8
+# A field has two signs if the rarer one makes up this share of the sum of its magnitudes.
+_RARER_SIGN_SHARE = 0.02
+_NODES_SAMPLED = 2_000_000
+
+
+class Grid(Frozen):
+    """A field on a regular grid, such as a scan, a density or an orbital.
+
+    `crt.read` gives one for a file. ``values[i, j, k]`` is the field at the node
+    ``origin + (i, j, k) * spacing``.
+
+    Parameters
+    ----------
+    values : (I, J, K) array_like
+        Real numbers, kept in their own type. NaN is empty space.
+    spacing : float, (3,) or (3, 3) array_like
+        The steps between nodes. The rows of a matrix are the steps along i, j and k.
+    origin : float or (3,) array_like
+        The place of ``values[0, 0, 0]``.
+    atoms : Particles, optional
+        The atoms that `draw` shows with the field.
+    periodic : bool
+        Whether the node after the last is the first again, as in a crystal's cell.
+    unit : str, optional
+        The unit of length, such as ``"mm"``. It is for information, and converts nothing.
+    label : str, optional
+        What the values are. It titles a colour bar.
+
+    Attributes
+    ----------
+    values, spacing, origin, atoms, periodic, unit, label
+        As given, with arrays as read-only copies. `spacing` is three numbers if the steps run
+        along +x, +y and +z, and otherwise a matrix.
+    """
+
+    _shown = ("values", "spacing", "origin", "unit", "atoms")
+    values: NDArray[Any]
+    spacing: Reals
+    origin: Reals
+    atoms: Particles | None
+    periodic: bool
+    unit: str | None
+    label: str | None
+
+    def __init__(
+        self,
+        values: ArrayLike,
+        spacing: ArrayLike = 1,
+        origin: ArrayLike = 0,
+        *,
+        atoms: Particles | None = None,
+        periodic: bool = False,
+        unit: str | None = None,
+        label: str | None = None,
+    ) -> None:
+        field = arrays.numeric("values", values)
+        check_shape(field.shape)
+        if not (atoms is None or isinstance(atoms, Particles)):
+            raise TypeError(f"atoms must be crt.Particles, not {type(atoms).__name__}")
+        corner = arrays.doubles("origin", origin)
+        if corner.shape not in ((), (3,)) or not np.isfinite(corner).all():
+            raise ValueError(f"origin must be one finite number or three, not {origin!r:.80}")
+        self._set(
+            spacing=freeze(_checked_spacing(spacing)),
+            origin=freeze(np.full(3, corner)),
+            atoms=atoms,
+            periodic=flag("periodic", periodic),
+            unit=unit,
+            label=label,
+            values=freeze(np.array(field, field.dtype.newbyteorder("="))),
+        )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._set(**{name: freeze(value) for name, value in state.items()})
+
+    @property
+    def cell(self) -> Reals:
+        """The edges of the box that the field fills, as rows. They run from `origin`."""
+        steps = np.diag(self.spacing) if self.spacing.ndim == 1 else self.spacing
+        return np.asarray(steps * (np.array(self.values.shape)[:, None] - (not self.periodic)))
+
+    def repeat(self, counts: ArrayLike) -> Grid:
+        """Make a supercell of a periodic grid, with `counts` cells along each edge."""
+        if not self.periodic:
+            raise ValueError("this grid is not periodic, so it has no cell to repeat")
+        if np.shape(counts) not in ((), (3,)):
+            raise ValueError(f"counts must be one whole number or three, not {counts!r:.80}")
+        copies = [whole("counts", n, 1, MAX_NODES) for n in np.broadcast_to(counts, 3)]
+        check_shape([n * size for n, size in zip(copies, self.values.shape, strict=True)])
+        atoms = self.atoms and self.atoms.replaced(cell=self.cell).repeat(copies)
+        return self._replace(values=freeze(np.tile(self.values, copies)), atoms=atoms)
+
+    def volume(self, **options: Any) -> Volume:
+        """The field as a `Volume`, which takes the `options`."""
+        from crt.scene.shapes.volume import Volume
+
+        return Volume(self._closed(), self.spacing, self.origin, **{"label": self.label, **options})
+
+    def isosurface(
+        self, level: float | None = None, material: Any = None, **options: Any
+    ) -> Isosurface:
+        """The surface where the field equals `level`. The arguments are those of `Isosurface`."""
+        from crt.scene.shapes.isosurface import Isosurface
+
+        return Isosurface(self._closed(), level, self.spacing, self.origin, material, **options)
+
+    def draw(
+        self,
+        style: str | None = None,
+        *,
+        level: float | Sequence[float] | None = None,
+        color: Any = None,
+        material: Any = None,
+        radius: Any = None,
+        cell: bool = False,
+        **volume: Any,
+    ) -> Group:
+        """Draw an orbital's two lobes, or else a volume, with the atoms if there are any.
+
+        An orbital is a field that has atoms and takes both signs. By default its lobes hold 80%
+        of the sum of its squares.
+
+        Parameters
+        ----------
+        style, radius : optional
+            For the atoms, as in `Particles.draw`.
+        level : float or sequence of float, optional
+            Draw isosurfaces at these values. For an orbital, one number stands for both signs.
+        color, material : optional
+            For the isosurfaces. By default, positive levels are gold and negative ones blue.
+        cell : bool
+            Whether to draw the edges of the grid.
+        **volume
+            Arguments of `Volume`, such as `mode` and `colormap`. Any of them asks for a volume,
+            also of an orbital or beside the isosurfaces.
+
+        Returns
+        -------
+        Group
+            The isosurfaces, the volume, the atoms' shapes and the edges, in that order.
+        """
+        is_styled = color is not None or material is not None
+        shapes: list[Any] = []
+        if level is not None or is_styled or (not volume and self._is_orbital()):
+            shapes += [self._lobe(value, color, material) for value in self._levels(level)]
+        if volume or not shapes:
+            shapes.append(self.volume(**volume))
+        if self.atoms:
+            shapes += self.atoms.draw(style, radius=radius)
+        if flag("cell", cell):
+            shift = np.eye(4)
+            shift[:3, 3] = self.origin
+            shapes.append(Wireframe(self.cell).transformed(shift))
+        return Group(shapes)
+
+    def _closed(self) -> NDArray[Any]:
+        """The values, with the nodes on the far faces of a periodic cell."""
+        return np.pad(self.values, (0, 1), "wrap") if self.periodic else self.values
+
+    def _sample(self) -> Reals:
+        step = math.ceil((self.values.size / _NODES_SAMPLED) ** (1 / 3))
+        sample = self.values[::step, ::step, ::step]
+        return np.asarray(sample[np.isfinite(sample)], np.float64)
+
+    def _is_orbital(self) -> bool:
+        if not self.atoms:
+            return False
+        sample = self._sample()
+        return bool(abs(sample.sum()) < (1 - 2 * _RARER_SIGN_SHARE) * np.abs(sample).sum())
+
+    def _levels(self, level: Any) -> list[float | None]:
+        """The levels to draw. None leaves the choice to `Isosurface`."""
+        if np.ndim(level) or not self._is_orbital():
+            return list(np.ravel(level))
+        if level is None:
+            sizes = np.sort(np.abs(self._sample()))[::-1]
+            enclosed = np.cumsum((sizes / sizes[0]) ** 2)
+            level = sizes[np.searchsorted(enclosed, _ENCLOSED_SHARE * enclosed[-1])]
+        low, high = np.nanmin(self.values), np.nanmax(self.values)
+        return [value for value in dict.fromkeys([level, -level]) if low < value < high] or [level]
+
+    def _lobe(self, level: float | None, color: Any, material: Any) -> Shape:
+        is_negative = level is not None and bool(level < 0) and self._is_orbital()
+        if color is None and material is None:
+            color = _LOBE_COLORS[is_negative]
+        values = self._closed()
+        if is_negative:  # Negated, the lobe is the inside, and so it faces outward and is capped.
+            values, level = -values, level and -level
+        from crt.scene.shapes.isosurface import Isosurface
+
+        return Isosurface(
+            values, level, self.spacing, self.origin, material, color=color, closed=True
+        )
+
+
+def check_shape(shape: Sequence[int]) -> None:
+    """Refuse a shape that is no grid's. Readers call this before they trust a header's size."""
+    if len(shape) != 3 or min(shape) < 2:
+        raise ValueError(
+            f"a grid needs three axes of at least 2 values each, but the shape is {tuple(shape)}"
+        )
+    if math.prod(map(int, shape)) > MAX_NODES:
+        raise ValueError(f"a grid may have {MAX_NODES:,} values, but the shape is {tuple(shape)}")
+
+
+def _checked_spacing(spacing: ArrayLike) -> Reals:
+    steps = arrays.doubles("spacing", spacing)
+    if steps.shape in ((), (3,)):
+        steps = np.diag(np.full(3, steps))
+    if steps.shape != (3, 3) or not np.isfinite(steps).all() or np.linalg.slogdet(steps)[0] == 0:
+        raise ValueError(
+            "spacing must be one finite number other than 0, three, or three steps that span "
+            f"space, not {np.asarray(spacing).tolist()!r:.120}"
+        )
+    is_upright = np.count_nonzero(steps) == 3 and (steps.diagonal() > 0).all()
+    return steps.diagonal().copy() if is_upright else steps.copy()
