@@ -32,8 +32,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         _say("error", f"{error.filename}: {error.strerror}" if error.filename else error)
     except (ValueError, TypeError, ImportError, RuntimeError) as error:
         _say("error", error)
-    except MemoryError:
-        _say("error", "out of memory; try a smaller --size or model")
+    except MemoryError as error:
+        _say("error", f"out of memory; try a smaller --size or model. {error}".strip())
     except KeyboardInterrupt:
         print("crt: interrupted", file=sys.stderr)
         return _INTERRUPTED

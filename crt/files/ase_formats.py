@@ -46,6 +46,9 @@ def read_lammps_data(source: Source) -> Particles:
         text = file.read()
     if not re.search(r"(?m)^\s*Atoms\b", text):
         raise ValueError("the file is cut short or not LAMMPS data: it has no 'Atoms' section")
+    # ASE allocates for as many atoms as the header announces.
+    if (count := re.search(r"(?m)^\s*(\d+)\s+atoms\b", text)) and int(count[1]) > text.count("\n"):
+        raise ValueError(f"the file is cut short: it announces {count[1]} atoms")
     read = require("ase.io.lammpsdata", "ase").read_lammps_data
     atoms = read(io.StringIO(text), read_image_flags=False)
     found = Particles.from_ase(atoms)

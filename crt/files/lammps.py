@@ -88,9 +88,19 @@ def _sort_by_id(columns: Named) -> None:
     """Parallel runs write atoms in any order. Sorting keeps a row the same atom in every frame."""
     ids = columns["id"]
     if not (ids[1:] >= ids[:-1]).all():
-        order = np.argsort(ids)
+        order = _sorting_order(ids)
         for name, values in columns.items():
             columns[name] = values.take(order)
+
+
+def _sorting_order(ids: NDArray[Any]) -> NDArray[np.integer[Any]]:
+    """Ids nearly always run from 1 to their count, and then each says where its row goes."""
+    if ids.dtype.kind == "i" and ids.min() == 1 and ids.max() == len(ids):
+        order = np.full(len(ids) + 1, -1, np.int32)
+        order[ids] = np.arange(len(ids), dtype=np.int32)
+        if order[1:].min() == 0:
+            return order[1:].astype(np.intp)
+    return np.argsort(ids)
 
 
 def _position_names(names: list[str]) -> list[str]:

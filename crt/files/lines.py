@@ -7,7 +7,10 @@ from collections import deque
 from collections.abc import Iterator
 from typing import TextIO
 
-from crt.files.rows import Block
+import numpy as np
+from numpy.typing import NDArray
+
+from crt.files.rows import CHARACTERS_PER_BLOCK, Block
 from crt.files.source import CutShortError
 
 _LINES_PER_BLOCK = 8192
@@ -60,6 +63,14 @@ class Lines:
     def take_rows(self, count: int, width: int = 0) -> Rows:
         """Take `count` rows of at least `width` cells. Memory follows the file, not `count`."""
         rows, missing, lines = Rows(), count, [""]
+        # A row has at least two characters, so reading `missing` of them stops short of the last.
+        while missing > 4 * _LINES_PER_BLOCK and (
+            block := self.text.read(min(missing, CHARACTERS_PER_BLOCK)) + self.text.readline()
+        ):
+            rows.blocks.append((self.number + 1, block))
+            is_filled = _filled_lines(block)
+            self.number += len(is_filled)
+            missing -= int(np.count_nonzero(is_filled))
         while missing:
             lines = list(itertools.islice(self.text, min(missing, _LINES_PER_BLOCK)))
             if not lines:
@@ -80,6 +91,15 @@ class Lines:
             f"line {self.number} follows a frame that announces only {count} atoms; "
             "correct the count or remove the line"
         )
+
+
+def _filled_lines(block: str) -> NDArray[np.bool_]:
+    """Whether each line has more than blanks. This is quicker than making a string of each."""
+    codes = np.frombuffer(block.encode(), np.uint8)
+    starts = np.append(0, np.flatnonzero(codes[:-1] == ord("\n")) + 1)
+    if (codes[starts] > ord(" ")).all():
+        return np.ones(len(starts), bool)
+    return np.asarray(np.maximum.reduceat(codes, starts) > ord(" "))
 
 
 def _ends_early(lines: list[str], width: int) -> bool:

@@ -7,7 +7,8 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 
@@ -34,8 +35,11 @@ def _chemfiles() -> Iterator[Any]:
 
 def file_frames(name: str, source: Source) -> Frames:
     """Give the frames of a file that chemfiles seeks in. `name` is its name for the format."""
+    path = source.plain_path()
+    if name == "DCD":
+        _check_dcd_title(path)
     with _chemfiles() as chemfiles:
-        trajectory = chemfiles.Trajectory(str(source.plain_path()), "r", name)
+        trajectory = chemfiles.Trajectory(str(path), "r", name)
         source.resources.callback(trajectory.close)
         count = trajectory.nsteps
 
@@ -52,6 +56,20 @@ def file_frames(name: str, source: Source) -> Frames:
     except ValueError as error:
         raise CutShortError(str(error)) from None
     yield lambda: last
+
+
+def _check_dcd_title(path: Path) -> None:
+    """chemfiles believes the title's length and count of lines, and would crash."""
+    with path.open("rb") as file:
+        start = file.read(128)
+    # Each record lies between two copies of its length. The first has 84 bytes.
+    width = 4 if start[4:8] == b"CORD" else 8
+    order: Literal["little", "big"] = "little" if start[0] else "big"
+    title = 84 + 3 * width
+    length = int.from_bytes(start[title - width : title], order)
+    line_count = int.from_bytes(start[title : title + 4], order)
+    if title + max(length, 80 * line_count) > path.stat().st_size:
+        raise ValueError("the file is cut short or not DCD: its title does not fit in it")
 
 
 def gro_frames(source: Source) -> Frames:
@@ -99,6 +117,8 @@ def mol2_frames(source: Source) -> Frames:
     start = "@<TRIPOS>MOLECULE"
     for lines in _records(source, lambda line: line.startswith(start)):
         if lines[0].startswith(start):
+            if not "".join(lines[2:3]).strip():  # chemfiles would crash.
+                raise CutShortError("the file is cut short: a molecule has no number of atoms")
             yield partial(_parse_text, source, "MOL2", "".join(lines) + "\n")
 
 

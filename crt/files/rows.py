@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 Block = tuple[int, str]
 Columns = list[NDArray[Any]]
 
+CHARACTERS_PER_BLOCK = 1 << 18
 # This stands for a line break within a quoted cell, so that a row is always one line.
 BREAK_IN_CELL = "\u2028"
 # A spreadsheet's #N/A or #DIV/0! is a bad cell, not a comment.

@@ -148,7 +148,9 @@ class Source:
         except unchanged:
             raise
         except MemoryError as error:
-            raise MemoryError(f"{self.path}: there is not enough memory to read it") from error
+            raise MemoryError(
+                f"{self.path}: there is not enough memory to read it, or it is damaged"
+            ) from error
         except (ValueError, FileNotFoundError) as error:
             raise ValueError(f"{self.path}: {error}") from error
         except BaseException as error:

@@ -17,6 +17,7 @@ from crt.files.clouds import cloud, in_metres, unnamed_color
 from crt.files.dialect import find_delimiter, first_row, looks_numeric
 from crt.files.rows import (
     BREAK_IN_CELL,
+    CHARACTERS_PER_BLOCK,
     Block,
     Layout,
     cells,
@@ -27,7 +28,6 @@ from crt.files.rows import (
 from crt.files.source import Source
 
 _LINES_SAMPLED = 200
-_CHARACTERS_PER_BLOCK = 1 << 18
 _MAX_LINES_IN_A_CELL = 100
 _QUOTED_CELL = re.compile(r'(?<![^,;\t|\n ])"(?:[^"]|"")*"(?![^,;\t|\n ])')
 _TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
@@ -67,7 +67,7 @@ def read_table(source: Source) -> Particles:
 def _blocks(text: TextIO) -> Iterator[Block]:
     """Whole rows, a block at a time, with each on one line even if a quoted cell has several."""
     number = 1
-    while block := text.read(_CHARACTERS_PER_BLOCK) + text.readline():
+    while block := text.read(CHARACTERS_PER_BLOCK) + text.readline():
         has_quotes = '"' in block
         for _ in range(_MAX_LINES_IN_A_CELL):
             if not has_quotes or block.count('"') % 2 == 0:

@@ -254,3 +254,9 @@ def test_las_keeps_its_dimensions_and_turns_degrees_into_metres(tmp_path):
     np.testing.assert_allclose(np.ptp(p.positions, axis=0), (55.8, 111.412, 5), 1e-4)
     assert p["intensity"].tolist() == [5, 6, 7]
     assert list(p.draw(color_by="classification").legend) == ["2", "6"]
+
+
+def test_a_row_of_totals_is_no_point(tmp_path):
+    path = write(tmp_path, "a.csv", "id,x,y,z\n1,0.5,1,2\n2,1.5,3,4\nTotal,2,4,6\n")
+    with pytest.warns(UserWarning, match="'Total'"):
+        assert crt.read(path)["x"].tolist() == [0.5, 1.5]

@@ -89,10 +89,14 @@ def test_a_run_cut_anywhere_gives_its_whole_frames(tmp_path, name, frame):
 
 
 def test_a_long_frame_names_the_line_of_a_bad_cell(tmp_path):
-    rows = [f"{n} 0 0 {n}" for n in range(20000)]
+    rows = [f"{n} 0 0 {n}" for n in range(50000)]
+    rows[9] = f" \n\n {rows[9]}"
     assert crt.read(write(tmp_path, "a.dump", dump("id x y z", rows[::-1])))["z"][17000] == 17000
+    for ids in ([3, 1, 2], [3, 1, 1], [9, 1, 4]):
+        text = dump("id x y z", [f"{n} 0 0 {n}" for n in ids])
+        assert crt.read(write(tmp_path, "a.dump", text))["z"].tolist() == sorted(ids)
     rows[17000] = "5 0 oops 0"
-    assert_refused(write(tmp_path, "a.dump", dump("id x y z", rows)), "line 17010, column 3")
+    assert_refused(write(tmp_path, "a.dump", dump("id x y z", rows)), "line 17012, column 3")
 
 
 def test_frames_share_a_palette_a_radius_and_a_colour_range(tmp_path):
@@ -241,3 +245,9 @@ def test_ase_formats(tmp_path, name):
 
 def test_a_pickled_trajectory_is_refused(tmp_path):
     assert_refused(write(tmp_path, "a.traj", b"PickleTrajectory" + pickle.dumps({})), "pickled")
+
+
+def test_the_damage_that_crashes_chemfiles_is_refused_first(tmp_path):
+    assert_refused(write(tmp_path, "a.mol2", "@<TRIPOS>MOLECULE\nname\n\n"), "cut short")
+    data = write_with_chemfiles(tmp_path / "a.dcd").read_bytes()
+    assert_refused(write(tmp_path, "a.dcd", data[:99] + b"\x4c" + data[100:]), "title")
