@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from crt.chemistry.cell import cell_from_parameters
-from crt.chemistry.drawing import renumbered
+from crt.chemistry.graphs import renumbered
 from crt.chemistry.elements import atomic_numbers
 from crt.chemistry.naming import elements_in_residues
 
@@ -68,7 +68,7 @@ def mdanalysis_arguments(group: Any) -> dict[str, Any]:
     }
     numbers = atomic_numbers(atoms.elements) if hasattr(atoms, "elements") else None
     if {"name", "residue"} <= set(found):
-        numbers = elements_in_residues(found["name"], found["residue"], numbers)
+        numbers = elements_in_residues(found["name"], found["residue"], numbers, atoms.positions)
     if numbers is not None and (numbers > 0).any():
         found["element"] = np.maximum(numbers, 0)
     if hasattr(atoms, "bonds") and len(atoms.bonds):

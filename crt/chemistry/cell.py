@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crt.chemistry.bonds import Indices
+from crt.chemistry.graphs import Indices
 
 Reals = NDArray[np.float64]
 
 # In fractions of an edge. Files round 1/3 to four or five places.
 ON_A_FACE = 1e-4
+# A cell far thinner than a bond would need more periodic images than this.
+_MAX_IMAGES_ALONG_AN_EDGE = 20
 
 
 def cell_from_parameters(lengths: Any, degrees: Any) -> Reals:
@@ -36,13 +38,37 @@ def crossings(positions: NDArray[Any], pairs: Indices, cell: Reals) -> Indices:
     return np.rint(fractions(positions[pairs[:, 1]] - positions[pairs[:, 0]], cell)).astype(np.intp)
 
 
-def face_copies(positions: NDArray[Any], cell: Reals, origin: Reals) -> tuple[Indices, Reals]:
-    """The rows of the atoms on a face, edge or corner, and their places on the opposite ones."""
-    places = fractions(positions - origin, cell)
-    steps = (np.abs(places) < ON_A_FACE).astype(int) - (np.abs(places - 1) < ON_A_FACE)
-    steps *= cell.any(axis=1)
-    rows, copies = [], []
-    for axes in list(itertools.product((False, True), repeat=3))[1:]:
-        rows.append(np.flatnonzero(steps[:, axes].all(axis=1)))
-        copies.append(positions[rows[-1]] + (steps[rows[-1]] * axes) @ cell)
-    return np.concatenate(rows), np.concatenate(copies)
+def home_cells(places: Reals) -> Indices:
+    """The cell that holds each of these fractional places. A far face belongs to the next cell."""
+    return np.floor(places + ON_A_FACE).astype(np.intp)
+
+
+def face_copies(places: Reals, cell: Reals) -> tuple[Indices, Indices]:
+    """The rows of the fractional places on a near face, and the steps to the opposite faces."""
+    is_on_face = (places < ON_A_FACE) & cell.any(axis=1)
+    steps = np.array(list(itertools.product((0, 1), repeat=3))[1:])
+    candidates = np.flatnonzero(is_on_face.any(axis=1))
+    step, row = np.nonzero((is_on_face[candidates] >= steps[:, None]).all(axis=2))
+    return candidates[row], steps[step]
+
+
+def images_within(places: Reals, cell: Reals, reach: float) -> tuple[Indices, Indices]:
+    """The row and the cell of each periodic image within `reach` of the home cell.
+
+    `places` are fractional. Each row's image in the home cell comes first, in order.
+    """
+    rows, cells = np.arange(len(places)), -home_cells(places)
+    margins = reach * np.linalg.norm(np.linalg.pinv(cell), axis=0)
+    if margins.max() > _MAX_IMAGES_ALONG_AN_EDGE:
+        raise ValueError(
+            f"the cell is {reach / margins.max():.2g} thick, too thin to find bonds of up to "
+            f"{reach:.2g} across it; give it in ångströms, or pass bonds=[]"
+        )
+    for axis in np.flatnonzero(cell.any(axis=1)):
+        limit = int(margins[axis]) + 1
+        steps = np.array([0, *range(1, limit + 1), *range(-limit, 0)])
+        moved = places[rows, axis] + cells[:, axis] + steps[:, None]
+        step, image = np.nonzero(np.abs(moved - 0.5) <= 0.5 + margins[axis] + ON_A_FACE)
+        rows, cells = rows[image], cells[image]
+        cells[:, axis] += steps[step]
+    return rows, cells

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import colorsys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crt.chemistry.elements import COLORS, UNKNOWN, atomic_numbers, categories
+from crt.chemistry.secondary import NAMES, secondary_structure
+from crt.scene.checks.arguments import choice
 from crt.scene.materials.color import linear, to_linear
 from crt.scene.materials.colormaps import colormap
 from crt.scene.materials.textures import Checker, ImageTexture
@@ -30,12 +32,74 @@ _FIRST_COLORS = bytes.fromhex(
     "3f7fd0 f0923a 4fae5a d9484a 9670c8 e8cc45 3fbcc4 e888bc 96664c 909090"
 )
 _GOLDEN_RATIO = 0.618034
+_STRUCTURE_COLORS = {"helix": (217, 72, 74), "sheet": (240, 196, 60), "loop": (170, 176, 184)}
+# From the N terminus to the C terminus, as is the custom.
+_RAINBOW = ("#3b55c4", "#2f9be0", "#35c2a8", "#74c947", "#f0d038", "#f59232", "#dc3c3c")
+# A polymer can be coloured by these, though they are not among its columns.
+_DERIVED_COLUMNS = ("sequence", "secondary_structure")
 
 
-def default_column(particles: Particles) -> str | None:
+class Coloring(NamedTuple):
+    """The arguments of `Particles.draw` that choose the colours."""
+
+    color: Any
+    color_by: str | None
+    colormap: Any
+    vmin: float | None
+    vmax: float | None
+
+    @property
+    def is_given(self) -> bool:
+        return self.color is not None or self.color_by is not None
+
+    def given(self, particles: Particles) -> Any:
+        """The colours that need no column of values or labels, or None."""
+        if self.color is not None and self.color_by is not None:
+            raise ValueError("give either color or color_by, not both")
+        return indexable(self.color if self.is_given else own_colors(particles), len(particles))
+
+    def chosen(self, particles: Particles, style: str, given: Any) -> tuple[Any, Legend, str | None]:
+        """The colours, their legend and its column, given the result of `given` for these rows."""
+        scale = self.colormap, self.vmin, self.vmax
+        if self.color_by is not None:
+            derived = _DERIVED_COLUMNS if "name" in particles else ()
+            column = column_name("color_by", self.color_by, particles, *derived)
+            return *column_colors(particles, column, *scale), column
+        default = default_column(particles, style) if given is None else None
+        has_scale = any(part is not None for part in scale)
+        if has_scale and (default is None or default != particles.defaults.color_by):
+            raise ValueError(
+                "colormap, vmin and vmax need color_by, the name of a column to colour by"
+            )
+        if default is None:
+            return given, {}, None
+        color, legend = column_colors(particles, default, *scale)
+        # The customary rainbow needs no colour bar, so it forgets its scale.
+        return np.asarray(color) if default == "sequence" else color, legend, default
+
+
+def column_name(argument: str, name: Any, particles: Particles, *others: str) -> str:
+    """Check that an argument names a column."""
+    return choice(argument, name, dict.fromkeys([*particles.columns, "x", "y", "z", *others]))
+
+
+def default_column(particles: Particles, style: str | None = None) -> str | None:
     """The column that colours the particles when they have no colours of their own."""
+    if style == "cartoon":
+        rows = particles.residues.first_rows[particles.residues.in_polymer]
+        has_chains = "chain" in particles and len(np.unique(particles["chain"][rows])) > 1
+        return "chain" if has_chains else "sequence"
     kinds = (name for name in KIND_COLUMNS if name in particles.columns)
     return next(kinds, particles.defaults.color_by)
+
+
+def _values(particles: Particles, column: str) -> Any:
+    if column in particles:
+        return particles[column]
+    residues = particles.residues
+    if column == "sequence":
+        return residues.along_chains()[residues.of_row]
+    return NAMES[secondary_structure(residues)][residues.of_row]
 
 
 def own_colors(particles: Particles) -> NDArray[Any] | None:
@@ -48,12 +112,12 @@ def column_colors(
     particles: Particles, column: str, name: Any, vmin: float | None, vmax: float | None
 ) -> tuple[NDArray[Any], Legend]:
     """A colour for each row, and the legend if the column holds labels. `name` is a colormap's."""
-    values = particles[column]
+    values = _values(particles, column)
     wants_colormap = not (name is None and vmin is None and vmax is None)
     if values.dtype.kind == "U" and wants_colormap:
         raise ValueError(f"column {column!r} holds labels, so colormap, vmin and vmax do not apply")
     if wants_colormap or not holds_labels(column, values):
-        name = "viridis" if name is None else name
+        name = ("viridis" if column in particles else _RAINBOW) if name is None else name
         return colormap(magnitudes(values), name, vmin, vmax, label=column), {}
     labels, inverse = categories(values)
     palette = extended(particles.defaults.palettes.get(column, {}), column, labels)
@@ -87,6 +151,8 @@ def extended(palette: Palette, column: str, labels: list[Any]) -> Palette:
     if not new:
         return palette
     names = [*palette, *new]
+    if column == "secondary_structure" and set(names) <= set(_STRUCTURE_COLORS):
+        return dict(_STRUCTURE_COLORS)
     if column == "element" or (column in KIND_COLUMNS and not _are_numbered(names)):
         numbers = atomic_numbers(names)
         if (numbers != UNKNOWN).all():

@@ -79,6 +79,11 @@ def atomic_numbers(labels: ArrayLike) -> NDArray[np.intp]:
     return np.array(numbers, np.intp)[inverse]
 
 
+def is_one_of(names: str) -> NDArray[np.bool_]:
+    """For each atomic number, whether its symbol is among the space-separated `names`."""
+    return np.array([symbol in names.split() for symbol in SYMBOLS])
+
+
 def symbols(numbers: NDArray[np.integer[Any]]) -> NDArray[np.str_]:
     """The symbol of each atomic number."""
     return np.array(SYMBOLS).take(numbers)

@@ -29,7 +29,7 @@ def molecule(
         Symbols in any case, or atomic numbers. One value stands for every atom.
     bonds : (M, 2) array_like of int, optional
         Pairs of rows. By default, atoms bond when they are no farther apart than their covalent
-        radii plus 0.45 Å. Pass ``[]`` for no bonds.
+        radii plus 0.45 Å, but cations do not bond to each other. Pass ``[]`` for no bonds.
     style : str
         Any style of `Particles.draw`. ``"spacefill"`` draws van der Waals spheres and no bonds.
 

@@ -13,7 +13,7 @@ from crt.chemistry.elements import COVALENT_RADII, SYMBOLS, UNKNOWN, atomic_numb
 
 Numbers = NDArray[np.intp]
 
-_AMINO_ACID = re.compile(
+AMINO_ACID = re.compile(
     "[NC]?(ALA|ARG|AS[NPH]|CY[SXM]|GL[NUYH]|HI[SDEP]|HS[DEP]|ILE|LEU|LY[SN]|MET|PHE|PRO|SER|THR"
     "|TRP|TYR|VAL)"
 )
@@ -26,15 +26,23 @@ _NEVER_ORGANIC = ("CL", "SI", "CU", "SE")
 # Atoms closer than this share of their covalent radii cannot be the elements they were taken for.
 _CLOSEST_CONTACT = 0.75
 _DUMMY = 0
+# A name and a residue that mark the Martini force field's lipids and water.
+_BEAD = re.compile("(NC3|PO4|GL[12]|ROH|BB[123]|SC[1-5]) .*|W P?W|WF WF")
+# The spacing is in ångströms.
+_BEAD_SHARE, _FEWEST_BEADS, _CLOSEST_BEADS = 0.05, 4, 2.4
 
 
 def elements_in_residues(
-    names: NDArray[np.str_], residues: NDArray[np.str_], given: Numbers | None = None
+    names: NDArray[np.str_], residues: NDArray[np.str_], given: Numbers | None = None,
+    positions: NDArray[Any] | None = None,
 ) -> Numbers | None:
     """Atomic numbers for atoms named as in a force field, or None for coarse-grained beads.
 
     Those of the `given` numbers that are not `UNKNOWN` are kept.
     """
+    # Tools that guess elements write boron for a backbone bead.
+    if any(map(AMINO_ACID.fullmatch, set(residues[names == "BB"].tolist()))):
+        return None
     if given is not None and (given != UNKNOWN).all():
         return given
     name_list, name_of = categories(names)
@@ -44,11 +52,29 @@ def elements_in_residues(
         (name_list[key // len(residue_list)], residue_list[key % len(residue_list)].upper())
         for key in keys.tolist()
     ]
-    if any(name == "BB" and _AMINO_ACID.fullmatch(residue) for name, residue in pairs):
+    is_bead = np.array([bool(_BEAD.fullmatch(f"{name} {kind}")) for name, kind in pairs], bool)
+    if np.count_nonzero(is_bead[inverse]) > _BEAD_SHARE * len(names):
+        return None
+    if positions is not None and _are_spaced_as_beads(name_list, name_of, residue_of, positions):
         return None
     numbers = np.array([_number_in_residue(*pair) for pair in pairs], np.intp)[inverse]
     numbers = numbers if given is None else np.where(given == UNKNOWN, numbers, given)
     return numbers if numbers.any() else None
+
+
+def _are_spaced_as_beads(
+    names: list[str], name_of: Numbers, residue_of: Numbers, positions: NDArray[Any]
+) -> bool:
+    """Whether the successive particles of a residue are almost never close enough to be bonded."""
+    is_plain = np.array([name.title() in SYMBOLS or name.upper() in _CHARMM_IONS for name in names])
+    is_step = (residue_of[1:] == residue_of[:-1]) & (name_of[1:] != name_of[:-1])
+    if np.count_nonzero(is_step) < _FEWEST_BEADS or is_plain.all():
+        return False
+    # The labels of a solid, such as Na1 and Cl1, are symbols with numbers.
+    if all(len(_letters(name)) == 2 for name in names) and (atomic_numbers(names) > 0).all():
+        return False
+    steps = np.linalg.norm(np.diff(positions, axis=0)[is_step], axis=1)
+    return bool(np.mean(steps < _CLOSEST_BEADS) < _BEAD_SHARE)
 
 
 def _number_in_residue(name: str, residue: str) -> int:
@@ -61,7 +87,7 @@ def _number_in_residue(name: str, residue: str) -> int:
     is_ion = upper == _letters(residue) or residue in ("ION", "IONS")
     if is_ion and upper in _CHARMM_IONS:
         return SYMBOLS.index(_CHARMM_IONS[upper])
-    may_be_two_letters = not _AMINO_ACID.fullmatch(residue) and (
+    may_be_two_letters = not AMINO_ACID.fullmatch(residue) and (
         is_ion or not _is_ambiguous(letters[:2])
     )
     candidates = [upper[:2].title()] * may_be_two_letters + [upper[:1].replace("D", "H")]

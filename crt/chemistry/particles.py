@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from crt.chemistry.adapters import ase_arguments, mdanalysis_arguments
-from crt.chemistry.bonds import Indices
+from crt.chemistry.graphs import Indices, renumbered
+from crt.chemistry.polymers import Residues
 from crt.chemistry.cell import Reals, crossings
-from crt.chemistry.coloring import Palette, extended
-from crt.chemistry.drawing import Drawing, choose_colors, draw, renumbered
+from crt.chemistry.coloring import Coloring, Palette, extended
+from crt.chemistry.drawing import Drawing, draw
 from crt.chemistry.elements import UNKNOWN, atomic_numbers, symbols
 from crt.chemistry.styles.balls import own_radii
 from crt.scene.checks import arrays
@@ -22,6 +23,7 @@ from crt.scene.checks.frozen import Frozen, freeze
 from crt.scene.shapes.round import Spheres
 
 _AXES = ("x", "y", "z")
+_CACHED = ("atomic_numbers", "residues")
 # A column with more distinct labels than this names single rows, and its palette is not kept.
 _MAX_REMEMBERED_LABELS = 1000
 
@@ -64,7 +66,8 @@ class Particles(Frozen):
     bonds : (M, 2) array_like of int, optional
         Pairs of rows. Without them, `draw` finds the bonds of atoms from their distances.
     crystal : bool
-        Whether `draw` repeats the atoms on the cell's faces on the opposite faces.
+        Whether `draw` fills the cell: it moves whole molecules into it, repeats the atoms on its
+        faces, and finds the bonds across them.
     **columns : array_like
         Numbers, vectors or labels, with one row for each particle or one value for all. `draw`
         uses ``element``, ``type``, ``color``, ``radius`` and ``diameter`` if they are there.
@@ -127,6 +130,14 @@ class Particles(Frozen):
             return None
         numbers = atomic_numbers(self["element"])
         return None if (numbers == UNKNOWN).any() else freeze(numbers)
+
+    @cached_property
+    def residues(self) -> Residues:
+        """The rows grouped into residues.
+
+        :meta private:
+        """
+        return Residues(self.replaced())
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -196,17 +207,20 @@ class Particles(Frozen):
 
         Parameters
         ----------
-        style : {"points", "spacefill", "ball-and-stick", "sticks"}, optional
-            By default, atoms and bonded particles are balls and sticks, and the rest are points.
+        style : str, optional
+            ``"points"``, ``"spacefill"``, ``"ball-and-stick"``, ``"sticks"``, ``"polyhedra"``,
+            ``"cartoon"`` or ``"surface"``. ``"auto"`` draws a protein as a cartoon with its ligands
+            and a crystal in its cell. By default, atoms and bonded particles are balls and sticks,
+            and the rest are points.
         color : colour, texture or (N, 3) array_like, optional
             By default, the particles' own colours, or else those of their elements or types.
         color_by : str, optional
             A column's name. Numbers get a colormap, vectors by their length, and labels and types
-            get a palette.
+            get a palette. A polymer also takes ``"sequence"`` and ``"secondary_structure"``.
         colormap, vmin, vmax : optional
             As for `crt.colormap`.
         radius : float, (N,) array_like or str, optional
-            Of the spheres. A string is a column's name.
+            Of the spheres, or of a cartoon's loops. A string is a column's name.
         material : Material, optional
             The colours above replace its own.
         cell : bool
@@ -218,12 +232,12 @@ class Particles(Frozen):
         Returns
         -------
         Group
-            One `Spheres`, then one `Cylinders` if there are bonds, then the cell. Its `legend`
-            maps each label to its sRGB colour, where labels chose the colours. Sphere i shows row
-            i, unless alternative conformations were left out or a crystal's faces were filled;
-            then the group's `rows` gives each sphere's row.
+            One `Spheres`, one `Cylinders` if there are bonds, a `Mesh` of any polyhedra, and then
+            the cell. A cartoon or a surface starts with its `Mesh`. The group's `legend` maps each
+            label to its sRGB colour, where labels chose the colours. Sphere i shows row i, unless
+            rows were left out or a crystal's were copied; then its `rows` gives each sphere's row.
         """
-        coloring = choose_colors(self, color, color_by, colormap, vmin, vmax)
+        coloring = Coloring(color, color_by, colormap, vmin, vmax)
         return draw(self, style, coloring, radius, material, cell, bonds)
 
     def replaced(
@@ -233,10 +247,21 @@ class Particles(Frozen):
 
         :meta private:
         """
-        state = {name: value for name, value in vars(self).items() if name != "atomic_numbers"}
+        state = {name: value for name, value in vars(self).items() if name not in _CACHED}
         twin = object.__new__(Particles)
         twin._store(**state | parts | {"_columns": self._columns if columns is None else columns})
         return twin
+
+    def copied(self, rows: Indices, positions: NDArray[Any] | None = None) -> Particles:
+        """These rows, with the bonds among them, and with new positions if any are given.
+
+        :meta private:
+        """
+        return self.replaced(
+            positions=self.positions[rows] if positions is None else positions,
+            bonds=None if self.bonds is None else renumbered(self.bonds, rows, len(self)),
+            columns={name: values[rows] for name, values in self._columns.items()},
+        )
 
     def settled(self, earlier: Defaults | None = None) -> Particles:
         """A copy whose palettes and radius are fixed, carrying on from those of an earlier frame.
@@ -271,12 +296,7 @@ class Particles(Frozen):
             defaults = self.defaults._replace(palettes=self._palettes(self.defaults))
         else:
             defaults = self.settled().defaults
-        return self.replaced(
-            positions=self.positions[rows],
-            bonds=None if self.bonds is None else renumbered(self.bonds, rows, len(self)),
-            defaults=defaults,
-            columns={name: values[rows] for name, values in self._columns.items()},
-        )
+        return self.copied(rows).replaced(defaults=defaults)
 
     def _store(self, **state: Any) -> None:
         freeze((*state.values(), *state["_columns"].values()))

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crt.chemistry.bonds import pairs_within
+from crt.chemistry.neighbors import pairs_within
+from crt.chemistry.graphs import Indices, distinct_pairs
 from crt.chemistry.cell import ON_A_FACE
 from crt.chemistry.elements import UNKNOWN, atomic_numbers, symbols
 from crt.chemistry.naming import elements_in_residues
@@ -33,6 +34,9 @@ _COLUMNS: dict[str, tuple[Any, ...]] = {
 _CELL_ITEMS = ("length_a", "length_b", "length_c", "angle_alpha", "angle_beta", "angle_gamma")
 # In ångströms. Atoms closer than this share one site.
 _SAME_SITE = 0.05
+# The columns that identify an atom, and their values for the two ends of a bond.
+_ADDRESS = ("chain", "residue_id", "name", "insertion_code", "altloc")
+Link = tuple[tuple[str, ...], tuple[str, ...]]
 
 
 def cif_frames(source: Source) -> Frames:
@@ -50,16 +54,44 @@ def cif_frames(source: Source) -> Frames:
     for block in crystals:
         yield partial(_unit_cell, source, gemmi.make_small_structure_from_block(block))
     for block in molecules[:1]:
-        atoms = _atoms(gemmi, block)
+        atoms, links = _atoms(gemmi, block), _links(block)
         models = _item(block, int, "pdbx_PDB_model_num")
         for model in () if models is None else dict.fromkeys(models.tolist()):
-            yield partial(_model, atoms, models, model)
+            yield partial(_model, atoms, links, models, model)
         if models is None:
-            yield partial(atoms.replaced)
+            yield partial(_linked, atoms, links)
 
 
-def _model(atoms: Particles, models: Any, model: int) -> Any:
-    return atoms[models == model]
+def _model(atoms: Particles, links: list[Link], models: Any, model: int) -> Particles:
+    return _linked(atoms[models == model], links)
+
+
+def _links(block: Any) -> list[Link]:
+    """The covalent and metal bonds of _struct_conn, but for those to copies made by symmetry."""
+    items = ["conn_type_id"]
+    for end in ("ptnr1", "ptnr2"):
+        items += [f"{end}_{item}" for item in ("auth_asym_id", "auth_seq_id", "label_atom_id")]
+        items += [f"?pdbx_{end}_PDB_ins_code", f"?pdbx_{end}_label_alt_id", f"?{end}_symmetry"]
+    table = block.find("_struct_conn.", items)
+    rows = [[row.str(n) if row.has(n) else "" for n in range(len(items))] for row in table]
+    return [
+        (tuple(row[1:6]), tuple(row[7:12]))
+        for row in rows
+        if row[0].startswith(("covale", "disulf", "metalc")) and row[6] == row[12]
+    ]
+
+
+def _linked(atoms: Particles, links: list[Link]) -> Particles:
+    """Give the atoms the bonds that the file lists. Distances supply the rest."""
+    if not links or not set(_ADDRESS[:3]) <= set(atoms.columns):
+        return atoms
+    rows = np.flatnonzero(np.isin(atoms["name"], list({end[2] for link in links for end in link})))
+    blank = np.full(len(atoms), "")
+    parts = [atoms.columns.get(name, blank)[rows].astype(str).tolist() for name in _ADDRESS]
+    row_of = dict(zip(zip(*parts, strict=True), rows.tolist(), strict=True))
+    pairs: Indices = np.array([[row_of.get(end, -1) for end in link] for link in links])
+    bonds = distinct_pairs(pairs[(pairs >= 0).all(axis=1)])
+    return atoms.replaced(bonds=bonds, defaults=atoms.defaults._replace(bonds_are_partial=True))
 
 
 def _item(block: Any, kind: type, *names: str) -> NDArray[Any] | None:
@@ -130,6 +162,9 @@ def _unit_cell(source: Source, crystal: Any) -> Particles:
         "occupancy": np.array([site.occ for site in sites]),
         "b_factor": np.array([8 * np.pi**2 * site.u_iso for site in sites]),
     }
+    # Disorder groups are alternative conformations. A negative one overlaps its own images.
+    if (groups := np.array([site.disorder_group for site in sites])).max() > 0:
+        columns["altloc"] = np.where(groups > 0, groups.astype(str), "")
     if not np.isfinite(positions).all():
         raise ValueError("a site's fractional coordinates are not numbers")
     rows = np.arange(len(positions))

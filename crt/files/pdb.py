@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crt.chemistry.bonds import Indices, distinct_pairs
+from crt.chemistry.graphs import Indices, distinct_pairs
 from crt.chemistry.elements import UNKNOWN, atomic_numbers, symbols
 from crt.chemistry.naming import elements_in_residues
 from crt.chemistry.particles import Defaults, Particles, adopt
@@ -99,8 +99,9 @@ def _parse_model(model: _Model, all_connections: Callable[[], list[str]]) -> Par
         "charge": atoms.charge[order],
         "hetero": atoms.het_flags[order] == ord("H"),
     }
-    if (numbers := _elements(model.atoms, columns)) is not None:
-        columns = {"element": symbols(numbers)} | columns
+    numbers = _elements(model.atoms, columns, atoms.pos[order])
+    kinds = {"type": columns["name"]} if numbers is None else {"element": symbols(numbers)}
+    columns = kinds | columns
     if ranges := _ranges(structure):
         columns["secondary_structure"] = secondary_structure(columns, ranges)
     return adopt(
@@ -140,17 +141,17 @@ def _texts(codes: NDArray[Any]) -> NDArray[np.str_]:
     return np.ascontiguousarray(rows[:, :width]).view(f"U{width}")[:, 0]
 
 
-def _elements(lines: list[str], columns: Named) -> Indices | None:
+def _elements(lines: list[str], columns: Named, positions: NDArray[Any]) -> Indices | None:
     """Take each element from columns 77 and 78, or else from the atom's name."""
     written = [line[76:78].strip() for line in lines]
     numbers = atomic_numbers([symbol if symbol.isalpha() else "" for symbol in written])
     if (numbers != UNKNOWN).all():
-        return numbers
+        return elements_in_residues(columns["name"], columns["residue"], numbers)
     fields = [line[12:16] for line in lines]
     # By the standard, only a two-letter element or a four-letter name starts in column 13.
     if any(name[0] == " " for name in fields):
         fields = [name.title() if name[0].isalpha() and name[3] == " " else name for name in fields]
-    return elements_in_residues(np.char.strip(fields), columns["residue"], numbers)
+    return elements_in_residues(np.char.strip(fields), columns["residue"], numbers, positions)
 
 
 def _ranges(structure: Any) -> list[Range]:

@@ -3,12 +3,18 @@
 from collections.abc import Callable
 
 from crt.chemistry.styles.balls import ball_and_stick, points, spacefill, sticks
+from crt.chemistry.styles.cartoon import cartoon
+from crt.chemistry.styles.polyhedra import polyhedra
 from crt.chemistry.styles.subject import Subject
 from crt.scene.shapes.shape import Shape
 
-STYLES: dict[str, Callable[[Subject], list[Shape]]] = {
+BUILDERS: dict[str, Callable[[Subject], list[Shape]]] = {
     "ball-and-stick": ball_and_stick,
     "spacefill": spacefill,
     "sticks": sticks,
     "points": points,
+    "polyhedra": polyhedra,
+    "cartoon": cartoon,
 }
+# "auto" chooses among the others.
+STYLES = ("auto", *BUILDERS)

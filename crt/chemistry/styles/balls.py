@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crt.chemistry.bonds import NO_BONDS, Indices
+from crt.chemistry.graphs import NO_BONDS, Indices
 from crt.chemistry.cell import crossings
 from crt.chemistry.coloring import colors_at
 from crt.chemistry.elements import VAN_DER_WAALS_RADII

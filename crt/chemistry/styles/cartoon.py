@@ -1,0 +1,169 @@
+"""Cartoons: helices as ribbons, strands as arrows, loops as tubes, and bases as plates."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from crt.chemistry.coloring import colors_at
+from crt.chemistry.graphs import Indices, Mask
+from crt.chemistry.polymers import Residues
+from crt.chemistry.secondary import HELIX, LOOP, SHEET, secondary_structure
+from crt.chemistry.styles.subject import Subject
+from crt.chemistry.styles.sweep import Chain, Reals, Sections, sweep, unit
+from crt.scene.materials.scales import mapped_colors
+from crt.scene.shapes.mesh import Mesh
+from crt.scene.shapes.round import Cylinders
+from crt.scene.shapes.shape import Shape
+
+# In ångströms. A section is half its width, half its height, and the radius of its corners.
+_HELIX_SECTION, _SHEET_SECTION = (1.3, 0.25, 0.25), (1.1, 0.26, 0.1)
+_ARROW_WIDTH, _LOOP_RADIUS, _NUCLEIC_RADIUS, _BASE_RADIUS = 1.9, 0.28, 0.7, 0.25
+# Up to so many residues: the steps along each, and the vertices in each corner of a section.
+_DETAIL = ((400, 12, 4), (3000, 8, 3), (30_000, 4, 2), (np.inf, 2, 2))
+# The rings of the bases. A purine has both, and joins its sugar at N9; a pyrimidine does at N1.
+_SIX_RING, _FIVE_RING = ("N1", "C2", "N3", "C4", "C5", "C6"), ("N9", "C8", "N7", "C5", "C4")
+
+
+def cartoon(subject: Subject) -> list[Shape]:
+    """One `Mesh` for all the backbones, and then the shapes of any bases."""
+    residues = subject.particles.residues
+    members = np.flatnonzero(residues.in_polymer)
+    if len(members) == 0:
+        raise ValueError(
+            "the 'cartoon' style needs a protein or a nucleic acid, with columns 'name', 'residue' "
+            "and 'residue_id', and here no two residues are linked; try the 'auto' style"
+        )
+    own, is_linked = np.arange(len(members)), residues.is_linked[members]
+    chain = Chain(own - np.roll(is_linked, 1), own + is_linked)
+    is_nucleic, rows = residues.is_nucleotide[members], residues.trace[members]
+    kinds = np.where(is_nucleic, LOOP, secondary_structure(residues)[members])
+    # One residue is too short for a ribbon.
+    kinds[~np.logical_or(*(_goes_on(kinds, other) for other in chain))] = LOOP
+    radii = np.where(is_nucleic, _NUCLEIC_RADIUS, _LOOP_RADIUS)
+    if subject.radius is not None:
+        radii = np.broadcast_to(subject.radius, len(subject.particles))[rows]
+
+    _, steps, corner_size = next(detail for detail in _DETAIL if len(members) <= detail[0])
+    places = np.linspace(-0.5, 0.5, steps + 1)
+    trace = residues.positions(rows)
+    points = _relaxed(trace, chain, kinds)
+    centers, tangents = chain.spline(points, places)
+    sides, _ = chain.spline(_sides(trace, chain, kinds), places)
+    swept = sweep(centers, tangents, sides, *_sections(chain, kinds, radii, places), corner_size)
+    color = _ring_colors(subject.color, rows, chain, places)
+    backbone = Mesh(
+        swept.vertices,
+        swept.faces,
+        subject.material,
+        color=colors_at(color, swept.rings),
+        normals=swept.normals,
+    )
+    return [backbone, *_bases(subject, residues, members[is_nucleic], points[is_nucleic])]
+
+
+def _goes_on(kinds: Indices, neighbors: Indices) -> Mask:
+    """Whether each residue has that neighbour, and is of the same kind."""
+    return np.asarray((kinds[neighbors] == kinds) & (neighbors != np.arange(len(kinds))))
+
+
+def _relaxed(trace: Reals, chain: Chain, kinds: Indices) -> Reals:
+    """The points to pass through: strands lose their pleats, and loops their sharpest corners."""
+    pull = np.select([kinds == SHEET, kinds == LOOP], [1, 0.4]) * (chain.after - chain.before == 2)
+    return np.asarray(trace + pull[:, None] * (chain.smoothed(trace) - trace))
+
+
+def _sides(trace: Reals, chain: Chain, kinds: Indices) -> Reals:
+    """The direction of the ribbon's width, which is the normal of each bend in the trace.
+
+    It lies along a helix's cylinder and in the plane of a sheet, and needs no other atoms.
+    """
+    before, after = chain
+    chords = unit(trace[after] - trace[before])
+    sides = unit(np.cross(trace - trace[before], trace[after] - trace))
+    own = np.arange(len(trace))
+    sides = sides[np.select([before == own, after == own], [after, before], own)]
+    is_straight = ~sides.any(axis=1)
+    least_axes = np.eye(3)[np.abs(chords[is_straight]).argmin(axis=1)]
+    sides[is_straight] = unit(np.cross(chords[is_straight], least_axes))
+    # A strand bends to alternate sides, so normals are flipped to agree with the one before.
+    agree = np.einsum("ij,ij->i", sides, sides[before]) >= 0
+    sides *= np.cumprod(np.where(agree, 1, -1))[:, None]
+    return np.where((kinds == SHEET)[:, None], unit(chain.smoothed(sides)), sides)
+
+
+def _sections(chain: Chain, kinds: Indices, radii: Reals, places: Reals) -> tuple[Sections, Mask]:
+    """The section at each ring, and the ends of pieces that need a cap."""
+    from_before, to_after = (_goes_on(kinds, other)[:, None] for other in chain)
+    is_helix, is_sheet = (kinds == HELIX)[:, None], (kinds == SHEET)[:, None]
+    tube, share = _blended(radii, chain, places), places + 0.5
+    # A helix widens through its first residue, and narrows through its last.
+    ramp = np.minimum(np.where(from_before, 1, share), np.where(to_after, 1, 1 - share))
+    ramp = is_helix * ramp**2 * (3 - 2 * ramp)
+    width, height, rounding = (
+        np.where(is_sheet, flat, tube + ramp * (coiled - tube))
+        for flat, coiled in zip(_SHEET_SECTION, _HELIX_SECTION, strict=True)
+    )
+    is_arrow = is_sheet & ~to_after
+    tip = np.maximum(0.8 * tube, _SHEET_SECTION[2])
+    width = np.where(is_arrow, _ARROW_WIDTH + share * (tip - _ARROW_WIDTH), width)
+    own = np.arange(len(kinds))
+    is_step = np.abs(width[:, 0] - width[chain.before, -1]) > 1e-6
+    caps = [is_step | (chain.before == own), is_step[chain.after] | (chain.after == own)]
+    return Sections(width, height, rounding), np.column_stack(caps)
+
+
+def _blended(values: Reals, chain: Chain, places: Reals) -> Reals:
+    """Each residue's value at its rings, going over to its neighbours' in a straight line."""
+    others = np.where(places < 0, values[chain.before, None], values[chain.after, None])
+    others = np.where(np.isfinite(others), others, values[:, None])
+    return np.asarray(values[:, None] * (1 - np.abs(places)) + others * np.abs(places))
+
+
+def _ring_colors(color: Any, rows: Indices, chain: Chain, places: Reals) -> Any:
+    """A quantity changes smoothly along the chain. Other colours change between residues."""
+    color = colors_at(color, rows)
+    scale = getattr(color, "scale", None) if isinstance(color, np.ndarray) else None
+    if scale is None:
+        return colors_at(color, np.repeat(np.arange(len(rows)), len(places)))
+    with np.errstate(invalid="ignore"):
+        values = _blended(color.values, chain, places).ravel()
+    return mapped_colors(scale.colors(values), (values, scale))
+
+
+def _bases(subject: Subject, residues: Residues, members: Indices, roots: Reals) -> list[Shape]:
+    """Plates with rounded rims, each on a stalk from its root in the backbone."""
+    if len(members) == 0:
+        return []
+    six, five = (
+        residues.positions(np.column_stack([residues.atom(name)[members] for name in ring]))
+        for ring in (_SIX_RING, _FIVE_RING)
+    )
+    joints = np.where(np.isnan(five[:, 0]), six[:, 0], five[:, 0])
+    rods, plates = [np.stack([roots, joints], axis=1)[:, None]], []
+    for ring in (six, five):
+        rods.append(np.stack([ring, np.roll(ring, -1, axis=1)], axis=2))
+        middle = np.broadcast_to(ring.mean(axis=1, keepdims=True), ring.shape)
+        fan = np.concatenate([rods[-1], middle[:, :, None]], axis=2)
+        normal = unit(np.cross(fan[:, :, 0] - middle, fan[:, :, 1] - middle).sum(axis=1))
+        lift = _BASE_RADIUS * normal[:, None, None]
+        plates += [fan + lift, fan[:, :, ::-1] - lift]
+
+    def present(parts: list[Any]) -> tuple[Reals, Any]:
+        """The parts whose atoms are all there, and their colours."""
+        corners = np.concatenate(parts, axis=1)
+        is_whole = np.isfinite(corners).all(axis=(2, 3))
+        owners = residues.trace[members[np.nonzero(is_whole)[0]]]
+        return corners[is_whole], colors_at(subject.color, owners)
+
+    (ends, rod_color), (corners, plate_color) = present(rods), present(plates)
+    shapes: list[Shape] = []
+    if len(ends):
+        shapes.append(
+            Cylinders(ends[:, 0], ends[:, 1], _BASE_RADIUS, subject.material, color=rod_color)
+        )
+    if len(corners):
+        faces = np.arange(3 * len(corners)).reshape(-1, 3)
+        shapes.append(Mesh(corners.reshape(-1, 3), faces, subject.material, face_color=plate_color))
+    return shapes
