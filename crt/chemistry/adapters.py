@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from crt.chemistry.cell import cell_from_parameters
-from crt.chemistry.graphs import renumbered
 from crt.chemistry.elements import atomic_numbers
+from crt.chemistry.graphs import renumbered
 from crt.chemistry.naming import elements_in_residues
 
 _ASE_NAMES = {

@@ -48,14 +48,19 @@ def ligands(subject: Subject) -> Subject:
     residues, numbers = particles.residues, particles.atomic_numbers
     is_solute = ~residues.named(WATER)[residues.of_row]
     is_shown = is_solute & ~(residues.in_polymer | residues.named(CAP))[residues.of_row]
+    is_ion = (np.bincount(residues.of_row) == 1)[residues.of_row]
     if numbers is not None:
-        is_ion = (np.bincount(residues.of_row) == 1)[residues.of_row]
         is_salt = is_shown & is_ion & _IS_COUNTERION[numbers]
         is_shown &= ~is_salt | _are_near(particles.positions, is_salt, is_solute & ~is_salt)
         if subject.radius is None:
             radii = np.where(is_ion, _ION_SCALE * VAN_DER_WAALS_RADII[numbers], _LIGAND_RADIUS)
             subject = replace(subject, radius=radii)
-    return subject.selected(np.flatnonzero(is_shown))
+    shown = subject.selected(np.flatnonzero(is_shown))
+    # Without the water between them, two ions could be taken for a molecule.
+    pairs = shown.pairs()
+    if subject.bonds is None and (are_ions := is_ion[is_shown][pairs].all(axis=1)).any():
+        return replace(shown, bonds=pairs[~are_ions])
+    return shown
 
 
 def _are_near(positions: NDArray[Any], first: Mask, second: Mask) -> Mask:

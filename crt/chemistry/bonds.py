@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from crt.chemistry.coordination import BOND_SLACK, are_bonds
 from crt.chemistry.elements import COVALENT_RADII, SYMBOLS, atomic_numbers
-from crt.chemistry.graphs import NO_BONDS, Indices
-from crt.chemistry.graphs import distinct_pairs as distinct_pairs
+from crt.chemistry.graphs import NO_BONDS, Indices, distinct_pairs
 from crt.chemistry.neighbors import candidate_pairs, pairs_within
 from crt.scene.checks.arguments import positive
 from crt.scene.checks.warn import warn

@@ -58,7 +58,9 @@ class Coloring(NamedTuple):
             raise ValueError("give either color or color_by, not both")
         return indexable(self.color if self.is_given else own_colors(particles), len(particles))
 
-    def chosen(self, particles: Particles, style: str, given: Any) -> tuple[Any, Legend, str | None]:
+    def chosen(
+        self, particles: Particles, style: str, given: Any
+    ) -> tuple[Any, Legend, str | None]:
         """The colours, their legend and its column, given the result of `given` for these rows."""
         scale = self.colormap, self.vmin, self.vmax
         if self.color_by is not None:

@@ -80,7 +80,7 @@ def polyhedron_centers(numbers: Indices, pairs: Indices) -> Mask:
 
 
 def has_framework_cations(numbers: Indices, pairs: Indices) -> bool:
-    """Whether a solid is best seen as polyhedra: it is no plain salt, and has no C-C or C-H bond."""
+    """Whether a solid is best seen as polyhedra: it is neither a plain salt nor organic."""
     if is_one_of("C H")[numbers[pairs[(numbers[pairs] == 6).any(axis=1)]]].all(axis=1).any():
         return False
     return bool((polyhedron_centers(numbers, pairs) & ~_IS_SALT_CATION[numbers]).any())

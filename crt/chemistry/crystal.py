@@ -163,7 +163,7 @@ def bonds_among(shown: Images, network: Network) -> Indices:
 
 
 def _follow(shown: Images, network: Network) -> tuple[Indices, Indices, Images, Indices]:
-    """For each bond of each image: that image, the bond, its far end, and that end's index or -1."""
+    """For each bond of each image: the image, the bond, its far end, and the end's index or -1."""
     pairs, steps = both_ways(*network)
     start, bond = matches(shown.rows, pairs[:, 0])
     ends = Images(pairs[bond, 1], shown.cells[start] + steps[bond])

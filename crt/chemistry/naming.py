@@ -33,7 +33,9 @@ _BEAD_SHARE, _FEWEST_BEADS, _CLOSEST_BEADS = 0.05, 4, 2.4
 
 
 def elements_in_residues(
-    names: NDArray[np.str_], residues: NDArray[np.str_], given: Numbers | None = None,
+    names: NDArray[np.str_],
+    residues: NDArray[np.str_],
+    given: Numbers | None = None,
     positions: NDArray[Any] | None = None,
 ) -> Numbers | None:
     """Atomic numbers for atoms named as in a force field, or None for coarse-grained beads.

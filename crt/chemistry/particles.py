@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from crt.chemistry.adapters import ase_arguments, mdanalysis_arguments
-from crt.chemistry.graphs import Indices, renumbered
-from crt.chemistry.polymers import Residues
 from crt.chemistry.cell import Reals, crossings
 from crt.chemistry.coloring import Coloring, Palette, extended
 from crt.chemistry.drawing import Drawing, draw
 from crt.chemistry.elements import UNKNOWN, atomic_numbers, symbols
+from crt.chemistry.graphs import Indices, renumbered
+from crt.chemistry.polymers import Residues
 from crt.chemistry.styles.balls import own_radii
 from crt.scene.checks import arrays
 from crt.scene.checks.arguments import flag, whole

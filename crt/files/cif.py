@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crt.chemistry.neighbors import pairs_within
-from crt.chemistry.graphs import Indices, distinct_pairs
 from crt.chemistry.cell import ON_A_FACE
 from crt.chemistry.elements import UNKNOWN, atomic_numbers, symbols
+from crt.chemistry.graphs import Indices, distinct_pairs
 from crt.chemistry.naming import elements_in_residues
+from crt.chemistry.neighbors import pairs_within
 from crt.chemistry.particles import Particles, adopt
 from crt.extras import require
 from crt.files.atoms import Named

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crt.chemistry.graphs import Indices, distinct_pairs
 from crt.chemistry.elements import UNKNOWN, atomic_numbers, symbols
+from crt.chemistry.graphs import Indices, distinct_pairs
 from crt.chemistry.naming import elements_in_residues
 from crt.chemistry.particles import Defaults, Particles, adopt
 from crt.extras import require

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crt.chemistry.graphs import NO_BONDS, Indices
 from crt.chemistry.cell import crossings
 from crt.chemistry.coloring import colors_at
 from crt.chemistry.elements import VAN_DER_WAALS_RADII
+from crt.chemistry.graphs import NO_BONDS, Indices
 from crt.chemistry.styles.subject import Subject
 from crt.scene.shapes.round import Cylinders, Spheres
 from crt.scene.shapes.shape import Shape

@@ -48,7 +48,7 @@ class Chain(NamedTuple):
 
 
 class Sections(NamedTuple):
-    """The rectangle at each ring of each piece: half its width and height, and its corner radius."""
+    """At each ring of each piece: half the rectangle's width and height, and its corner radius."""
 
     width: Reals
     height: Reals
