@@ -11,14 +11,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from crt.chemistry.cell import Reals
 from crt.chemistry.particles import Particles
-from crt.scene.checks import arrays
 from crt.scene.checks.arguments import flag, whole
 from crt.scene.checks.frozen import Frozen, freeze
 from crt.scene.shapes.glyphs import Wireframe
 from crt.scene.shapes.group import Group
+from crt.scene.shapes.lattice import MAX_NODES, check_grid
 from crt.scene.shapes.shape import Shape
 
-MAX_NODES = 2**32
 # The colours of the surfaces at positive and at negative levels.
 _LOBE_COLORS = ("#f2b632", "#2f9fd0")
 # An orbital's lobes hold this share of its electron.
@@ -37,7 +36,7 @@ class Grid(Frozen):
     Parameters
     ----------
     values : (I, J, K) array_like
-        Real numbers, kept in their own type. NaN is empty space.
+        Real numbers. NaN is empty space. ``uint8``, ``uint16`` and floats keep their type.
     spacing : float, (3,) or (3, 3) array_like
         The steps between nodes. The rows of a matrix are the steps along i, j and k.
     origin : float or (3,) array_like
@@ -78,21 +77,19 @@ class Grid(Frozen):
         unit: str | None = None,
         label: str | None = None,
     ) -> None:
-        field = arrays.numeric("values", values)
-        check_shape(field.shape)
+        field, steps, corner = check_grid(values, spacing, origin)
+        is_upright = np.count_nonzero(steps) == 3 and (steps.diagonal() > 0).all()
         if not (atoms is None or isinstance(atoms, Particles)):
             raise TypeError(f"atoms must be crt.Particles, not {type(atoms).__name__}")
-        corner = arrays.doubles("origin", origin)
-        if corner.shape not in ((), (3,)) or not np.isfinite(corner).all():
-            raise ValueError(f"origin must be one finite number or three, not {origin!r:.80}")
+        is_borrowed = not isinstance(values, np.ndarray) or np.may_share_memory(field, values)
         self._set(
-            spacing=freeze(_checked_spacing(spacing)),
-            origin=freeze(np.full(3, corner)),
+            spacing=freeze(steps.diagonal().copy()) if is_upright else steps,
+            origin=corner,
             atoms=atoms,
             periodic=flag("periodic", periodic),
             unit=unit,
             label=label,
-            values=freeze(np.array(field, field.dtype.newbyteorder("="))),
+            values=freeze(field.copy("K") if is_borrowed else field),
         )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -226,16 +223,3 @@ def check_shape(shape: Sequence[int]) -> None:
         )
     if math.prod(map(int, shape)) > MAX_NODES:
         raise ValueError(f"a grid may have {MAX_NODES:,} values, but the shape is {tuple(shape)}")
-
-
-def _checked_spacing(spacing: ArrayLike) -> Reals:
-    steps = arrays.doubles("spacing", spacing)
-    if steps.shape in ((), (3,)):
-        steps = np.diag(np.full(3, steps))
-    if steps.shape != (3, 3) or not np.isfinite(steps).all() or np.linalg.slogdet(steps)[0] == 0:
-        raise ValueError(
-            "spacing must be one finite number other than 0, three, or three steps that span "
-            f"space, not {np.asarray(spacing).tolist()!r:.120}"
-        )
-    is_upright = np.count_nonzero(steps) == 3 and (steps.diagonal() > 0).all()
-    return steps.diagonal().copy() if is_upright else steps.copy()

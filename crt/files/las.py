@@ -37,6 +37,7 @@ def read_las(source: Source) -> Particles:
         if header.are_points_compressed:
             require("lazrs", "las")
             _check_laz_chunk_table(path, header.offset_to_point_data)
+            # The parallel backend's threads would hang a forked worker.
             reader.laz_backend = laspy.LazBackend.Lazrs
         else:
             size = header.offset_to_point_data + header.point_count * header.point_format.size

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,7 +18,7 @@ from crt.chemistry.naming import elements_in_residues
 from crt.chemistry.particles import Particles, adopt
 from crt.extras import require
 from crt.files.atoms import Named, label_columns
-from crt.files.lines import Lines
+from crt.files.lines import Lines, Rows
 from crt.files.source import CutShortError, Frames, Source
 
 
@@ -76,16 +77,19 @@ def gro_frames(source: Source) -> Frames:
     """Split a GRO file into frames: a title, a count, the atoms and the box."""
     with source.open_text() as text:
         lines = Lines(text)
-        first: list[Particles] = []
+        first: Named = {}
 
-        def parse(count: int, rows: Any, box: str) -> Particles:
+        def parse(count: int, rows: Rows, box: str) -> Particles:
             body = "".join(block for _, block in rows)
-            # Asking chemfiles about each atom is slow, and every frame has the same ones.
-            is_known = bool(first) and len(first[0]) == count
-            frame = _parse_text(source, "GRO", f"\n{count}\n{body}{box.strip()}\n", not is_known)
-            if not is_known:
-                first[:] = [frame]
-            return frame.replaced(columns={**first[0].columns, **frame.columns})
+            if re.match(r".{20} *-?\d+\.\d{4,} ", body):
+                raise ValueError(
+                    "only GRO with three decimals is read; convert it with gmx editconf"
+                )
+            frame = _parse_text(source, "GRO", f"\n{count}\n{body}{box.strip()}\n", False)
+            if not first or len(first["name"]) != count:  # Else the atoms are the same ones.
+                first.clear()
+                first.update(_with_elements(_gro_labels(body), None))
+            return frame.replaced(columns=first | frame.columns)
 
         box = ""
         while (title := lines.take()) and ((line := lines.take_filled()) or title.strip()):
@@ -96,6 +100,13 @@ def gro_frames(source: Source) -> Frames:
             if is_cut or len(box.split()) not in (3, 9):
                 raise CutShortError(f"the file is cut short: line {lines.number} is not a box")
             yield partial(parse, count, rows, box)
+
+
+def _gro_labels(rows: str) -> Named:
+    """Take the fixed fields. chemfiles is slow to give them, and joins residues of one number."""
+    fields = np.array(rows.splitlines(), "U15").view("U5").reshape(-1, 3)
+    ids, residues, names = map(np.char.strip, fields.T)
+    return {"name": names, "residue": residues, "residue_id": ids.astype(np.int64)}
 
 
 def sdf_frames(source: Source) -> Frames:
@@ -135,7 +146,9 @@ def _records(source: Source, is_start: Callable[[str], bool]) -> Iterator[list[s
 
 def _parse_text(source: Source, name: str, text: str, has_atoms: bool = True) -> Particles:
     with _chemfiles() as chemfiles:
-        data = text.encode("ascii", "replace").decode()
+        # chemfiles reads from these bytes but keeps no reference. Given text, it would read freed
+        # memory.
+        data = text.encode("ascii", "replace")
         with chemfiles.MemoryTrajectory(data, "r", name) as trajectory:
             return _particles(source, trajectory.read(), has_atoms, name)
 
@@ -172,5 +185,13 @@ def _atom_columns(source: Source, frame: Any, positions: Any, format_name: str) 
     if numbers is None or (numbers == UNKNOWN).any():
         if "residue" not in columns:
             return columns | label_columns(source, names, positions)
-        numbers = elements_in_residues(names, columns["residue"], numbers)
-    return {"type": names} | columns if numbers is None else {"element": symbols(numbers)} | columns
+        return _with_elements(columns, numbers)
+    return {"element": symbols(numbers)} | columns
+
+
+def _with_elements(columns: Named, stated: Any) -> Named:
+    """Add the elements that the names in residues stand for. Beads get their names as types."""
+    numbers = elements_in_residues(columns["name"], columns["residue"], stated)
+    return (
+        {"type": columns["name"]} if numbers is None else {"element": symbols(numbers)}
+    ) | columns

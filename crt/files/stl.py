@@ -1,36 +1,51 @@
-"""STL, text or binary, parsed by trimesh."""
+"""STL, text or binary."""
 
 from __future__ import annotations
 
 import re
+from typing import Any
 
-from crt.files.meshes import from_trimesh, not_empty, parse_scene
+import numpy as np
+from numpy.typing import NDArray
+
 from crt.files.source import Source
 from crt.scene.shapes.group import Group
+from crt.scene.shapes.mesh import Mesh
 
-_NAME = re.compile(r"(?im)^[ \t]*((?:end)?solid)\b(?!.*\bouter loop\b).*")
+_HEADER_BYTES = 84
+_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
+_FIRST_LOOP = re.compile(rb"outer\s*loop\s+vertex")
+_VERTEX = re.compile(rb"vertex\s([^\r\nv]*)")
 
 
 def read_stl(source: Source) -> Group:
     """Read an STL file. Its length, not its first word, says whether it is binary."""
     data = source.read_bytes()
-    count = int.from_bytes(data[80:84], "little")
-    if len(data) != 84 + 50 * count:
-        if b"\0" in data[:4096]:
-            data = _without_padding(data, count)
-        else:
-            with source.open_text() as text:
-                # trimesh would take a word such as 'vertex' in a solid's name for a statement.
-                data = _NAME.sub(r"\1", text.read()).encode()
-            if b"endsolid" not in data[data.lower().rfind(b"vertex") + 1 :].lower():
-                raise ValueError("the file is cut short or not STL: it lacks a closing 'endsolid'")
-    return not_empty(from_trimesh(parse_scene(data, "stl")))
-
-
-def _without_padding(data: bytes, count: int) -> bytes:
-    size = 84 + 50 * count
-    if len(data) < size or len(data) - size >= 50:
+    count = int.from_bytes(data[80:_HEADER_BYTES], "little")
+    spare = len(data) - _HEADER_BYTES - count * _FACET.itemsize
+    if spare and b"\0" not in data[:4096]:
+        solids = _text_solids(data.lower())
+    elif 0 <= spare < _FACET.itemsize:
+        solids = [np.frombuffer(data, _FACET, count, _HEADER_BYTES)["corners"].reshape(-1, 3)]
+    else:
         raise ValueError(
             f"the file is cut short or not STL: it has {len(data)} bytes for {count} triangles"
         )
-    return data[:size]
+    if not any(map(len, solids)):
+        raise ValueError("the file has no faces")
+    return Group(Mesh(c, np.arange(len(c), dtype=np.int32).reshape(-1, 3)) for c in solids)
+
+
+def _text_solids(text: bytes) -> list[NDArray[Any]]:
+    """The corners of each solid that has any. A solid's name may hold any word."""
+    *solids, rest = text.split(b"endsolid")
+    if not solids or _FIRST_LOOP.search(rest):
+        raise ValueError("the file is cut short or not STL: it lacks a closing 'endsolid'")
+    corners = []
+    for solid in solids:
+        if first := _FIRST_LOOP.search(solid):
+            rows = _VERTEX.findall(solid, first.start())
+            corners.append(np.loadtxt(rows, usecols=(0, 1, 2), ndmin=2, comments=None))
+            if len(corners[-1]) != 3 * solid.count(b"endloop", first.start()):
+                raise ValueError("the file is damaged: a facet does not have three vertices")
+    return corners

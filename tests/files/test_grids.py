@@ -246,7 +246,7 @@ def test_a_grid_is_immutable_and_picklable():
     [
         ((np.zeros((4, 4)),), "three axes"),
         ((np.zeros((4, 4, 1)),), "at least 2"),
-        ((np.broadcast_to(np.uint8(0), (2048,) * 3),), "may have"),
+        ((np.broadcast_to(np.uint8(0), (4096,) * 3),), "limit"),
         ((field(), (1, 0, 1)), "spacing"),
         ((field(), 1, np.nan), "origin"),
     ],

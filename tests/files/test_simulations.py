@@ -251,3 +251,11 @@ def test_the_damage_that_crashes_chemfiles_is_refused_first(tmp_path):
     assert_refused(write(tmp_path, "a.mol2", "@<TRIPOS>MOLECULE\nname\n\n"), "cut short")
     data = write_with_chemfiles(tmp_path / "a.dcd").read_bytes()
     assert_refused(write(tmp_path, "a.dcd", data[:99] + b"\x4c" + data[100:]), "title")
+
+
+def test_a_large_gro_keeps_residues_whose_numbers_repeat(tmp_path):
+    row = "{:5}{:<5}{:>5}{:5}   0.100   0.200{:8.3f}\n".format
+    rows = [row(n % 1000, "SOL", "OW", n, n / 10) for n in range(5000)] + [row(1, "NA", "NA", 1, 0)]
+    p = crt.read(write(tmp_path, "a.gro", f"title\n5001\n{''.join(rows)}9 9 9\n"))
+    assert (p["residue"][[1, -1]].tolist(), p["element"][-1]) == (["SOL", "NA"], "Na")
+    np.testing.assert_allclose(p["z"][:-1], np.arange(5000))
