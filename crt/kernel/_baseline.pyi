@@ -30,7 +30,8 @@ class Geometry:
         object_ids: Iterable[int],
         threads: int,
         build: bool = True,
-        known: dict[int, Geometry] | None = None,
+        trees: dict[Any, Geometry] | None = None,
+        is_prototype: bool = False,
     ) -> Self: ...
     @property
     def primitive_arrays(self) -> tuple[Any, ...]: ...
@@ -42,6 +43,8 @@ class Geometry:
     def slots(self) -> NDArray[np.uint32] | Any: ...  # None where nothing emits
     @property
     def emits(self) -> bool: ...
+    @property
+    def huge_arrays(self) -> frozenset[int]: ...
     @property
     def center(self) -> tuple[float, float, float]: ...
     @property

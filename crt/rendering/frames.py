@@ -18,7 +18,9 @@ from crt.scene.bulk import Bulk, find_bulk
 from crt.scene.cameras.camera import Camera
 from crt.scene.cameras.framing import FitOptions, Framing, box_bulk, warn_of_strays
 from crt.scene.compass import Y_UP
-from crt.scene.scene import Scene, gather_primitives
+from crt.scene.gathering import gather_primitives
+from crt.scene.moving import transformed
+from crt.scene.scene import Scene, build_lazily
 from crt.scene.shapes.group import Group, listed, settled
 from crt.scene.shapes.planes import Floor
 from crt.scene.shapes.round import Round
@@ -49,7 +51,7 @@ def render_frames(
     def jobs() -> Iterator[tuple[Any, ...]]:
         steady = _Steady(up, options.get("threads"))
         last = shared = None
-        for index, pair in enumerate(frames):
+        for index, pair in enumerate(_with_lazy_builds(frames)):
             if not (isinstance(pair, (tuple, list)) and len(pair) == 2):
                 raise TypeError(f"frames[{index}] must be a (scene, camera) pair, not {pair!r:.80}")
             stage, camera = steady.settle(*pair)
@@ -62,6 +64,20 @@ def render_frames(
     if pool is None:
         return (_render_frame(*job) for job in jobs())
     return pool.map(_render_frame, jobs())
+
+
+def _with_lazy_builds(frames: Iterable[Any]) -> Iterator[Any]:
+    """The frames. A scene that is made on the way builds its BVH only if it is used as it is."""
+    remaining = iter(frames)
+    while True:
+        token = build_lazily.set(True)
+        try:
+            frame = next(remaining)
+        except StopIteration:
+            return
+        finally:
+            build_lazily.reset(token)
+        yield frame
 
 
 class _Stage:
@@ -116,7 +132,7 @@ class _Steady:
 
     def settle(self, subject: Subject, camera: Any) -> tuple[Scene | _Stage, Camera]:
         scene = subject if isinstance(subject, Scene) else None
-        objects = listed("scene", subject) if scene is None else scene.objects
+        objects = listed("scene", subject) if scene is None else scene._objects_as_given
         given = (scene, *objects)
         up = up_of(subject, self.up)
         same = (
@@ -155,18 +171,30 @@ class _Steady:
     ) -> Scene | _Stage:
         self.models = _earliest(self.models, objects)
         steadied = settled(objects, self.models)
-        primitive_arrays, _, floors = gather_primitives(objects)
-        if self.first is not None:
-            if floors and all(height is None for height in floors):
-                steadied = (*steadied, self.first.floor)  # a given height overrides automatic ones
-        else:
-            bulk = find_bulk(primitive_arrays)
+        primitive_arrays, _, floors = (
+            gather_primitives(objects) if scene is None else scene._gathered
+        )
+        # A given height overrides automatic ones.
+        floor = self.first.floor if self.first and floors and set(floors) == {None} else None
+        if self.first is None:
+            bulk = find_bulk(primitive_arrays) if scene is None else scene._bulk
             if np.isfinite(lowest := -bulk.support(-np.array([up]))[0]):
                 self.first = _First(bulk, Floor(lowest))
+        if scene is not None and _same_radii(steadied, objects):
+            return scene if floor is None else scene._with_floor_at(floor.height)
+        steadied += () if floor is None else (floor,)
         if scene is None:
-            return _Stage(
-                steadied, (), None, Y_UP if self.up is None else self.up, threads=self.threads
-            )
-        if steadied is objects:
-            return scene
+            scene_up = Y_UP if self.up is None else self.up
+            return _Stage(steadied, (), None, scene_up, threads=self.threads)
+        steadied = transformed(steadied, scene._placements or {})
         return _Stage(steadied, scene.lights, scene.sky, scene.up, threads=self.threads)
+
+
+def _same_radii(steadied: Iterable[ShapeLike], given: Iterable[ShapeLike]) -> bool:
+    """Whether `settled` gave each shape the radius that it had chosen itself."""
+    return all(
+        a is b
+        or (isinstance(a, Group) and isinstance(b, Group) and _same_radii(a, b))
+        or (isinstance(a, Round) and isinstance(b, Round) and a.radius == b.radius)
+        for a, b in zip(steadied, given, strict=True)
+    )

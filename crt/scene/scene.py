@@ -2,33 +2,36 @@
 
 import functools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from crt.kernel import engine
-from crt.kernel.records import PrimitiveKind
 from crt.scene.bulk import Bulk, find_bulk
-from crt.scene.checks import arrays
 from crt.scene.checks.arguments import VectorLike, direction, one_or_many, thread_count
 from crt.scene.compass import Y_UP, Compass, compass_about
+from crt.scene.gathering import Gathered, gather_primitives
 from crt.scene.lights.skies import EnvironmentMap, Gradient, Sky, SkyLike, Studio
 from crt.scene.lights.sources import Light, PointLight
 from crt.scene.materials.color import linear, one_color
 from crt.scene.materials.custom import find_custom
+from crt.scene.moving import Movable, Placements, checked_placements, transformed
 from crt.scene.packing.local_lights import PackedLights, pack_lights
-from crt.scene.packing.primitives import PrimitiveArray, bounds_from
+from crt.scene.packing.primitives import bounds_from
 from crt.scene.queries import Queries
-from crt.scene.shapes.exact import list_if_small
-from crt.scene.shapes.group import listed, runs_of
+from crt.scene.shapes.exact import MAX_LISTED, list_if_small
+from crt.scene.shapes.group import listed
 from crt.scene.shapes.shape import ShapeLike
 from crt.values.classes import PrimitiveList, Vec3
 
-MAX_PLANES = 1024  # every ray tests every plane
 BLACK = linear(0)
 _STUDIO = Studio()
+# While `render_frames` asks for its next frame, a new scene waits for its first use to build its
+# BVH, as the frame may yet be given the first frame's radii, or be sent to another process.
+build_lazily = ContextVar("build_lazily", default=False)
 
 
 class Scene(Queries):
@@ -39,13 +42,15 @@ class Scene(Queries):
     """
 
     _shown = ("objects", "lights", "sky", "up")
-    objects: tuple[ShapeLike, ...]
     lights: tuple[Light, ...]
     sky: Sky
     up: Vec3
-    _geometry: engine.Geometry
     _compass: Compass
-    _floors: tuple[float | None, ...]
+    _gathered: Gathered
+    _threads: int | None
+    _trees: dict[Any, engine.Geometry]  # the BVHs of its prototypes, which moved scenes share
+    _placements: Placements | None = None  # None unless it was made by `moved`
+    _floor_is_held = False
 
     def __init__(
         self,
@@ -60,25 +65,66 @@ class Scene(Queries):
         up = Y_UP if up is Y_UP else direction("up", up)
         if not (sky is None or isinstance(sky, (Gradient, Studio, EnvironmentMap))):
             sky = one_color("sky", sky, bright=True)
-        primitive_arrays, object_ids, floors = gather_primitives(objects)
-        geometry = engine.Geometry(primitive_arrays, object_ids, thread_count(threads))
-        self._set(
-            objects=objects,
-            lights=lights,
-            sky=sky or (BLACK if lights or geometry.emits else _STUDIO),
-            up=up,
-            _compass=compass_about(up),
-            _floors=floors,
-            _geometry=geometry,
-        )
+        self._set(objects=objects, lights=lights, up=up, _compass=compass_about(up))
+        emits = self._build(gather_primitives(objects), threads, {}).emits
+        self._set(sky=sky or (BLACK if lights or emits else _STUDIO))
+
+    def _build(self, gathered: Gathered, threads: int | None, trees: Any) -> engine.Geometry:
+        """Take these primitives as its own. Their BVH is built unless `build_lazily` is set."""
+        now = not build_lazily.get()
+        geometry = engine.Geometry(*gathered[:2], thread_count(threads), now, trees)
+        self._set(_gathered=gathered, _threads=threads, _trees=trees)
+        if now:
+            self._set(_geometry=geometry)
+        return geometry
+
+    @functools.cached_property
+    def _geometry(self) -> engine.Geometry:  # type: ignore[override]
+        return engine.Geometry(*self._gathered[:2], thread_count(self._threads), True, self._trees)
+
+    def moved(self, placements: Mapping[int, ArrayLike]) -> "Scene":
+        """A new scene with some objects placed by ``{object_id: matrix}``.
+
+        Each (4, 4) affine matrix takes its object from where it was first given, so it replaces
+        that of an earlier call. Other objects stay where they are in this scene, and all keep their
+        ids. The first call builds a BVH for each object; later calls share them, and so cost by the
+        object or instance, not by the triangle.
+        """
+        movable = self._movable
+        placed = (self._placements or {}) | checked_placements(placements, len(movable.objects))
+        return _moved_scene(movable, placed, self._setting(), self._threads, self._trees)
+
+    def _setting(self) -> dict[str, Any]:
+        """What it has besides its objects."""
+        return {"lights": self.lights, "sky": self.sky, "up": self.up, "_compass": self._compass}
 
     def __reduce__(self) -> tuple[Any, ...]:
+        floor = {"_floor_height": self._floor_height} if self._floor_is_held else {}
+        if self._placements is not None:
+            return _moved_scene, (self._movable, self._placements, self._setting(), None, {}), floor
         # `up` goes as it is: normalising it again could change its last bit.
-        return (
-            Scene,
-            (self.objects, self.lights, self.sky, self.up),
-            {"up": self.up, "_compass": self._compass},
-        )
+        return Scene, (self.objects, self.lights, self.sky, self.up), self._setting() | floor
+
+    @functools.cached_property
+    def objects(self) -> tuple[ShapeLike, ...]:
+        """The objects in their places. A moved scene makes its moved copies on first use."""
+        return transformed(self._movable.objects, self._placements or {})
+
+    @property
+    def _objects_as_given(self) -> tuple[ShapeLike, ...]:
+        return self.objects if self._placements is None else self._movable.objects
+
+    @functools.cached_property
+    def _movable(self) -> Movable:
+        return Movable(self.objects, self._geometry.huge_arrays)
+
+    @property
+    def _floors(self) -> tuple[float | None, ...]:
+        return self._gathered.floors
+
+    def _with_floor_at(self, height: float | None) -> "Scene":
+        """This scene, on the same BVH, with its automatic floor held at a height."""
+        return self._replace(_floor_height=height, _floor_is_held=True)
 
     @functools.cached_property
     def bounds(self) -> NDArray[np.float64]:
@@ -90,6 +136,8 @@ class Scene(Queries):
 
     @functools.cached_property
     def _bulk(self) -> Bulk:
+        if self._placements is not None and self._movable.has_strays:
+            return find_bulk(gather_primitives(self.objects).primitive_arrays)
         # A bound method of the scene would make a cycle, which keeps the tree in memory.
         whole = functools.partial(self._geometry.support, threads=thread_count(None))
         return find_bulk(self._geometry.primitive_arrays, whole)
@@ -108,6 +156,10 @@ class Scene(Queries):
 
     @functools.cached_property
     def _listed(self) -> PrimitiveList | None:
+        if self._placements is None:
+            return list_if_small(*self._gathered[:2])
+        if sum(array.count for array in self._movable.gathered.primitive_arrays) > MAX_LISTED:
+            return None
         return list_if_small(*gather_primitives(self.objects)[:2])
 
     @functools.cached_property
@@ -115,27 +167,17 @@ class Scene(Queries):
         return find_custom(self._geometry.primitive_arrays)
 
 
-def gather_primitives(
-    objects: tuple[ShapeLike, ...],
-) -> tuple[list[PrimitiveArray], list[int], tuple[float | None, ...]]:
-    """All arrays that hold a primitive, their object ids, and the heights of any floors."""
-    primitive_arrays, object_ids = [], []
-    floors: tuple[float | None, ...] = ()
-    for index, run in runs_of(objects):
-        if isinstance(run, PrimitiveArray):
-            own = [run._replace(object_step=1)]
-        else:
-            own = [primitives for primitives in run._primitive_arrays if primitives.count]
-            floors += run._floors
-        primitive_arrays += own
-        object_ids += [index] * len(own)
-    arrays.check_count("objects", sum(primitives.count for primitives in primitive_arrays))
-    if (
-        len(primitive_arrays) > MAX_PLANES
-        and sum(p.kind == PrimitiveKind.QUADRIC for p in primitive_arrays) > MAX_PLANES
-    ):
-        raise ValueError(f"objects has more than {MAX_PLANES:,} planes; use Quad for finite ones")
-    return primitive_arrays, object_ids, floors
+def _moved_scene(
+    movable: Movable,
+    placements: Placements,
+    setting: dict[str, Any],
+    threads: int | None,
+    trees: dict[Any, engine.Geometry],
+) -> Scene:
+    scene = object.__new__(Scene)
+    scene._set(_movable=movable, _placements=placements, **setting)
+    scene._build(movable.gather(placements), threads, trees)
+    return scene
 
 
 def _lights(given: Any) -> tuple[Light, ...]:

@@ -4,7 +4,7 @@ from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
 from crt.kernel.geometry.leaf cimport NOTHING
-from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray
+from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray, array_of
 from crt.kernel.geometry.space cimport choose_space, find_huge_spheres, measure_radius
 from crt.kernel.geometry.support cimport support
 from crt.kernel.records cimport CHECKER, IMAGE, INSTANCE, QUADRIC, SPHERE, MaterialRecord
@@ -48,6 +48,16 @@ cdef void place_pattern(PrimitiveArray* array, const Bvh* bvh, double size) noex
             array.pattern_phase[axis] = offset / size
 
 
+cdef tuple tree_key(tuple primitive_arrays):
+    """Equal for prototypes that hold the very same NumPy arrays, whatever their colours are."""
+    cdef list key = []
+    for array in primitive_arrays:
+        appearance = array.appearance
+        key.append(bool(appearance.emits))  # Only a BVH with emitters records its slots.
+        key += [x if isinstance(x, int) else id(x) for x in array if x is not appearance]
+    return tuple(key)
+
+
 cdef class Geometry:
     """Arrays of primitives, which can be measured and, once their BVH is built, traced."""
 
@@ -59,16 +69,18 @@ cdef class Geometry:
     cdef readonly object slots  # each primitive's slot, or None if nothing emits
     cdef readonly bint emits  # whether any primitive does, here or in a prototype
     cdef bint see_through
+    cdef bint patterned  # whether its own arrays have a pattern that is placed in a scene's space
 
     def __cinit__(
-        self, primitive_arrays, object_ids, int threads, bint build=True, dict known=None
+        self, primitive_arrays, object_ids, int threads, bint build=True, dict trees=None,
+        bint is_prototype=False,
     ):
-        """`known` holds the prototypes built so far; it is None for a whole scene."""
+        """`trees` holds the prototypes built so far, and gains those that these arrays need."""
         cdef Bvh* bvh = &self.bvh
         self.primitive_arrays = tuple(primitive_arrays)
         self.memory = []
-        cdef dict built = {} if known is None else known
-        self.read_arrays(object_ids, threads, built)
+        cdef dict used = {}
+        self.read_arrays(object_ids, threads, {} if trees is None else trees, used)
         if not build:
             return
         cdef double typical = choose_space(bvh)
@@ -76,16 +88,18 @@ cdef class Geometry:
         cdef int index
         for index in range(bvh.array_count):
             array = <PrimitiveArray*>bvh.arrays + index
-            if array.kind == SPHERE and known is None and (array.radii.step or array.count < 64):
+            if is_prototype or array.kind != SPHERE:
+                continue
+            if array.radii.step or array.count < 64:
                 find_huge_spheres(bvh, array, typical)
-        if known is None:
+        if not is_prototype:
             self.place_patterns(bvh)
-            for prototype in built.values():
+            for prototype in used.values():
                 (<Geometry>prototype).place_patterns(bvh)
         if bvh.light_count:
             self.slots = np.empty(bvh.count, np.uint32)
         build_bvh(bvh, <uint32_t*>address(self.slots), self.memory, threads)
-        if known is not None:
+        if is_prototype:
             with nogil:
                 measure_radius(bvh)
 
@@ -96,7 +110,7 @@ cdef class Geometry:
             if array[index].color_source == CHECKER or array[index].color_source == IMAGE:
                 place_pattern(array + index, scene, self.primitive_arrays[index].appearance.size)
 
-    cdef read_arrays(self, object_ids, int threads, dict known):
+    cdef read_arrays(self, object_ids, int threads, dict trees, dict used):
         cdef Bvh* bvh = &self.bvh
         cdef size_t size = (len(self.primitive_arrays) + 1) * sizeof(PrimitiveArray)
         cdef PrimitiveArray* array = <PrimitiveArray*>allocate(self.memory, size)
@@ -116,12 +130,13 @@ cdef class Geometry:
             lights = array.count if appearance.emits else 0
             self.emits |= lights > 0
             self.see_through |= <bint>appearance.see_through
+            self.patterned |= array.color_source == CHECKER
             prototype = None
             if array.kind == INSTANCE:
                 inner = given.prototype
-                if id(inner) not in known:
-                    known[id(inner)] = Geometry(inner, [0] * len(inner), threads, True, known)
-                prototype = known[id(inner)]
+                if id(inner) not in used:
+                    used[id(inner)] = prototype_of(inner, threads, trees)
+                prototype = used[id(inner)]
                 array.prototype = &prototype.bvh
                 self.emits |= prototype.emits
                 self.see_through |= prototype.see_through
@@ -142,6 +157,14 @@ cdef class Geometry:
         array.repeat = 1
 
     @property
+    def huge_arrays(self):
+        """The indices of the arrays that hold a huge sphere."""
+        return frozenset([
+            array_of(&self.bvh, self.bvh.huge_ids[i]) - self.bvh.arrays
+            for i in range(self.bvh.huge_count)
+        ])
+
+    @property
     def center(self):
         return tuple(self.bvh.center)
 
@@ -159,3 +182,28 @@ cdef class Geometry:
         )
         run_parallel(support_task, &job, tasks, threads)
         return results.max(axis=0, initial=-np.inf)
+
+
+cdef Geometry prototype_of(tuple primitive_arrays, int threads, dict trees):
+    """A prototype of these arrays, with the nodes and leaves of any like it in `trees`.
+
+    `trees` maps both the id of a tuple of arrays and its `tree_key` to a prototype. That keeps
+    the arrays alive, so their ids stay their own.
+    """
+    cdef Geometry built = trees.get(id(primitive_arrays))
+    if built is not None and not built.patterned:
+        return built
+    object_ids, key = [0] * len(primitive_arrays), tree_key(primitive_arrays)
+    built = trees.get(key)
+    if built is None:
+        built = Geometry(primitive_arrays, object_ids, threads, True, trees, True)
+        trees[key] = trees[id(primitive_arrays)] = built
+        return built
+    cdef Geometry twin = Geometry(primitive_arrays, object_ids, threads, False)
+    cdef const PrimitiveArray* own = twin.bvh.arrays
+    twin.bvh = built.bvh
+    twin.bvh.arrays = own
+    twin.slots = built.slots
+    twin.memory.append(built)
+    trees[id(primitive_arrays)] = twin
+    return twin

@@ -15,8 +15,9 @@ from crt.scene.checks import arrays
 from crt.scene.checks.arguments import choice, direction
 from crt.scene.checks.warn import warn
 from crt.scene.compass import compass_about
+from crt.scene.gathering import gather_primitives
 from crt.scene.outliers import Box
-from crt.scene.scene import Scene, gather_primitives
+from crt.scene.scene import Scene
 from crt.scene.shapes.group import listed
 from crt.scene.shapes.shape import Shape
 from crt.values.classes import Sphere, Vec3

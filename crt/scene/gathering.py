@@ -1,0 +1,37 @@
+"""Collects the primitives of a scene's objects."""
+
+from typing import NamedTuple
+
+from crt.kernel.records import PrimitiveKind
+from crt.scene.checks import arrays
+from crt.scene.packing.primitives import PrimitiveArray
+from crt.scene.shapes.group import runs_of
+from crt.scene.shapes.shape import ShapeLike
+
+MAX_PLANES = 1024  # every ray tests every plane
+
+
+class Gathered(NamedTuple):
+    primitive_arrays: list[PrimitiveArray]  # none is empty
+    object_ids: list[int]  # of each array, or of its first row where each row is an object
+    floors: tuple[float | None, ...]  # their heights
+
+
+def gather_primitives(objects: tuple[ShapeLike, ...]) -> Gathered:
+    primitive_arrays, object_ids = [], []
+    floors: tuple[float | None, ...] = ()
+    for index, run in runs_of(objects):
+        if isinstance(run, PrimitiveArray):
+            own = [run._replace(object_step=1)]
+        else:
+            own = [primitives for primitives in run._primitive_arrays if primitives.count]
+            floors += run._floors
+        primitive_arrays += own
+        object_ids += [index] * len(own)
+    arrays.check_count("objects", sum([primitives.count for primitives in primitive_arrays]))
+    if (
+        len(primitive_arrays) > MAX_PLANES
+        and sum(p.kind == PrimitiveKind.QUADRIC for p in primitive_arrays) > MAX_PLANES
+    ):
+        raise ValueError(f"objects has more than {MAX_PLANES:,} planes; use Quad for finite ones")
+    return Gathered(primitive_arrays, object_ids, floors)
