@@ -73,6 +73,7 @@ if TYPE_CHECKING:
     from crt.files.meshes import from_trimesh
     from crt.files.reading import read, read_frames
     from crt.files.video import save_video
+    from crt.scene.shapes.isosurface import Isosurface as Isosurface
 else:
 
     def __getattr__(name: str) -> object:

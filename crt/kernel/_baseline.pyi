@@ -86,6 +86,18 @@ def copy_within(array: _Array, low: float, high: float, threads: int) -> _Array 
 def linear_colors(
     array: NDArray[Any], encoded: bool, high: float, threads: int
 ) -> tuple[_Floats, bool, bool] | None: ...
+def extract_isosurface(
+    values: NDArray[Any],
+    level: float,
+    steps: NDArray[np.float64],
+    origin: NDArray[np.float64],
+    cases: NDArray[np.uint8],
+    *,
+    closed: bool,
+    with_coordinates: bool,
+    limit: int,
+    threads: int,
+) -> tuple[NDArray[np.float64], NDArray[np.int32], _Floats, NDArray[np.float64] | None]: ...
 def neighbor_distances(
     points: _Reals, rows: Sequence[int], center: ArrayLike, size: float, threads: int
 ) -> NDArray[np.float64]: ...
