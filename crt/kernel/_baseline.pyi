@@ -130,6 +130,7 @@ def hit_attributes(
     names: Iterable[str],
     threads: int,
 ) -> dict[str, NDArray[Any]]: ...
+def corner_uv(primitives: Any) -> NDArray[np.float64]: ...
 def resolve(
     means: _Floats,
     background: Iterable[float] | None,

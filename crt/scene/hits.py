@@ -1,13 +1,13 @@
 """The results of casting rays, and the checks of the rays themselves."""
 
+import functools
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from crt.kernel import engine
-from crt.kernel.records import ATTRIBUTES
 from crt.scene.checks import arrays
 from crt.scene.checks.frozen import Frozen
 from crt.scene.compass import Compass
@@ -15,7 +15,93 @@ from crt.scene.compass import Compass
 MAX_RAYS = 4_000_000_000  # the kernel numbers them in 32 bits
 
 
-class Hits(Frozen):
+class _SurfacePoints(Frozen):
+    """Points that a query found on a scene's surfaces. Their attributes are worked out on use."""
+
+    object_id: NDArray[np.int32]
+    instance_id: NDArray[np.int32]
+    primitive_id: NDArray[np.int32]
+    point: NDArray[np.float64]
+    normal: NDArray[np.float32]
+    uv: NDArray[np.float32]
+    _derived: ClassVar[tuple[str, ...]] = (
+        "object_id",
+        "instance_id",
+        "primitive_id",
+        "point",
+        "normal",
+        "uv",
+    )
+    _source: tuple[Any, ...]
+
+    def __init__(
+        self,
+        geometry: engine.Geometry,
+        compass: Compass,
+        records: Any,
+        threads: int,
+        **known: NDArray[Any],
+    ) -> None:
+        for values in known.values():
+            values.flags.writeable = False
+        self.__dict__.update(known, _source=(geometry, compass, records, threads))
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self._derived:
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+        return self.__dict__.setdefault(name, self._work_out(name)[name])
+
+    def _work_out(self, *names: str) -> dict[str, NDArray[Any]]:
+        geometry, compass, records, threads = self._source
+        return engine.hit_attributes(geometry, compass, records, names, threads)
+
+    @functools.cached_property
+    def _corners(self) -> tuple[int, NDArray[np.int32], NDArray[np.float32]] | None:
+        """The mesh's vertex count, and each point's three vertices and their weights.
+
+        The weights are NaN on a miss. It is None unless the scene is one mesh.
+        """
+        found = self._source[0].primitive_arrays
+        if len(found) == 1 and found[0].prototype:
+            found = found[0].prototype
+        if len(found) != 1 or found[0].faces is None:
+            return None
+        source, weights = self._work_out("source", "weights").values()
+        missed = source[..., 0] < 0
+        weights[missed] = np.nan
+        return len(found[0].points), found[0].faces[np.where(missed, 0, source[..., 2])], weights
+
+    def interpolate(self, values: ArrayLike) -> NDArray[np.floating[Any]]:
+        """Blend a mesh's ``(V, ...)`` vertex values at each point; NaN on a miss.
+
+        The scene must be one mesh of triangles or quads, or `Instances` of one.
+        """
+        if self._corners is None:
+            raise ValueError(
+                "interpolate needs a scene of one mesh, as values has a row for each of its "
+                "vertices; make a Scene of that mesh alone"
+            )
+        count, corners, weights = self._corners
+        given = arrays.as_reals(arrays.numeric("values", values))
+        if given.shape[:1] != (count,):
+            raise ValueError(
+                f"values must have a row for each of the mesh's {count:,} vertices, "
+                f"not shape {given.shape}"
+            )
+        # Blending differences keeps the precision of values far from 0, such as map coordinates.
+        first, second, third = (given.take(corners[..., i], axis=0) for i in range(3))
+        u, v = (weights[(..., i) + (None,) * (given.ndim - 1)] for i in (1, 2))
+        return np.asarray(first + (second - first) * u + (third - first) * v)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._derived]
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: getattr(self, name) for name in (*self._derived, "_corners")}
+        return state | {name: value for name, value in vars(self).items() if name != "_source"}
+
+
+class Hits(_SurfacePoints):
     """What each of an array of rays hit. All but `t` are worked out on first use.
 
     Attributes
@@ -30,55 +116,30 @@ class Hits(Frozen):
         NaN on a miss.
     normal : (..., 3) float32
         Geometric, unit length and facing the ray; 0 on a miss.
+    shading_normal : (..., 3) float32
+        The normal that shading uses, on the ray's side: smooth where a mesh has vertex normals.
     front_face : bool
         Whether the ray met the outside.
     uv : (..., 2) float32
-        The weights of a triangle's second and third corners; 0 elsewhere.
+        On a triangle, the weights of its second and third corners. On a quad, it runs from
+        (0, 0) at the first corner through (1, 0) and (1, 1) to (0, 1) at the last. 0 elsewhere.
+    texcoord : (..., 2) float32
+        Where a texture is read: a mesh's own `uv`, blended, or the place on a picture that wraps
+        a round shape or tiles a textured plane. 0 on a mesh that has none.
     """
 
     t: NDArray[np.float32]
-    object_id: NDArray[np.int32]
-    instance_id: NDArray[np.int32]
-    primitive_id: NDArray[np.int32]
-    point: NDArray[np.float64]
-    normal: NDArray[np.float32]
     front_face: NDArray[np.bool_]
-    uv: NDArray[np.float32]
-    _source: tuple[Any, ...]
-
-    def __init__(
-        self,
-        geometry: engine.Geometry,
-        compass: Compass,
-        t: NDArray[np.float32],
-        records: Any,
-        threads: int,
-    ) -> None:
-        t.flags.writeable = False
-        self._set(t=t, _source=(geometry, compass, records, threads))
+    shading_normal: NDArray[np.float32]
+    texcoord: NDArray[np.float32]
+    _derived = (*_SurfacePoints._derived, "front_face", "shading_normal", "texcoord")
 
     @property
     def hit(self) -> NDArray[np.bool_]:
         return self.t < np.inf
 
-    def __getattr__(self, name: str) -> Any:
-        if name not in _DERIVED:
-            raise AttributeError(f"Hits has no attribute {name!r}")
-        geometry, compass, records, threads = self._source
-        described = engine.hit_attributes(geometry, compass, records, [name], threads)
-        return self.__dict__.setdefault(name, described[name])
-
-    def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *_DERIVED]
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("t", *_DERIVED)}
-
     def __repr__(self) -> str:
         return f"Hits({np.count_nonzero(self.hit)} of {self.t.size} rays, shape {self.t.shape})"
-
-
-_DERIVED = tuple(name for name in Hits.__annotations__ if name in ATTRIBUTES)
 
 
 def flat_rays(

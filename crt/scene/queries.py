@@ -72,13 +72,13 @@ class Queries(Frozen):
         """The closest hit of each ray with ``t_min < t < t_max``.
 
         `origins` and `directions` are ``(..., 3)`` arrays that broadcast, as do the limits. With no
-        `t_min`, a ray ignores a surface that it starts on, so one from a returned point does not
-        hit that point again.
+        `t_min`, a ray ignores a surface that it starts or ends on, so one from a returned point
+        does not hit that point again, and two surface points see each other from either side.
         """
         threads = thread_count(threads)
         shape, rows = flat_rays(origins, directions, 0 if t_min is None else t_min, t_max)
         t, records = self._query(shape, rows, t_min, False, threads)
-        return Hits(self._geometry, self._compass, t, records, threads)
+        return Hits(self._geometry, self._compass, records, threads, t=t)
 
     def occluded(
         self,

@@ -7,9 +7,10 @@ from crt.kernel.bvh.traverse.memory cimport new_tracer, tracer_bytes
 from crt.kernel.bvh.traverse.tracer cimport Tracer
 from crt.kernel.camera.pixels cimport TILE_PIXELS, Window, tile_count
 from crt.kernel.camera.rays cimport Camera
-from crt.kernel.geometry.primitives cimport Bvh
+from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray
 from crt.kernel.queries.attributes cimport Attributes, record_of_ray, write_attributes
 from crt.kernel.queries.cast cimport HIT_RECORD_SIZE, HitOutputs, HitRecord, cast_queries
+from crt.kernel.queries.coordinates cimport corner_u, corner_v, face_corners
 from crt.kernel.queries.staging cimport SORTED_AT_ONCE, Queries, QueryBatch, sort_by_octant
 from crt.kernel.queries.view cimport cast_tile
 from crt.kernel.shading.texture cimport Compass
@@ -163,7 +164,10 @@ cdef void attribute_task(void* context, Py_ssize_t index, int _thread) noexcept 
 
 
 def hit_attributes(Geometry geometry, compass, tuple recorded, names, int threads):
-    """The named `ATTRIBUTES` of the hits that a cast recorded, each in the shape of its rays."""
+    """The named `ATTRIBUTES` of the hits that a cast recorded, each in the shape of its rays.
+
+    The name "weights" gives the barycentric weights of hits on triangles.
+    """
     cdef Cast job
     cdef dict arrays = {}
     cdef int attribute
@@ -176,9 +180,29 @@ def hit_attributes(Geometry geometry, compass, tuple recorded, names, int thread
     read_compass(&job.compass, compass)
     memset(&job.attributes, 0, sizeof(Attributes))
     for name in names:
+        if name == "weights":
+            arrays[name] = np.empty(record_of.shape + (3,), np.float32)
+            job.attributes.weights = <float*>address(arrays[name])
+            continue
         attribute, dtype, shape = ATTRIBUTES[name]
         arrays[name] = np.empty(record_of.shape + shape, dtype)
         job.attributes.arrays[attribute] = address(arrays[name])
         job.attributes.wanted |= 1 << attribute
     run_parallel(attribute_task, &job, ceil_div(job.count, DESCRIBED_AT_ONCE), threads)
     return arrays
+
+
+def corner_uv(primitives):
+    """The `uv` that a hit reports at each corner of an array of triangles, as (N, 3, 2)."""
+    cdef PrimitiveArray array
+    cdef int[3] corners
+    cdef Py_ssize_t row, i
+    read_primitives(&array, primitives)
+    result = np.empty((array.count, 3, 2))
+    cdef double* to = <double*>address(result)
+    for row in range(array.count):
+        face_corners(&array, row, corners)
+        for i in range(3):
+            to[6 * row + 2 * i] = corner_u(corners[i])
+            to[6 * row + 2 * i + 1] = corner_v(corners[i])
+    return result

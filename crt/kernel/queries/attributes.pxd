@@ -6,21 +6,24 @@ from crt.kernel.geometry.leaf cimport HitPrimitives, lanes_of
 from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray
 from crt.kernel.geometry.triangle cimport barycentric
 from crt.kernel.queries.cast cimport HitOutputs, HitRecord
+from crt.kernel.queries.coordinates cimport face_uv, texture_coordinates
 from crt.kernel.records cimport (
     HIT_ALBEDO, HIT_FRONT_FACE, HIT_INSTANCE_ID, HIT_NORMAL, HIT_OBJECT_ID, HIT_POINT,
-    HIT_PRIMITIVE_ID, HIT_SOURCE, HIT_UV, MAX_ATTRIBUTES, TRIANGLE,
+    HIT_PRIMITIVE_ID, HIT_SHADING_NORMAL, HIT_SOURCE, HIT_TEXCOORD, HIT_UV, MAX_ATTRIBUTES,
+    TRIANGLE,
 )
 from crt.kernel.shading.interaction cimport SurfaceInteraction, find_hit_primitives, find_surface
 from crt.kernel.shading.material cimport MaterialSample, sample_material
 from crt.kernel.shading.texture cimport Compass
 from crt.kernel.util.math cimport grey, has_bit, mask_vectors, select_vectors, store_vectors, xyz
 from crt.simd.lanes cimport LANES, Mask, bits, follow_columns, load_uints, same, splat, splat_uint
-from crt.simd.vector cimport Vectors, vector
+from crt.simd.vector cimport Vectors
 
 
 cdef struct Attributes:
     void* arrays[MAX_ATTRIBUTES]  # the output for each Attribute, or NULL where it is not wanted
     uint32_t wanted  # a bit for each that is not NULL
+    float* weights  # the output for the barycentric weights of hits on triangles, or NULL
 
 
 cdef inline int32_t id_or_miss(uint32_t slot, int32_t id) noexcept nogil:
@@ -123,8 +126,8 @@ cdef inline void write_attributes(
         inner_slots[lane] = record.inner_slot
     find_hit_primitives(&hits, bvh, slots, inner_slots)
     write_ids(bvh, attributes, first, count, &hits, slots)
-    if not attributes.wanted >> HIT_POINT:  # The attributes from there on need the surface.
-        return
+    if not attributes.wanted >> HIT_POINT and attributes.weights == NULL:
+        return  # The attributes before HIT_POINT do not need the surface.
 
     cdef void** arrays = <void**>attributes.arrays
     cdef Mask hit = ~same(load_uints(slots), splat_uint(0))
@@ -143,12 +146,21 @@ cdef inline void write_attributes(
             (<uint8_t*>arrays[<int>HIT_FRONT_FACE])[first + lane] = has_bit(
                 bits(hit & surface.front), lane
             )
-    if has_bit(attributes.wanted, HIT_UV):
+    cdef Mask triangles = hit & lanes_of(&hits, TRIANGLE)
+    if attributes.wanted & (1 << HIT_UV | 1 << HIT_TEXCOORD) or attributes.weights != NULL:
         weights = barycentric(&hits, surface.local_point, surface.local_outward)
-        write_vectors(
-            arrays[<int>HIT_UV], 2, first, count, hit & lanes_of(&hits, TRIANGLE),
-            vector(weights.y, weights.z, weights.x),
-        )
-    if has_bit(attributes.wanted, HIT_ALBEDO):
+        if attributes.weights != NULL:
+            write_vectors(attributes.weights, 3, first, count, triangles, weights)
+        if has_bit(attributes.wanted, HIT_UV):
+            write_vectors(arrays[<int>HIT_UV], 2, first, count, triangles, face_uv(&hits, weights))
+        if has_bit(attributes.wanted, HIT_TEXCOORD):
+            write_vectors(
+                arrays[<int>HIT_TEXCOORD], 2, first, count, hit,
+                texture_coordinates(&hits, &surface, compass, weights),
+            )
+    if attributes.wanted & (1 << HIT_ALBEDO | 1 << HIT_SHADING_NORMAL):
         sample_material(&material, &hits, &surface, compass)
-        write_vectors(arrays[<int>HIT_ALBEDO], 3, first, count, hit, material.color)
+        if has_bit(attributes.wanted, HIT_ALBEDO):
+            write_vectors(arrays[<int>HIT_ALBEDO], 3, first, count, hit, material.color)
+        if has_bit(attributes.wanted, HIT_SHADING_NORMAL):
+            write_vectors(arrays[<int>HIT_SHADING_NORMAL], 3, first, count, hit, material.normal)

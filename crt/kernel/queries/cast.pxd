@@ -6,6 +6,7 @@ from crt.kernel.bvh.traverse.batch cimport RayBatch, has_hit, hit_points, load_b
 from crt.kernel.bvh.traverse.trace cimport trace
 from crt.kernel.bvh.traverse.tracer cimport Tracer
 from crt.kernel.geometry.primitives cimport Bvh
+from crt.kernel.queries.segments cimport trace_segments
 from crt.kernel.queries.staging cimport STAGED, Queries, QueryBatch, stage_queries
 from crt.kernel.util.math cimport INF, ROUNDING, ceil_div, columns, has_bit, max_abs
 from crt.simd.lanes cimport (
@@ -103,6 +104,9 @@ cdef inline bint cast_queries(
     """Cast `count` rays from `first` on in `order`. Returns False if one is not usable."""
     if not load_queries(batch, tracer.bvh, queries, order + first, count):
         return False
-    trace(tracer, &batch.rays, outputs.blocked != NULL, queries.guarded)
+    if queries.guarded:
+        trace_segments(tracer, batch, outputs.blocked != NULL)
+    else:
+        trace(tracer, &batch.rays, outputs.blocked != NULL, False)
     report(batch, outputs, order + first, first)
     return True

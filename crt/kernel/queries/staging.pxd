@@ -31,6 +31,10 @@ cdef struct QueryBatch:
     # A distance along one of the rays, times `unit` and plus `advance`, is the user's t.
     float unit[BATCH_CAPACITY]
     float advance[BATCH_CAPACITY]
+    # For segments.pxd: where each ray ends, 1 while it needs tracing, and its hit so far.
+    float end[BATCH_CAPACITY]
+    float pending[BATCH_CAPACITY]
+    float kept[3][BATCH_CAPACITY]
 
 
 cdef inline void sort_by_octant(
