@@ -4,6 +4,7 @@ All three hold float64 numbers. Everything runs in this process, on one thread.
 """
 
 import importlib
+import os
 import time
 import timeit
 from collections.abc import Callable
@@ -90,6 +91,7 @@ CALLS = {
 
 def vector_classes() -> dict[str, Any]:
     """Of crt, and of each peer that is installed."""
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # It would land among the tables.
     classes = {"crt": crt.Vec3}
     for name, (module, kind) in PEERS.items():
         try:
@@ -150,7 +152,7 @@ def operation(name: str, bench: Bench) -> Row:
             continue
         try:
             results[library] = np.array(eval(statement, names), float)
-        except TypeError:
+        except (TypeError, SystemError):  # pygame raises the second for an array
             if library == "crt":
                 raise
             continue  # the peer does not take such an operand

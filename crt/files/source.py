@@ -149,7 +149,7 @@ class Source:
             raise
         except MemoryError as error:
             raise MemoryError(
-                f"{self.path}: there is not enough memory to read it, or it is damaged"
+                f"{self.path}: there is not enough memory for the data that it holds or announces"
             ) from error
         except (ValueError, FileNotFoundError) as error:
             raise ValueError(f"{self.path}: {error}") from error

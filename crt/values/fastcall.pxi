@@ -34,10 +34,10 @@ cdef int read_arguments(
 ) except -1:
     """Sort a fast method's arguments into `values`, in the order of `names`.
 
-    `values` arrives holding the defaults. The first argument must be given, and has NULL there.
+    `values` arrives holding the defaults. An argument that must be given has NULL there.
     """
-    cdef Py_ssize_t i, place
-    if count > len(names):
+    cdef Py_ssize_t i, place, wanted = len(names)
+    if count > wanted:
         raise TypeError(f"too many arguments; this method takes {', '.join(names)}")
     for i in range(count):
         values[i] = arguments[i]
@@ -47,8 +47,9 @@ cdef int read_arguments(
             if place < count:
                 raise TypeError(f"the argument {keyword} is unknown, or is given twice")
             values[place] = arguments[count + i]
-    if values[0] == NULL:
-        raise TypeError(f"the argument {names[0]} is missing")
+    for i in range(count, wanted):
+        if values[i] == NULL:
+            raise TypeError(f"the argument {names[i]} is missing")
     return 0
 
 

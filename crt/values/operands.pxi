@@ -2,6 +2,7 @@
 from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from cpython.long cimport PyLong_AsDouble, PyLong_AsLongLongAndOverflow
 from cpython.object cimport PyObject, PyTypeObject
+from cpython.ref cimport Py_INCREF, Py_XDECREF
 from libc.math cimport fabs, isfinite, isnan
 from libc.string cimport memcpy
 
@@ -11,6 +12,7 @@ import numpy as np
 
 cdef extern from "Python.h":
     object allocate "_PyObject_New"(PyTypeObject* kind)
+    Py_ssize_t reference_count "Py_REFCNT"(PyObject* given)
     double PyFloat_AsDouble(PyObject* number) except? -1
     Py_ssize_t PyTuple_Size(object items)
     PyObject* PyTuple_GetItem(object items, Py_ssize_t index)
@@ -25,9 +27,40 @@ cdef tuple MAYBE_UNREAL = (np.complexfloating, np.ndarray)
 cdef tuple NOT_TRIPLES = (bytes, set, dict)
 
 
+cdef extern from *:
+    """
+    #ifdef Py_GIL_DISABLED
+    #define CRT_HAS_GIL 0
+    #else
+    #define CRT_HAS_GIL 1
+    #endif
+    """
+    const bint HAS_GIL "CRT_HAS_GIL"
+
+# Most results die at once, and the stable ABI gives Cython no free list. So the latest results are
+# kept here, and one that nothing else refers to is used again, as `zip` does with its tuple.
+cdef enum:
+    POOL_SIZE = 32
+cdef PyObject* pool[POOL_SIZE]
+cdef unsigned int pool_turn = 0
+
+
 cdef inline Vec3 wrap(Vector value):
-    """A new `Vec3`. Unlike `Vec3.__new__`, this skips the constructor's argument parsing."""
-    cdef Vec3 result = <Vec3>allocate(<PyTypeObject*>Vec3)
+    """A `Vec3` that nothing else holds. This skips the constructor's argument parsing."""
+    global pool_turn
+    cdef Vec3 result
+    cdef PyObject** slot = NULL
+    if HAS_GIL:
+        pool_turn += 1
+        slot = &pool[pool_turn % POOL_SIZE]
+    if HAS_GIL and slot[0] != NULL and reference_count(slot[0]) == 1:
+        result = <Vec3>slot[0]
+    else:
+        result = <Vec3>allocate(<PyTypeObject*>Vec3)
+        if HAS_GIL:
+            Py_INCREF(result)
+            Py_XDECREF(slot[0])
+            slot[0] = <PyObject*>result
     result.value.x, result.value.y, result.value.z = value.x, value.y, value.z
     return result
 

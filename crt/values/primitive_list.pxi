@@ -14,8 +14,6 @@ cdef extern from *:
     const double FLOAT64_ROUNDING "1e-14"
     const double HUGE_RATIO "64.0"  # a primitive this many times the median size is a ground
 
-cdef object NO_LIMIT = float("inf")
-
 cdef enum PrimitiveType:
     SPHERE
     PLANE
@@ -125,7 +123,7 @@ cdef class PrimitiveList:
             FLOAT32_ROUNDING * largest(subtract(query.origin, self.center))
             + 4 * DBL_EPSILON * largest(query.origin)
         )
-        cdef Crossing crossing
+        cdef Crossing crossing = Crossing(0, False, 0, 0)
         cdef const Primitive* primitive
         cdef Py_ssize_t i, closest = -1
         for i in range(<Py_ssize_t>self.primitives.size()):

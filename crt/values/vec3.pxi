@@ -35,12 +35,12 @@ cdef object as_array(Vector v):
     return array
 
 
-cdef inline bint with_array(object left, object right, Vector* b) except -1:
-    """Whether a Vec3 meets three float64 numbers in an array, which NumPy is slow to handle."""
+cdef inline bint with_array(object left, object right, Vector* a, Vector* b) except -1:
+    """Read a Vec3 and three float64 numbers in an array, which NumPy is slow to handle."""
     cdef Vector numbers
     if not (type(left) is Vec3 and type(right) is ARRAY and read_float64_array(right, &numbers)):
         return False
-    b[0] = numbers
+    a[0], b[0] = (<Vec3>left).value, numbers
     return True
 
 
@@ -57,6 +57,31 @@ cdef object vec3_cross(object self, PyObject** arguments, Py_ssize_t count, PyOb
 cdef object vec3_reflect(object self, PyObject** arguments, Py_ssize_t count, PyObject* keywords):
     normal = sole_argument(arguments, count, keywords, "normal")
     return wrap(reflect((<Vec3>self).value, unwrap(normal, "normal")))
+
+
+cdef object vec3_lerp(object self, PyObject** arguments, Py_ssize_t count, PyObject* keywords):
+    cdef PyObject* given[2]
+    given[0] = given[1] = NULL
+    read_arguments(arguments, count, keywords, ("other", "t"), given)
+    other = <object>given[0]
+    cdef Vector end = (<Vec3>other).value if type(other) is Vec3 else broadcast(other, "other")
+    cdef double share = named_real(<object>given[1], "t")
+    return wrap(along(scale((<Vec3>self).value, 1 - share), end, share))
+
+
+cdef object vec3_refract(object self, PyObject** arguments, Py_ssize_t count, PyObject* keywords):
+    cdef PyObject* given[2]
+    given[0] = given[1] = NULL
+    read_arguments(arguments, count, keywords, ("normal", "eta_ratio"), given)
+    cdef double size = safe_length((<Vec3>self).value)
+    if size == 0:
+        raise ValueError("the zero vector has no direction to refract")
+    cdef Vector bent = refract(
+        divided((<Vec3>self).value, size),
+        unwrap(<object>given[0], "normal"),
+        named_real(<object>given[1], "eta_ratio"),
+    )
+    return None if isnan(bent.x) else wrap(scale(bent, size))
 
 
 @cython.final
@@ -111,19 +136,19 @@ cdef class Vec3:
         cdef Vector a, b
         if operand(left, &a) and operand(right, &b):
             return wrap(add(a, b))
-        return as_array(add(a, b)) if with_array(left, right, &b) else NotImplemented
+        return as_array(add(a, b)) if with_array(left, right, &a, &b) else NotImplemented
 
     def __sub__(left, right):
         cdef Vector a, b
         if operand(left, &a) and operand(right, &b):
             return wrap(subtract(a, b))
-        return as_array(subtract(a, b)) if with_array(left, right, &b) else NotImplemented
+        return as_array(subtract(a, b)) if with_array(left, right, &a, &b) else NotImplemented
 
     def __mul__(left, right):
         cdef Vector a, b
         if operand(left, &a) and operand(right, &b):
             return wrap(multiply(a, b))
-        return as_array(multiply(a, b)) if with_array(left, right, &b) else NotImplemented
+        return as_array(multiply(a, b)) if with_array(left, right, &a, &b) else NotImplemented
 
     def __truediv__(left, right):
         cdef Vector a, b
@@ -207,22 +232,15 @@ cdef class Vec3:
             raise ValueError("the zero vector has no direction to normalize")
         return wrap(divided(self.value, size))
 
-    def lerp(self, other, t):
-        """The blend ``(1 - t) * self + t * other``. `t` may lie outside 0 to 1."""
-        cdef Vector end = (<Vec3>other).value if type(other) is Vec3 else broadcast(other, "other")
-        cdef double share = named_real(t, "t")
-        return wrap(along(scale(self.value, 1 - share), end, share))
-
-    def refract(self, normal, eta_ratio):
-        """This direction after refraction, or None past the critical angle.
-
-        `normal` is a unit vector that faces the ray. `eta_ratio` is the index of the side that
-        the ray leaves over that of the side it enters. The length is kept.
-        """
-        cdef double size = safe_length(self.value)
-        if size == 0:
-            raise ValueError("the zero vector has no direction to refract")
-        cdef Vector bent = refract(
-            divided(self.value, size), unwrap(normal, "normal"), named_real(eta_ratio, "eta_ratio")
-        )
-        return None if isnan(bent.x) else wrap(scale(bent, size))
+    lerp = fast_method(
+        Vec3, "lerp", vec3_lerp,
+        "lerp($self, other, t)\n--\n\n"
+        "The blend ``(1 - t) * self + t * other``. `t` may lie outside 0 to 1.",
+    )
+    refract = fast_method(
+        Vec3, "refract", vec3_refract,
+        "refract($self, normal, eta_ratio)\n--\n\n"
+        "This direction after refraction, or None past the critical angle.\n\n"
+        "`normal` is a unit vector that faces the ray. `eta_ratio` is the index of the side that\n"
+        "the ray leaves over that of the side it enters. The length is kept.",
+    )

@@ -215,3 +215,10 @@ def test_a_hit_must_be_finite():
     for name, value in ("t", math.nan), ("point", (0, math.inf, 0)), ("normal", (math.nan, 0, 0)):
         with pytest.raises(ValueError, match=name):
             Hit(**{"t": 1, "point": Vec3(1), "normal": Vec3(1), name: value})
+
+
+def test_a_result_that_is_kept_never_changes():
+    # Results that nothing holds are used again, so keep some and drop the others.
+    one = Vec3(1, 2, 3)
+    kept = {i: result for i in range(1000) if (result := one * i).x % 7 < 3}
+    assert all(result == (i, 2 * i, 3 * i) for i, result in kept.items())
