@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 
 environment=$PWD/build/checked/venv
 [ -d "$environment" ] || python3 -m venv "$environment"
-CRT_CHECKED=1 "$environment/bin/pip" install --quiet ".[test]"
+CRT_CHECKED=1 "$environment/bin/pip" install --quiet ".[test,denoise]"
 
 # Python itself is not instrumented, so the runtime must be loaded first, and with it the C++
 # library whose exceptions it intercepts.

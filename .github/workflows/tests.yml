@@ -35,8 +35,19 @@ jobs:
           python-version: ${{ matrix.python }}
       - if: runner.os == 'macOS'
         run: brew install libomp
-      - run: pip install -e ".[test]"
+      - run: pip install -e ".[test,denoise]"
       - run: pytest
+
+  lowest:
+    runs-on: ubuntu-latest
+    timeout-minutes: 40
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: pip install uv
+      - run: scripts/lowest.sh
 
   checked:
     runs-on: ubuntu-latest

@@ -4,7 +4,7 @@ on:
   push:
     tags: ["v*"]
   pull_request:
-    paths: [setup.py, pyproject.toml, MANIFEST.in, crt/values/lanes.h, .github/workflows/wheels.yml]
+    paths: [setup.py, pyproject.toml, MANIFEST.in, crt/simd/lanes.h, .github/workflows/wheels.yml]
   workflow_dispatch:
 
 permissions:
