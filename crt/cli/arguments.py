@@ -152,7 +152,12 @@ def _add_reading_options(parser: argparse.ArgumentParser) -> None:
 
 def _add_particle_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("atoms, particles and points").add_argument
-    add("--style", choices=list(STYLES), help="default: ball-and-stick for atoms, and else points")
+    add(
+        "--style",
+        choices=list(STYLES),
+        default="auto",
+        help="default: auto, which draws a protein as a cartoon and a crystal in its cell",
+    )
     add("--color-by", metavar="COLUMN", help="colour by a column; 'crt info FILE' lists them")
     add("--radius", type=_radius, metavar="R", help="of the spheres: a number or a column")
     add("--cell", action="store_true", default=None, help="draw the edges of the periodic cell")

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from crt.chemistry.drawing import Drawing
 from crt.cli.demos import DEMOS
 from crt.cli.outputs import Output
 from crt.cli.views import AXES, cut_open, guess_up
@@ -66,10 +67,10 @@ def run_render(arguments: Namespace) -> None:
     output = _output(arguments, source, frame_count)
 
     file_format = format_of(source)
-    up = AXES[arguments.up or file_format.up or guess_up(bounds)]
+    view, up = _view(arguments, model, file_format, bounds)
     camera = Camera.fit(
         bounds if arguments.all_frames else model,
-        arguments.view or file_format.view,
+        view,
         orthographic=arguments.orthographic,
         any_angle=bool(arguments.turntable),
         up=up,
@@ -100,6 +101,17 @@ def run_render(arguments: Namespace) -> None:
     images = render_frames(frames, **{**options, "progress": False})
     with tqdm(images, total=frame_count, unit="frame", disable=arguments.quiet or None) as bar:
         _save(output, bar, arguments)
+
+
+def _view(
+    arguments: Namespace, model: Group, file_format: Format, bounds: NDArray[np.float64]
+) -> tuple[Any, tuple[float, ...]]:
+    """Where to look from, and which way is up. Molecules and crystals know their best side."""
+    is_free = not (arguments.view or arguments.up or arguments.floor)
+    if is_free and isinstance(model, Drawing) and model.view:
+        return model.view
+    up = arguments.up or file_format.up or guess_up(bounds)
+    return arguments.view or file_format.view, AXES[up]
 
 
 def _is_solid(model: Group, file_format: Format) -> bool:
