@@ -75,6 +75,7 @@ cdef struct MaterialRecord:
     float ambient, diffuse, specular, shininess  # Phong's terms
 
     float reflectivity  # Phong's too
+    float one_sided  # 1 if only the front emits
 
 
 cdef struct LightRecord:
@@ -82,7 +83,8 @@ cdef struct LightRecord:
     float type  # a LightType
 
     # A triangle's edges are the x and y axes. A cylinder has radius 1 in these three axes, and
-    # runs along z. A spot light shines along z.
+    # runs along z. A spot light shines along z. A triangle emits only on the side that z points
+    # to, or on both if z is 0.
     float x_axis[3]
     float length  # of a cylinder, in units of its z axis
 

@@ -183,3 +183,26 @@ def test_no_bounces_show_only_what_glows():
     scene = crt.Scene([WHITE_GROUND, crt.Sphere((0, 2, 0), 1, GLOW)])
     assert not light_at(scene, bounces=0, samples=4).any()
     assert_allclose(radiance(scene, (0, 2, 5), (0, 2, 0), 4, bounces=0), COLOR, 1e-6)
+
+
+@pytest.mark.parametrize("shading", ["whitted", "path"])
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_one_sided_emitter_lights_only_what_its_front_faces(shading, mirrored):
+    def light(two_sided, *edges):
+        lamp = crt.Quad((-0.5, 1, -0.5), *edges, crt.Emissive(two_sided=two_sided))
+        lamp = crt.Instances(lamp, np.diag([-1, 1, 1, 1])) if mirrored else lamp
+        scene = crt.Scene([WHITE_GROUND, lamp])
+        return light_at(scene, shading=shading), radiance(scene, (0, 3, 0), shading=shading)
+
+    x, z = (1, 0, 0), (0, 0, 1)
+    assert_allclose(light(False, x, z), (light(True, x, z)[0], (0, 0, 0)), 1e-5)
+    assert_allclose(light(False, z, x), ((0, 0, 0), (1, 1, 1)), 1e-5)
+
+
+def test_a_one_sided_ball_is_dark_inside():
+    def light(center):
+        ball = crt.Sphere(center, 1, crt.Emissive(two_sided=False))
+        return light_at(crt.Scene([WHITE_GROUND, ball]))
+
+    assert_allclose(light((0, 2, 0)), 0.25, 0.01)
+    assert not light((0, 0.5, 0)).any()

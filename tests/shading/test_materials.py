@@ -66,6 +66,11 @@ def test_no_rough_material_gains_energy(make, side, least, roughness):
     assert returned[0] > (least if roughness > 0.2 else 0.98)
 
 
+@pytest.mark.parametrize("roughness", [0.4, 0.7, 1])
+def test_white_plastic_has_no_dark_rim(roughness):
+    assert furnace(crt.Plastic(1, roughness)).min() > 0.95
+
+
 @pytest.mark.parametrize(
     "terms",
     [{}, {"diffuse": 5, "specular": 9}, {"reflectivity": 0.7}, {"reflectivity": 1}],

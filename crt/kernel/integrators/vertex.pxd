@@ -10,7 +10,7 @@ from crt.kernel.lights.local cimport emitter_pdf
 from crt.kernel.sampling.discrete cimport power_heuristic
 from crt.kernel.shading.bsdf cimport Bsdf
 from crt.kernel.shading.interaction cimport SurfaceInteraction, find_hit_primitives, find_surface
-from crt.kernel.shading.material cimport MaterialSample, sample_material
+from crt.kernel.shading.material cimport MaterialSample, emitted_radiance, sample_material
 from crt.kernel.util.math cimport ROUNDING, first_lanes, max_abs, select_vectors
 from crt.simd.lanes cimport Floats, Mask, absolute, bits, load, splat
 from crt.simd.vector cimport Vectors, along, dot, multiply, scale
@@ -75,8 +75,8 @@ cdef inline void add_emission(
 ) noexcept nogil:
     """Add the light of emitters that paths have hit, less the share left to light sampling."""
     cdef const RenderSetup* setup = thread.setup
-    cdef Floats strength = vertex.material.emission, pdf
-    lanes = lanes & (strength > 0)
+    cdef Floats weight = splat(1), pdf
+    lanes = lanes & (vertex.material.emission > 0)
     if not bits(lanes):
         return
     if setup.lights.count and bits(lanes & (paths.pdf > 0)):
@@ -84,7 +84,8 @@ cdef inline void add_emission(
             &setup.lights, &vertex.hits, &vertex.surface, paths.origin, paths.direction, vertex.t
         )
         pdf = pdf * choice_pmf(&setup.environment, local_choice(&setup.environment))
-        strength = strength * power_heuristic(paths.pdf, pdf)
+        weight = power_heuristic(paths.pdf, pdf)
         lanes = lanes & ~(has_flag(paths, SEEKS_EMITTERS) & (pdf > 0))
-    cdef Vectors light = scale(multiply(paths.throughput, vertex.material.color), strength)
+    cdef Vectors light = emitted_radiance(&vertex.material, &vertex.surface)
+    light = scale(multiply(paths.throughput, light), weight)
     film_add(thread, paths.film_offset, lanes, light, splat(0))

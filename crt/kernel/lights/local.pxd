@@ -5,15 +5,17 @@ from crt.kernel.geometry.leaf cimport NOTHING, HitPrimitives
 from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray
 from crt.kernel.lights.sample cimport LightSample
 from crt.kernel.lights.tree cimport LightTree, light_pmf
-from crt.kernel.records cimport CYLINDER_LIGHT, POINT_LIGHT, SPHERE_LIGHT, LightRecord, LightType
+from crt.kernel.records cimport (
+    CYLINDER_LIGHT, POINT_LIGHT, SPHERE_LIGHT, TRIANGLE_LIGHT, LightRecord, LightType,
+)
 from crt.kernel.sampling.sobol cimport Pair
 from crt.kernel.sampling.warps cimport on_circle, sample_cone
 from crt.kernel.shading.interaction cimport SurfaceInteraction, find_hit_primitives, find_surface
-from crt.kernel.shading.material cimport MaterialSample, sample_material
+from crt.kernel.shading.material cimport MaterialSample, emitted_radiance, sample_material
 from crt.kernel.shading.texture cimport Compass
 from crt.kernel.util.math cimport (
-    INF, PI, ROUNDING, clamp, combine, grey, max_abs, positive, project, select_vectors, square,
-    xyz,
+    INF, PI, ROUNDING, clamp, combine, grey, mask_vectors, max_abs, positive, project,
+    select_vectors, square, xyz,
 )
 from crt.simd.lanes cimport (
     LANES, Columns, Floats, Mask, Uints, absolute, as_floats, as_uints, bits, gather,
@@ -143,6 +145,13 @@ cdef inline Floats sample_by_angle(
     return versine
 
 
+cdef inline Mask shows_dark_side(const Lights* lights, const LightPoint* point) noexcept nogil:
+    """Whether a triangle that emits from one side is seen from the other."""
+    return is_light_type(lights, TRIANGLE_LIGHT) & (
+        dot(point.normal, lights.z_axis) * dot(point.normal, point.direction) > 0
+    )
+
+
 cdef inline Floats point_light_falloff(
     const LightRecord* records, const uint32_t* at, const Lights* lights, Vectors origin
 ) noexcept nogil:
@@ -171,7 +180,7 @@ cdef inline Vectors textured_radiance(
     find_hit_primitives(&hits, bvh, slots, inner_slots)
     find_surface(&surface, &hits, point, direction)
     sample_material(&material, &hits, &surface, compass)
-    return scale(material.color, material.emission * material.opacity)
+    return scale(emitted_radiance(&material, &surface), material.opacity)
 
 
 cdef inline LightSample sample_local_lights(
@@ -200,6 +209,7 @@ cdef inline LightSample sample_local_lights(
                 tree, bvh, compass, which, along(origin, point.direction, point.distance),
                 point.direction,
             )
+        radiance = mask_vectors(~shows_dark_side(&lights, &point), radiance)
         pdf = light_pdf(&lights, origin, point.distance, point.normal, point.cosine)
         value = select_vectors(is_point, value, scale(radiance, 1 / pdf))
     # The shadow ray stops short of the light's own surface.

@@ -12,7 +12,7 @@ from crt.kernel.sampling.warps cimport (
 from crt.kernel.shading.interaction cimport SurfaceInteraction
 from crt.kernel.shading.material cimport MaterialSample, is_type
 from crt.kernel.shading.microfacet cimport (
-    fresnel, ggx_d, sample_ggx_normal, schlick_share, smith_g1_over_cosine,
+    fresnel, ggx_albedo, ggx_d, sample_ggx_normal, schlick_share, smith_g1_over_cosine,
 )
 from crt.kernel.util.math cimport (
     INF, INVERSE_PI, grey, mask_vectors, max_component, positive, renormalized, select_vectors,
@@ -85,10 +85,8 @@ cdef inline void make_bsdf(
         return
     bsdf.alpha = zero_unless(bsdf.rough, material.alpha)
     bsdf.eta = select(bsdf.glass, select(surface.front, material.ior, 1 / material.ior), splat(1))
-    # The base gets what the coat does not reflect. A rough coat reflects a little more than a
-    # smooth one at middling angles, so the alpha term keeps the sum from gaining energy.
-    coat = schlick_share(dot(wo, bsdf.normal)) * (1 - COAT) + COAT
-    below = select(plastic, positive(1 - coat - bsdf.alpha * 0.01), splat(1))
+    coat = ggx_albedo(splat(COAT), dot(wo, bsdf.normal), bsdf.alpha)
+    below = select(plastic, positive(1 - coat), splat(1))
     bsdf.diffuse = scale(bsdf.diffuse, below)
     bsdf.specular_probability = select(
         plastic, coat / (coat + max_component(bsdf.diffuse)), zero_unless(

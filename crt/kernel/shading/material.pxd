@@ -39,6 +39,17 @@ cdef inline PhongTerms phong_terms(const MaterialSample* material) noexcept nogi
     return PhongTerms(terms.x, terms.y, terms.z, terms.w, reflectivity)
 
 
+cdef inline Vectors emitted_radiance(
+    const MaterialSample* material, const SurfaceInteraction* surface
+) noexcept nogil:
+    """The light that the surface sends back along the ray."""
+    cdef const MaterialRecord* first = material.records[0]
+    cdef Floats one_sided = follow(
+        <const float**>material.records, field_offset(first, &first.one_sided)
+    )
+    return scale(material.color, zero_unless(surface.front | (one_sided == 0), material.emission))
+
+
 cdef inline void smooth_normals(
     MaterialSample* material, HitPrimitives* hits, const SurfaceInteraction* surface,
     Vectors weights,

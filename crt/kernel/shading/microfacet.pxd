@@ -1,7 +1,7 @@
 """Fresnel terms, and the GGX microfacet distribution (Walter et al. 2007)."""
 from crt.kernel.sampling.sobol cimport Pair
 from crt.kernel.sampling.warps cimport Frame
-from crt.kernel.util.math cimport INVERSE_PI, combine, positive, project, square
+from crt.kernel.util.math cimport INVERSE_PI, clamp, combine, positive, project, square
 from crt.simd.lanes cimport Floats, maximum, mul_add, select, splat, sqrt
 from crt.simd.vector cimport Vectors, cross, dot, normalized, vector
 
@@ -35,6 +35,21 @@ cdef inline Floats ggx_d(Vectors half, Vectors normal, Floats alpha) noexcept no
 cdef inline Floats smith_g1_over_cosine(Floats cosine, Floats alpha) noexcept nogil:
     """Smith's masking term G1 divided by the cosine, which stays finite at the horizon."""
     return 2 / (cosine + sqrt(mul_add(1 - alpha * alpha, cosine * cosine, alpha * alpha)))
+
+
+cdef inline Floats ggx_albedo(Floats head_on, Floats cosine, Floats alpha) noexcept nogil:
+    """The share of light that a GGX lobe with Schlick's Fresnel term reflects in all.
+
+    The two terms are fitted from above to integrals of the lobe, so a layer that takes the rest
+    gains no energy. They are exact for a mirror, and at most 0.09 too high at the horizon.
+    """
+    cosine = clamp(cosine, 1e-7, 1)
+    cdef Floats white = 1 - square(alpha) * (1.092 + cosine * 0.384 - alpha * 0.781)
+    cdef Floats black = (
+        (schlick_share(cosine) + alpha * 0.974 * square(1 - cosine)) * (cosine + alpha * 1.217)
+        / (cosine + alpha * (1.302 + alpha * (20.836 + alpha * 46.824)))
+    )
+    return mul_add(head_on, white - black, black)
 
 
 cdef inline Vectors sample_ggx_normal(

@@ -5,6 +5,7 @@ from libc.stdint cimport int32_t, uint32_t
 from crt.kernel.geometry.cone cimport CONE_AXIS, share_along_axis
 from crt.kernel.geometry.leaf cimport HitPrimitives, hit_vector, lanes_of
 from crt.kernel.geometry.primitives cimport PrimitiveArray
+from crt.kernel.geometry.texture_set cimport PALETTE_SIZE
 from crt.kernel.records cimport (
     BY_HALF, BY_PRIMITIVE, BY_VERTEX, CAPSULE, CHECKER, CONE, IMAGE, QUADRIC, TRIANGLE, TUBE,
 )
@@ -13,8 +14,8 @@ from crt.kernel.shading.interaction cimport SurfaceInteraction
 from crt.kernel.shading.texture cimport Compass, panorama_place, sample_texture
 from crt.kernel.util.math cimport INVERSE_PI, ROUNDING, clamp, select_vectors, store_vectors
 from crt.simd.lanes cimport (
-    LANES, Float4, Floats, Mask, arctan2, bits, load, load_float4, select, splat_float4, store,
-    store_float4, zero_unless,
+    LANES, Float4, Floats, Mask, arctan2, bits, load, load_float4, select, store, store_float4,
+    zero_unless,
 )
 from crt.simd.vector cimport Vectors, dot, negate
 
@@ -65,11 +66,33 @@ cdef inline float plane_place(
     return place
 
 
+cdef inline Float4 vertex_color(
+    const PrimitiveArray* array, const int32_t* face, float second, float third
+) noexcept nogil:
+    """Blend three vertices' colours, given the weights of the second and the third.
+
+    Colours from a colormap blend their values instead, unless one of those is NaN.
+    """
+    cdef const float* values = array.textures.values
+    cdef float value
+    if values != NULL:
+        value = values[face[0]]
+        value += (values[face[1]] - value) * second + (values[face[2]] - value) * third
+        if value == value:
+            value = min(max(value * <float>PALETTE_SIZE, <float>0), <float>(PALETTE_SIZE - 1))
+            return load_float4(array.textures.palette + 4 * <int>value)
+    cdef Float4 color = load_float4(array.colors + 4 * <size_t>face[0])
+    return (
+        color
+        + (load_float4(array.colors + 4 * <size_t>face[1]) - color) * second
+        + (load_float4(array.colors + 4 * <size_t>face[2]) - color) * third
+    )
+
+
 cdef inline Float4 varying_color(
     const PrimitiveArray* array, uint32_t primitive, const SurfacePoints* places, int lane
 ) noexcept nogil:
     """The colour and opacity at one lane's hit."""
-    cdef Float4 color = splat_float4(0)
     cdef float u = places.uv[0][lane], v = places.uv[1][lane]
     cdef const int32_t* face = array.faces + 3 * <size_t>primitive
     cdef int i
@@ -79,12 +102,7 @@ cdef inline Float4 varying_color(
         i = places.weights[1][lane] > 0.5
         return load_float4(array.colors + 8 * <size_t>primitive + 4 * i)
     if array.color_source == BY_VERTEX:
-        color = load_float4(array.colors + 4 * <size_t>face[0])
-        return (
-            color
-            + (load_float4(array.colors + 4 * <size_t>face[1]) - color) * places.weights[1][lane]
-            + (load_float4(array.colors + 4 * <size_t>face[2]) - color) * places.weights[2][lane]
-        )
+        return vertex_color(array, face, places.weights[1][lane], places.weights[2][lane])
     cdef int kind = array.kind
     if kind == TRIANGLE:
         u = v = 0

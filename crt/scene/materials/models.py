@@ -4,7 +4,7 @@ import math
 from typing import Any, Self, TypeAlias
 
 from crt.kernel.records import MATERIAL_DTYPE, MaterialType, make_record
-from crt.scene.checks.arguments import number
+from crt.scene.checks.arguments import flag, number
 from crt.scene.checks.frozen import Frozen
 from crt.scene.materials.color import BRIGHTEST, ColorLike, Linear, to_linear
 from crt.scene.materials.custom import NoColor, is_custom
@@ -110,15 +110,21 @@ class Glass(_Glossy):
 
 
 class Emissive(Material):
-    """Gives radiance ``color * strength`` from both sides, and reflects nothing."""
+    """Gives radiance ``color * strength``, and reflects nothing.
 
-    _shown = ("color", "strength")
+    With ``two_sided=False`` only its front, which is a solid's outside, gives light.
+    """
+
+    _shown = ("color", "strength", "two_sided")
     strength: float
+    two_sided: bool
 
-    def __init__(self, color: TextureLike = 1, strength: float = 1) -> None:
+    def __init__(self, color: TextureLike = 1, strength: float = 1, two_sided: bool = True) -> None:
         self._set(strength=number("strength", strength, 0, BRIGHTEST))
-        self._set(_emits=self.strength > 0)
-        self._define(color, MaterialType.EMISSIVE, emission=self.strength)
+        self._set(_emits=self.strength > 0, two_sided=flag("two_sided", two_sided))
+        self._define(
+            color, MaterialType.EMISSIVE, emission=self.strength, one_sided=not self.two_sided
+        )
 
 
 class Phong(Material):

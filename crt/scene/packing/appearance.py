@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crt.kernel.records import MATERIAL_DTYPE, ColorSource
-from crt.scene.materials.color import Linear
+from crt.scene.materials.color import Linear, to_linear
 from crt.scene.materials.models import Material, styled
 from crt.scene.materials.textures import Checker, ImageTexture
 
@@ -24,9 +24,19 @@ class Appearance(NamedTuple):
     see_through: bool = False
     texels: NDArray[np.float32] | None = None
     size: float = 1  # of a checker's cell
+    # For colours by vertex from a colormap: their places on its scale, and its linear colours.
+    values: NDArray[np.float32] | None = None
+    palette: NDArray[np.float32] | None = None
 
     def material_at(self, row: int) -> Material:
         return self.materials[row if len(self.materials) > 1 else 0]
+
+    def at_vertices(self, rows: NDArray[np.integer[Any]]) -> "Appearance":
+        """For a mesh whose vertices are these rows of the old ones."""
+        if self.color_source != ColorSource.BY_VERTEX or self.colors is None:
+            return self
+        values = None if self.values is None else self.values[rows]
+        return self._replace(colors=self.colors[rows], values=values)
 
     def repeated(self, times: int) -> "Appearance":
         """For a shape that has `times` primitives for each of its rows."""
@@ -96,7 +106,21 @@ def appearance_of(
         each = "" if vertex_count is None else ", one for each vertex (faces take face_color=)"
         owner = "material's color" if color is None else name
         raise ValueError(f"{owner} must be one colour or {wanted}{each}, not {rows} of them")
-    return Appearance(materials, records, emits, color_source, colors, texture.see_through)
+    appearance = Appearance(materials, records, emits, color_source, colors, texture.see_through)
+    return (
+        _with_palette(appearance, texture) if color_source == ColorSource.BY_VERTEX else appearance
+    )
+
+
+def _with_palette(appearance: Appearance, colors: Linear) -> Appearance:
+    """If the colours came from a colormap, have the kernel blend the values behind them."""
+    if colors.scale is None or colors.values is None:
+        return appearance
+    places = colors.scale.normalize(colors.values)
+    # An infinite value, such as the logarithm of 0, would swamp the others in its face.
+    places = np.nan_to_num(places, nan=np.nan, posinf=1, neginf=0).clip(-1e6, 1e6)
+    palette = to_linear("colormap", colors.scale.table).rgba
+    return appearance._replace(values=places.astype(np.float32), palette=palette)
 
 
 @functools.lru_cache(256)

@@ -66,6 +66,11 @@ def primitive_lights(primitives: PrimitiveArray) -> Lights:
 def _triangles(lights: Lights, primitives: PrimitiveArray) -> None:
     a, b, c = primitives.points[primitives.faces].astype(np.float64).transpose(1, 0, 2)
     lights["position"], lights["x_axis"], lights["y_axis"] = a, b - a, c - a
+    assert primitives.appearance.records is not None
+    if (one_sided := primitives.appearance.records["one_sided"]).any():
+        # At an edge's length, this axis leaves the light's measured size as it is.
+        lengths = np.linalg.norm(b - a, axis=1) * one_sided
+        lights["z_axis"] = unit_rows(np.cross(b - a, c - a)) * lengths[:, None]
 
 
 def _capsules(lights: Lights, primitives: PrimitiveArray, round_caps: bool = True) -> None:
@@ -158,3 +163,12 @@ def measure_lights(lights: Lights) -> tuple[NDArray[np.float64], ...]:
     areas, offsets, radii = zip(*(measures[type] for type in sorted(measures)), strict=True)
     power = types.choose(areas) * lights["radiance"].sum(axis=1)
     return power, lights["position"] + types[:, None].choose(offsets), types.choose(radii)
+
+
+def needs_lookup(primitives: PrimitiveArray) -> bool:
+    """Whether a light's record is too little to give the radiance at a sampled point."""
+    appearance = primitives.appearance
+    if appearance.color_source != ColorSource.BY_PRIMITIVE:
+        return True
+    is_round = primitives.kind != PrimitiveKind.TRIANGLE
+    return is_round and appearance.records is not None and appearance.records["one_sided"].any()

@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crt.kernel import engine
-from crt.kernel.records import LIGHT_DTYPE, LIGHT_NODE_DTYPE, ColorSource
+from crt.kernel.records import LIGHT_DTYPE, LIGHT_NODE_DTYPE
 from crt.scene.lights.sources import PointLight
 from crt.scene.packing import emitters
-from crt.scene.packing.appearance import Appearance
 from crt.scene.packing.emitters import Lights
 from crt.scene.packing.primitives import PrimitiveArray
 
@@ -35,8 +34,8 @@ def pack_lights(geometry: engine.Geometry, sources: Sequence[PointLight]) -> Pac
     points = emitters.point_lights(sources), np.zeros((len(sources), 2), np.uint32)
     lights, slots = map(np.concatenate, zip(*_emitting(geometry), points, strict=True))
     emitters.to_bvh_space(lights, np.array(geometry.center), geometry.scale)
-    appearances = [a for array in geometry.primitive_arrays for a in _emitting_appearances(array)]
-    if not any(appearance.see_through for appearance in appearances):
+    emitting = [inner for array in geometry.primitive_arrays for inner in _emitting_arrays(array)]
+    if not any(array.appearance.see_through for array in emitting):
         emitters.mark_spheres(lights)
     power, center, radius = emitters.measure_lights(lights)
     lit = np.flatnonzero(power > 0)
@@ -51,16 +50,16 @@ def pack_lights(geometry: engine.Geometry, sources: Sequence[PointLight]) -> Pac
     with np.errstate(over="ignore"):
         records = lights[padded].astype(LIGHT_DTYPE)
         nodes = _tree_nodes(shares, center[padded], radius[padded])
-    textured = any(a.color_source != ColorSource.BY_PRIMITIVE for a in appearances)
+    textured = any(map(emitters.needs_lookup, emitting))
     return PackedLights(
         records, nodes, len(order), levels, of_primitive, slots[padded] if textured else None
     )
 
 
-def _emitting_appearances(primitives: PrimitiveArray) -> list[Appearance]:
+def _emitting_arrays(primitives: PrimitiveArray) -> list[PrimitiveArray]:
     """An instance's own appearance counts too, since its colours replace the prototype's."""
-    inner = [array.appearance for array in primitives.prototype if array.appearance.emits]
-    return [primitives.appearance, *inner] if primitives.appearance.emits or inner else []
+    inner = [array for array in primitives.prototype if array.appearance.emits]
+    return [primitives, *inner] if primitives.appearance.emits or inner else []
 
 
 def _emitting(geometry: engine.Geometry) -> Iterator[tuple[Lights, NDArray[np.uint32]]]:

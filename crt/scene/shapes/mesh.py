@@ -5,16 +5,26 @@ from numpy.typing import ArrayLike, NDArray
 
 from crt.kernel.records import PrimitiveKind
 from crt.scene.checks import arrays
-from crt.scene.checks.arguments import VectorLike, flag
+from crt.scene.checks.arguments import VectorLike, number
 from crt.scene.checks.arrays import Reals
-from crt.scene.materials.models import Material, TextureLike
+from crt.scene.checks.frozen import freeze
+from crt.scene.materials.models import Diffuse, Material, TextureLike
 from crt.scene.packing.appearance import appearance_of
-from crt.scene.packing.primitives import PrimitiveArray, padded_normals, unit_rows
+from crt.scene.packing.primitives import PrimitiveArray, padded_normals
+from crt.scene.shapes.creases import (
+    area_vectors,
+    find_edges,
+    following,
+    split_at_creases,
+    vertex_normals,
+)
 from crt.scene.shapes.exact import SimpleShape
-from crt.scene.shapes.round import Materials
+from crt.scene.shapes.round import Cylinders, Materials
 from crt.scene.shapes.shape import Shape, check_texture
 from crt.values.classes import as_vec3
 
+_LARGEST_FAN = 8
+_EDGE_COLOR = "#202020"
 _SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 # The corners of the faces at -x, +x, -y, +y, -z and +z, counter-clockwise from outside. A
 # corner's three bits choose the high side in x, y and z.
@@ -28,10 +38,14 @@ class Mesh(Shape):
 
     Faces are counter-clockwise seen from outside. `color` is one colour or one for each vertex;
     `face_color` and `material` may have one for each face. `normals` ``(V, 3)`` and `uv`
-    ``(V, 2)`` are by vertex. `smooth=True` makes normals where none are given.
+    ``(V, 2)`` are by vertex. Where no normals are given, `smooth=True` makes them, and an angle
+    such as `smooth=30` smooths only across edges that bend by fewer degrees than that.
     """
 
     _shown = ("vertices", "faces", "material")
+    # Where creases added copies of vertices: the original of each, and how many were given.
+    _originals: NDArray[np.int32] | None = None
+    _vertex_count: int | None = None
 
     def __init__(
         self,
@@ -43,10 +57,11 @@ class Mesh(Shape):
         face_color: TextureLike | None = None,
         normals: ArrayLike | None = None,
         uv: ArrayLike | None = None,
-        smooth: bool = False,
+        smooth: bool | float = False,
     ) -> None:
         points = arrays.points("vertices", vertices)
         corners = arrays.indices("faces", faces, len(points), (3, 4))
+        _refuse_vtk_rows(corners)
         if face_color is None:
             appearance = appearance_of(material, color, len(corners), vertex_count=len(points))
         elif color is None:
@@ -63,58 +78,96 @@ class Mesh(Shape):
             faces=triangles,
             repeat=repeat,
         )
-        if normals is not None:
-            given = arrays.rows_of("normals", normals, 3, len(points))
-            primitives = primitives._replace(normals=padded_normals(given))
-        elif flag("smooth", smooth):
-            primitives = primitives._replace(
-                normals=padded_normals(_vertex_normals(points, triangles))
-            )
         if uv is not None:
             primitives = primitives._replace(
                 uv=arrays.rows_of("uv", uv, 2, len(points)).astype(np.float32)
             )
         check_texture(appearance, primitives)
+        if normals is not None:
+            given = arrays.rows_of("normals", normals, 3, len(points))
+            primitives = primitives._replace(normals=padded_normals(given))
+        elif not isinstance(smooth, (bool, np.bool_)):
+            primitives = self._creased(primitives, number("smooth", smooth, 0, 180))
+        elif smooth:
+            sums = vertex_normals(points, triangles, triangles, len(points))
+            primitives = primitives._replace(normals=padded_normals(sums))
         self._set(_primitive_arrays=(primitives,), _rows=len(corners))
+
+    def _creased(self, primitives: PrimitiveArray, angle: float) -> PrimitiveArray:
+        """Copies of the vertices on creases follow the given ones, which keep their numbers."""
+        points, triangles = primitives.points, primitives.faces
+        assert triangles is not None
+        sources, corners, sums = split_at_creases(points, triangles, angle, primitives.repeat == 2)
+        is_copy = np.diff(sources, prepend=-1) == 0
+        places = np.where(is_copy, len(points) - 1 + np.cumsum(is_copy), sources)
+        rows = np.append(np.arange(len(points)), sources[is_copy]).astype(np.int32)
+        normals = np.zeros((len(rows), 4), np.float32)
+        normals[places] = padded_normals(sums)
+        self._set(_originals=freeze(rows), _vertex_count=len(points))
+        return primitives._replace(
+            appearance=primitives.appearance.at_vertices(rows),
+            points=freeze(points[rows]),
+            faces=places[corners].astype(np.int32),
+            normals=normals,
+            uv=None if primitives.uv is None else primitives.uv[rows],
+        )
 
     @property
     def vertices(self) -> Reals:
-        return self._primitive_arrays[0].points
+        return self._primitive_arrays[0].points[: self._vertex_count]
 
     @property
     def faces(self) -> NDArray[np.int32]:
         """As triangles: a quad is two rows."""
-        assert self._primitive_arrays[0].faces is not None
-        return self._primitive_arrays[0].faces.copy()
+        faces = self._primitive_arrays[0].faces
+        assert faces is not None
+        return faces.copy() if self._originals is None else self._originals[faces]
+
+    def edges(
+        self,
+        angle: float | None = None,
+        radius: float | None = None,
+        *,
+        color: TextureLike | None = None,
+    ) -> Cylinders:
+        """Cylinders on all its edges, or on its borders and the edges that bend by over `angle`.
+
+        A quad's diagonal is not an edge. By default they are thin and nearly black.
+        """
+        points, triangles = self.vertices, self.faces
+        edges = find_edges(points, triangles)
+        kept = edges.over(-1 if angle is None else number("angle", angle, 0, 180))
+        if self._primitive_arrays[0].repeat == 2:
+            kept &= (edges.first // 6 != edges.second // 6) | (edges.first == edges.second)
+        corners = edges.first[kept]
+        starts, ends = (points[triangles.flat[at]] for at in (corners, following(corners, 3)))
+        if radius is None:
+            radius = 0.0015 * float(np.linalg.norm(np.ptp(points, axis=0))) if kept.any() else 0
+            if angle is None and kept.any():  # A fine mesh must still show between its edges.
+                radius = min(radius, 0.04 * float(np.median(np.linalg.norm(ends - starts, axis=1))))
+        return Cylinders(starts, ends, radius, Diffuse(_EDGE_COLOR), color=color)
 
     def __len__(self) -> int:
         return self._rows
 
 
-def _area_vectors(points: Reals, triangles: NDArray[np.int32]) -> NDArray[np.float64]:
-    a, b, c = (points[corner].astype(np.float64) for corner in triangles.T)
-    return np.cross(b - a, c - a)
+def _refuse_vtk_rows(faces: NDArray[np.int32]) -> None:
+    """A fan of quads about vertex 3 also starts each row with 3, but it has few rows."""
+    if faces.shape[1] != 4 or len(faces) < 2 or faces[0, 0] != 3 or (faces[:, 0] != 3).any():
+        return
+    if len(faces) > _LARGEST_FAN or (faces[:, 1:] == 3).any():
+        raise ValueError(
+            "every row of faces starts with 3, as VTK's rows (3, a, b, c) do; pass faces[:, 1:], "
+            "or if they are quads, start one of them at another corner"
+        )
 
 
 def _split_quads(points: Reals, quads: NDArray[np.int32]) -> NDArray[np.int32]:
     """Along the diagonal from corner 0, unless that runs outside a concave quad."""
-    first, second = _area_vectors(points, quads[:, :3]), _area_vectors(points, quads[:, [0, 2, 3]])
+    first, second = area_vectors(points, quads[:, :3]), area_vectors(points, quads[:, [0, 2, 3]])
     folded = np.einsum("ij,ij->i", first, second) < 0
     pairs = np.where(folded[:, None], quads[:, [1, 2, 3, 1, 3, 0]], quads[:, [0, 1, 2, 0, 2, 3]])
     return np.ascontiguousarray(pairs).reshape(-1, 3)
-
-
-def _vertex_normals(points: Reals, triangles: NDArray[np.int32]) -> NDArray[np.float64]:
-    """Sums of face normals, weighted by angle so that the triangulation does not affect them."""
-    a, b, c = (points[corner].astype(np.float64) for corner in triangles.T)
-    edges = unit_rows(b - a), unit_rows(c - b), unit_rows(a - c)
-    facing = unit_rows(np.cross(edges[0], edges[1]))
-    sums = np.zeros((len(points), 3))
-    for corner in range(3):
-        angle = np.arccos(np.clip(-np.einsum("ij,ij->i", edges[corner], edges[corner - 1]), -1, 1))
-        for axis in range(3):
-            sums[:, axis] += np.bincount(triangles[:, corner], angle * facing[:, axis], len(points))
-    return sums
 
 
 class Triangle(Mesh, SimpleShape):
