@@ -74,6 +74,7 @@ if TYPE_CHECKING:
     from crt.files.reading import read, read_frames
     from crt.files.video import save_video
     from crt.scene.shapes.isosurface import Isosurface as Isosurface
+    from crt.scene.shapes.tubes import Tubes as Tubes
 else:
 
     def __getattr__(name: str) -> object:

@@ -44,6 +44,7 @@ cdef void read_primitives(PrimitiveArray* array, object given) except *:
     array.radii = strided_array(given.radii)
     array.end_radii = array.radii if given.end_radii is None else strided_array(given.end_radii)
     array.faces = <int32_t*>address(given.faces)
+    array.neighbors = <int32_t*>address(given.neighbors)
     array.normals = <float*>address(given.normals)
     array.uv = <float*>address(given.uv)
     array.object_step = given.object_step

@@ -4,12 +4,13 @@ from crt.kernel.geometry.leaf cimport (
     write_rows,
 )
 from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray, to_bvh_space
-from crt.kernel.geometry.rays cimport Rays, first_crossing, guard_crossing
+from crt.kernel.geometry.rays cimport Rays, drop_own_crossing, first_crossing
 from crt.kernel.geometry.sphere cimport leaf_radius
-from crt.kernel.util.math cimport INF, ROUNDING, max_abs, select_vectors
-from crt.kernel.util.points cimport higher, lower, number_at, point_at, widen
+from crt.kernel.util.math cimport INF, ROUNDING, clamp, max_abs, positive, select_vectors, square
+from crt.kernel.util.points cimport StridedArray, higher, lower, number_at, point_at, widen
 from crt.simd.lanes cimport (
-    Floats, Mask, absolute, copy_sign, maximum, minimum, mul_add, mul_sub, select, splat, sqrt,
+    Floats, Mask, absolute, bits, copy_sign, maximum, minimum, mul_add, mul_sub, select, splat,
+    sqrt,
 )
 from crt.simd.rows cimport WIDTH
 from crt.simd.vector cimport Vector, Vectors, along, cross, dot, length, normalized, scale, subtract
@@ -23,62 +24,67 @@ cdef enum:
     CONE_ROWS = 9
 
 
-cdef inline void cone_bounds(
-    const PrimitiveArray* array, Py_ssize_t row, Vector* low, Vector* high
-) noexcept nogil:
-    """The box around a sphere at each end."""
-    cdef Vector start = point_at(&array.points, row, 0), end = point_at(&array.ends, row, 0)
-    cdef double radius = number_at(&array.radii, row, 0)
-    cdef double end_radius = number_at(&array.end_radii, row, 0)
-    low[0] = lower(widen(start, -radius), widen(end, -end_radius))
-    high[0] = higher(widen(start, radius), widen(end, end_radius))
+cdef struct Segment:
+    # The axis and radii of a cone, a capsule or a tube's segment, in world space.
+    Vector start, end
+    double radius, end_radius
 
 
-cdef inline double ends_support(
-    const PrimitiveArray* array, Py_ssize_t row, Vector toward, double per_radius
-) noexcept nogil:
-    """The support of two caps that each reach `per_radius` times their radius past their centre."""
-    return max(
-        dot(toward, point_at(&array.points, row, 0)) + per_radius * number_at(&array.radii, row, 0),
-        dot(toward, point_at(&array.ends, row, 0))
-        + per_radius * number_at(&array.end_radii, row, 0),
+cdef inline Segment segment_of(const PrimitiveArray* array, Py_ssize_t row) noexcept nogil:
+    """A tube's segment finds its two vertices in `faces`. A sphere is a segment of length 0."""
+    cdef const StridedArray* ends = &array.points if array.ends.data == NULL else &array.ends
+    cdef Py_ssize_t first = row, last = row
+    if array.faces != NULL:
+        first = array.faces[3 * row]
+        last = array.faces[3 * row + 1]
+    return Segment(
+        point_at(&array.points, first, 0), point_at(ends, last, 0),
+        number_at(&array.radii, first, 0), number_at(&array.end_radii, last, 0),
     )
 
 
-cdef inline double cone_support(
-    const PrimitiveArray* array, Py_ssize_t row, Vector toward
-) noexcept nogil:
-    cdef Vector axis = subtract(point_at(&array.ends, row, 0), point_at(&array.points, row, 0))
+cdef inline void segment_bounds(Segment segment, Vector* low, Vector* high) noexcept nogil:
+    """The box around a sphere at each end."""
+    low[0] = lower(widen(segment.start, -segment.radius), widen(segment.end, -segment.end_radius))
+    high[0] = higher(widen(segment.start, segment.radius), widen(segment.end, segment.end_radius))
+
+
+cdef inline double ends_support(Segment segment, Vector toward, double per_radius) noexcept nogil:
+    """The support of two caps that each reach `per_radius` times their radius past their centre."""
+    return max(
+        dot(toward, segment.start) + per_radius * segment.radius,
+        dot(toward, segment.end) + per_radius * segment.end_radius,
+    )
+
+
+cdef inline double cone_support(Segment segment, Vector toward) noexcept nogil:
+    cdef Vector axis = subtract(segment.end, segment.start)
     cdef double span = length(axis)
     cdef Vector across = cross(toward, scale(axis, 1 / span)) if span > 0 else toward
-    return ends_support(array, row, toward, length(across))
+    return ends_support(segment, toward, length(across))
 
 
-cdef inline double write_cylinder(
-    const Bvh* bvh, const PrimitiveArray* array, Py_ssize_t row, float* geometry
-) noexcept nogil:
+cdef inline double write_cylinder(const Bvh* bvh, Segment segment, float* geometry) noexcept nogil:
     """Write all rows but the growth. Returns the length in world units."""
-    cdef Vector start = point_at(&array.points, row, 0)
-    cdef Vector axis = subtract(point_at(&array.ends, row, 0), start)
+    cdef Vector axis = subtract(segment.end, segment.start)
     cdef double span = length(axis)
     if span > 0:
         axis = scale(axis, 1 / span)
     else:
         axis.z = 1
-    write_rows(geometry, CONE_START, to_bvh_space(bvh, start))
+    write_rows(geometry, CONE_START, to_bvh_space(bvh, segment.start))
     write_rows(geometry, CONE_AXIS, axis)
     geometry[CONE_LENGTH * WIDTH] = span * bvh.scale
-    geometry[CONE_RADIUS * WIDTH] = leaf_radius(bvh, number_at(&array.radii, row, 0))
+    geometry[CONE_RADIUS * WIDTH] = leaf_radius(bvh, segment.radius)
+    if segment.radius == 0 < segment.end_radius:  # It starts at a tip.
+        geometry[CONE_RADIUS * WIDTH] = 0
     return span
 
 
-cdef inline void write_cone(
-    const Bvh* bvh, const PrimitiveArray* array, Py_ssize_t row, float* geometry
-) noexcept nogil:
+cdef inline void write_cone(const Bvh* bvh, Segment segment, float* geometry) noexcept nogil:
     """A cone of length 0 gets a growth that is NaN or infinite, so no ray hits it."""
-    cdef double span = write_cylinder(bvh, array, row, geometry)
-    cdef double widening = number_at(&array.end_radii, row, 0) - number_at(&array.radii, row, 0)
-    geometry[CONE_GROWTH * WIDTH] = widening / span
+    cdef double span = write_cylinder(bvh, segment, geometry)
+    geometry[CONE_GROWTH * WIDTH] = (segment.end_radius - segment.radius) / span
 
 
 cdef struct Cones:
@@ -99,6 +105,26 @@ cdef inline Cones cylinders_hit(HitPrimitives* hits, Vectors point) noexcept nog
         subtract(point, hit_vector(hits, CONE_START)), hit_vector(hits, CONE_AXIS),
         hit_row(hits, CONE_LENGTH), hit_row(hits, CONE_RADIUS), splat(0),
     )
+
+
+cdef inline Cones cones_in_leaf(LeafView view, Vectors point) noexcept nogil:
+    cdef Cones cones = cylinders_in_leaf(view, point)
+    cones.growth = leaf_row(view, CONE_GROWTH)
+    return cones
+
+
+cdef inline Cones cones_hit(HitPrimitives* hits, Vectors point) noexcept nogil:
+    cdef Cones cones = cylinders_hit(hits, point)
+    cones.growth = hit_row(hits, CONE_GROWTH)
+    return cones
+
+
+cdef inline Mask passes_near(const Cones* cones, Vectors direction) noexcept nogil:
+    """Whether a line comes within the greatest radius of each axis. Most misses stop here."""
+    cdef Vectors across = cross(cones.axis, direction)
+    cdef Floats widest = mul_add(positive(cones.growth), cones.span, cones.radius)
+    cdef Floats gap = absolute(dot(cones.offset, across)) - max_abs(cones.offset) * ROUNDING
+    return gap * absolute(gap) <= square(widest) * dot(across, across)
 
 
 cdef inline void cone_crossings(
@@ -164,14 +190,17 @@ cdef inline Mask starts_on(const Rays* rays, const Cones* cones, Floats height) 
 
 
 cdef inline Floats intersect_cones(const Rays* rays, LeafView view) noexcept nogil:
-    cdef Cones cones = cylinders_in_leaf(view, rays.origin)
-    cdef Floats enter, leave
+    cdef Cones cones = cones_in_leaf(view, rays.origin)
+    cdef Mask near = passes_near(&cones, rays.direction)
+    cdef Floats enter, leave, height
     cdef Vectors normal
-    cones.growth = leaf_row(view, CONE_GROWTH)
+    if not bits(near):
+        return splat(INF)
     cone_crossings(&cones, rays.direction, &enter, &leave)
-    if not rays.guarded:
-        return first_crossing(rays, enter, leave)
-    return guard_crossing(rays, enter, leave, starts_on(rays, &cones, cone_height(&cones, &normal)))
+    if rays.guarded:
+        height = cone_height(&cones, &normal)
+        drop_own_crossing(rays, &enter, &leave, starts_on(rays, &cones, height))
+    return select(near, first_crossing(rays, enter, leave), splat(INF))
 
 
 cdef inline Floats cone_error(HitPrimitives* hits, const Cones* cones) noexcept nogil:
@@ -179,9 +208,8 @@ cdef inline Floats cone_error(HitPrimitives* hits, const Cones* cones) noexcept 
 
 
 cdef inline SurfaceDistance cone_surface(HitPrimitives* hits, Vectors point) noexcept nogil:
-    cdef Cones cones = cylinders_hit(hits, point)
+    cdef Cones cones = cones_hit(hits, point)
     cdef Vectors normal
-    cones.growth = hit_row(hits, CONE_GROWTH)
     cdef Floats height = cone_height(&cones, &normal)
     return SurfaceDistance(height, normalized(normal), cone_error(hits, &cones))
 
@@ -189,4 +217,4 @@ cdef inline SurfaceDistance cone_surface(HitPrimitives* hits, Vectors point) noe
 cdef inline Floats share_along_axis(HitPrimitives* hits, Vectors point) noexcept nogil:
     """How far along each cone or capsule a point is: 0 at its start and 1 at its end."""
     cdef Cones cones = cylinders_hit(hits, point)
-    return dot(cones.offset, cones.axis) / maximum(cones.span, splat(1e-30))
+    return clamp(dot(cones.offset, cones.axis) / maximum(cones.span, splat(1e-30)), 0, 1)

@@ -8,7 +8,8 @@ from crt.kernel.geometry.capsule cimport (
     CAPSULE_ROWS, capsule_support, capsule_surface, intersect_capsules,
 )
 from crt.kernel.geometry.cone cimport (
-    CONE_ROWS, cone_bounds, cone_support, cone_surface, intersect_cones, write_cone, write_cylinder,
+    CONE_ROWS, cone_support, cone_surface, intersect_cones, segment_bounds, segment_of, write_cone,
+    write_cylinder,
 )
 from crt.kernel.geometry.instance cimport (
     INSTANCE_ROWS, instance_bounds, instance_support, write_instance,
@@ -26,6 +27,7 @@ from crt.kernel.geometry.triangle cimport (
     TRIANGLE_ROWS, intersect_triangles, triangle_bounds, triangle_support, triangle_surface,
     write_triangle,
 )
+from crt.kernel.geometry.tube cimport TUBE_ROWS, intersect_tubes, tube_surface, write_tube
 from crt.kernel.records cimport (
     CAPSULE, CLIPPED, CONE, INSTANCE, QUADRIC, SPHERE, TRIANGLE, TUBE, PrimitiveKind,
 )
@@ -51,7 +53,9 @@ cdef inline int leaf_rows(PrimitiveKind kind) noexcept nogil:
         rows = INSTANCE_ROWS
     elif kind == QUADRIC:
         rows = QUADRIC_ROWS
-    elif kind in (TUBE, CLIPPED):
+    elif kind == TUBE:
+        rows = TUBE_ROWS
+    elif kind == CLIPPED:
         pass
     return GEOMETRY_ROW + rows
 
@@ -69,13 +73,13 @@ cdef inline void primitive_bounds(
         sphere_bounds(array, row, low, high)
     elif array.kind == TRIANGLE:
         triangle_bounds(array, row, low, high)
-    elif array.kind in (CAPSULE, CONE):
-        cone_bounds(array, row, low, high)
+    elif array.kind in (CAPSULE, CONE, TUBE):
+        segment_bounds(segment_of(array, row), low, high)
     elif array.kind == INSTANCE:
         instance_bounds(array, row, low, high)
     elif array.kind == QUADRIC:
         low[0] = high[0] = point_at(&array.points, row, 0)
-    elif array.kind in (TUBE, CLIPPED):
+    elif array.kind == CLIPPED:
         pass
 
 
@@ -88,15 +92,15 @@ cdef inline double primitive_support(
         support = sphere_support(array, row, toward)
     elif kind == TRIANGLE:
         support = triangle_support(array, row, toward)
-    elif kind == CAPSULE:
-        support = capsule_support(array, row, toward)
+    elif kind in (CAPSULE, TUBE):
+        support = capsule_support(segment_of(array, row), toward)
     elif kind == CONE:
-        support = cone_support(array, row, toward)
+        support = cone_support(segment_of(array, row), toward)
     elif kind == INSTANCE:
         support = instance_support(array, row, toward)
     elif kind == QUADRIC:
         pass  # Planes do not count toward bounds or framing.
-    elif kind in (TUBE, CLIPPED):
+    elif kind == CLIPPED:
         pass
     return support
 
@@ -112,14 +116,16 @@ cdef inline void write_primitive(
     elif kind == TRIANGLE:
         write_triangle(bvh, array, row, geometry)
     elif kind == CAPSULE:
-        write_cylinder(bvh, array, row, geometry)
+        write_cylinder(bvh, segment_of(array, row), geometry)
     elif kind == CONE:
-        write_cone(bvh, array, row, geometry)
+        write_cone(bvh, segment_of(array, row), geometry)
     elif kind == INSTANCE:
         write_instance(bvh, array, row, geometry)
     elif kind == QUADRIC:
         write_quadric(bvh, array, row, geometry)
-    elif kind in (TUBE, CLIPPED):
+    elif kind == TUBE:
+        write_tube(bvh, array, row, geometry)
+    elif kind == CLIPPED:
         pass
 
 
@@ -138,7 +144,9 @@ cdef inline Floats intersect_primitives(
         t = intersect_cones(rays, view)
     elif kind in (INSTANCE, QUADRIC):
         pass  # The traversal enters instances itself, and tests quadrics before the BVH.
-    elif kind in (TUBE, CLIPPED):
+    elif kind == TUBE:
+        t = intersect_tubes(rays, view)
+    elif kind == CLIPPED:
         pass
     return t
 
@@ -159,5 +167,7 @@ cdef inline void primitive_surface(
         surface[0] = quadric_surface(hits, point)
     elif kind == INSTANCE:
         pass  # A hit in an instance has the kind of the primitive inside it.
-    elif kind in (TUBE, CLIPPED):
+    elif kind == TUBE:
+        surface[0] = tube_surface(hits, point)
+    elif kind == CLIPPED:
         pass

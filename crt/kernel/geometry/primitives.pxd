@@ -33,6 +33,7 @@ cdef struct PrimitiveArray:
     bint detailed  # whether the colour or the shading normal varies across a primitive
     StridedArray points, ends, radii, end_radii
     const int32_t* faces
+    const int32_t* neighbors
     const float* normals
     const float* uv
     TextureSet textures

@@ -33,3 +33,11 @@ cdef inline Floats guard_crossing(
     """
     cdef Floats far_side = select(enter + leave > rays.t_min * 2, leave, splat(INF))
     return select(on_surface, far_side, first_crossing(rays, enter, leave))
+
+
+cdef inline void drop_own_crossing(
+    const Rays* rays, Floats* enter, Floats* leave, Mask on_surface
+) noexcept nogil:
+    """The rule of `guard_crossing`, applied by moving the crossings to minus infinity."""
+    leave[0] = select(on_surface & (enter[0] + leave[0] <= rays.t_min * 2), splat(-INF), leave[0])
+    enter[0] = select(on_surface, splat(-INF), enter[0])

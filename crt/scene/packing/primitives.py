@@ -23,10 +23,10 @@ class PrimitiveArray(NamedTuple):
     count: int  # type: ignore[assignment]
     appearance: Appearance
     points: Reals  # centres, vertices, starts, a plane's point, or instances' (N, 4, 4) matrices
-    radii: Reals | None = None  # of shape () or (N,)
+    radii: Reals | None = None  # of shape () or (N,); a tube's are by vertex
     ends: Reals | None = None  # or a plane's unit normal
     end_radii: Reals | None = None  # a cone's; None for the same as `radii`
-    faces: NDArray[np.int32] | None = None
+    faces: NDArray[np.int32] | None = None  # a tube's segment is (start, end, end)
     normals: NDArray[np.float32] | None = None  # (V, 4): unit, then padding
     uv: NDArray[np.float32] | None = None  # (V, 2), or a plane's two axes
     prototype: tuple[Any, ...] = ()  # the arrays that instances repeat; none is an instance
@@ -36,6 +36,8 @@ class PrimitiveArray(NamedTuple):
     repeat: int = 1
     object_step: int = 0
     ids: NDArray[np.int32] | None = None  # if given, each row's entry replaces row // repeat
+    # For each segment of a tube, the vertex before its start and the one after its end, or -1.
+    neighbors: NDArray[np.int32] | None = None
 
 
 def support(
@@ -108,9 +110,9 @@ def moved(primitives: PrimitiveArray, matrix: NDArray[np.float64]) -> PrimitiveA
         primitives = primitives._replace(
             normals=padded_normals(primitives.normals[:, :3] @ np.linalg.inv(turn))
         )
-    if (
-        primitives.faces is not None and np.linalg.det(turn) < 0
-    ):  # a mirror must not turn it inside out
+    if primitives.kind == PrimitiveKind.TRIANGLE and np.linalg.det(turn) < 0:
+        # A mirror must not turn a mesh inside out.
+        assert primitives.faces is not None
         primitives = primitives._replace(faces=np.ascontiguousarray(primitives.faces[:, [0, 2, 1]]))
     return primitives
 
