@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import importlib
 import io
 import shutil
@@ -81,8 +82,13 @@ class Source:
         return io.BufferedReader(_Limited(module.open(self.path), limit))
 
     def open_text(self) -> TextIO:
-        """Open as UTF-8. Other bytes can only matter in titles and names, so they are let by."""
-        return as_text(self.open())
+        """Open as UTF-16 if a byte-order mark says so, as Excel's and PowerShell's do, else UTF-8.
+
+        Other bytes can only matter in titles and names, so they are let by.
+        """
+        with self.open() as file:
+            is_utf16 = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        return as_text(self.open(), "utf-16" if is_utf16 else "utf-8-sig")
 
     def read_bytes(self) -> bytes:
         """The whole of the file, decompressed."""
@@ -190,6 +196,6 @@ class _Limited(io.RawIOBase):
         super().close()
 
 
-def as_text(stream: BinaryIO) -> TextIO:
-    """Decode a stream as UTF-8, dropping a byte-order mark and unifying line ends."""
-    return io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
+def as_text(stream: BinaryIO, encoding: str = "utf-8-sig") -> TextIO:
+    """Decode a stream, dropping a byte-order mark and unifying line ends."""
+    return io.TextIOWrapper(stream, encoding=encoding, errors="replace")

@@ -2,10 +2,10 @@
 cimport cython
 from cpython.object cimport PyObject
 from libc.float cimport DBL_EPSILON, FLT_MAX
-from libc.math cimport fabs
+from libc.math cimport fabs, isfinite
 from libcpp.vector cimport vector as std_vector
 
-from crt.simd.vector cimport Vector, cross, dot, subtract
+from crt.simd.vector cimport Vector, along, cross, dot, subtract
 
 cdef extern from *:
     # The kernel's allowance for float32 rounding, as a share of a coordinate. Using it here too
@@ -115,22 +115,31 @@ cdef class PrimitiveList:
         "The closest hit of one ray, or None. The limits are those of `Scene.cast`.",
     )
 
+    cdef inline double epsilon_at(self, Vector point) noexcept:
+        """How far rounding may have moved a point."""
+        return (
+            FLOAT32_ROUNDING * largest(subtract(point, self.center))
+            + 4 * DBL_EPSILON * largest(point)
+        )
+
     cdef object closest_hit(self, object ray, object t_min, object t_max):
         cdef bint guarded = t_min is None
         cdef Query query
         read_query(&query, ray, 0 if guarded else not_nan(t_min, "t_min"), not_nan(t_max, "t_max"))
-        cdef double origin_epsilon = (
-            FLOAT32_ROUNDING * largest(subtract(query.origin, self.center))
-            + 4 * DBL_EPSILON * largest(query.origin)
-        )
-        cdef Crossing crossing = Crossing(0, False, 0, 0)
+        cdef double origin_epsilon = self.epsilon_at(query.origin)
+        cdef double reach = query.t_max * query.speed
+        cdef bint is_segment = guarded and isfinite(reach)
+        cdef Vector end = along(query.origin, query.direction, reach)
+        cdef double end_epsilon = self.epsilon_at(end) + FLOAT32_ROUNDING * fabs(reach) / 4
+        cdef Crossing crossing = Crossing(0, False, 0, 0), found = crossing
         cdef const Primitive* primitive
         cdef Py_ssize_t i, closest = -1
         for i in range(<Py_ssize_t>self.primitives.size()):
             primitive = &self.primitives[i]
             if hit_primitive(
-                &query, primitive, origin_epsilon + primitive.epsilon if guarded else -1, &crossing
-            ):
+                &query, primitive, origin_epsilon + primitive.epsilon if guarded else -1, &found
+            ) and not (is_segment and ends_on(&query, primitive, &found, end, end_epsilon)):
+                crossing = found
                 closest = i
                 # Where surfaces coincide but for rounding, the lowest id wins.
                 query.t_max = crossing.t - FLOAT64_ROUNDING * fabs(crossing.t)
@@ -154,6 +163,20 @@ cdef inline bint hit_primitive(
     if primitive.kind == PLANE:
         return hit_plane(query, primitive.points[0], primitive.normal, epsilon, crossing)
     return hit_triangle(query, primitive.points, primitive.normal, epsilon, crossing)
+
+
+cdef inline bint ends_on(
+    const Query* query, const Primitive* primitive, const Crossing* crossing, Vector end,
+    double epsilon,
+) noexcept:
+    """Whether a segment ends at this crossing, and not at the sphere's other one or in space."""
+    cdef Vector offset = subtract(end, primitive.points[0])
+    if primitive.kind != SPHERE:
+        return fabs(dot(primitive.normal, offset)) <= epsilon + primitive.epsilon
+    return (
+        fabs(safe_length(offset) - primitive.size) <= epsilon + primitive.epsilon
+        and (dot(offset, query.direction) < 0) == crossing.front_face
+    )
 
 
 cdef inline Hit primitive_hit(

@@ -40,6 +40,8 @@ TABLES = {
     "title padded by a spreadsheet": "Survey,,,,,\n,,,,,\n" + ROWS + ",,,,,\n",
     "title with numbers": "Scan 12 of 2024 day 3\n" + ROWS.replace(",", " "),
     "byte-order mark": "\ufeff" + ROWS,
+    "Excel's Unicode text": (HEADER + ROWS).replace(",", "\t").encode("utf-16"),
+    "big-endian UTF-16": ("\ufeff" + ROWS).encode("utf-16-be"),
     "CRLF and blank lines": (HEADER + ROWS).replace("\n", "\r\n\r\n"),
     "Windows-1252 title": "Höhe über Null\n".encode("cp1252") + ROWS.encode(),
     "comments": "# 1 2 3\n" + ROWS + "# end\n",
@@ -94,7 +96,7 @@ def test_a_gzipped_table_loads(tmp_path):
         (each_row("{},{},{},17,{},{},{}"), "columns 4 to 6 or columns 5 to 7"),
         ("5\n" + ROWS, "announces 5 points"),
         (HEADER, "no line has three numbers"),
-        (ROWS.encode("utf-16"), "UTF-16"),
+        (ROWS.encode("utf-16-le"), "UTF-16"),
     ],
 )
 def test_a_bad_table_names_the_cause(tmp_path, text, cause):

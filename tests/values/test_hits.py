@@ -104,6 +104,22 @@ def test_a_ray_that_leaves_a_surface_does_not_hit_it_again(name, size, offset):
             assert through is None or (through.t > 0.8 * size and not through.front_face)
 
 
+@pytest.mark.parametrize("size, offset", [(1, 0), (1e-9, 0), (1, 4e6)])
+@pytest.mark.parametrize("name", models())
+def test_a_segment_ignores_only_the_surface_that_it_ends_on(name, size, offset):
+    scene, rng = crt.Scene(models(size, offset)[name].shape), np.random.default_rng(5)
+    origins = oracle.unit(rng.normal(size=(200, 3))) * 3 * size + offset
+    directions = rng.uniform(-0.5, 0.5, (200, 3)) * size + offset - origins
+    hits = scene.cast(origins, directions)
+    assert hits.hit.sum() > 10
+    for origin, point in zip(origins[hits.hit], hits.point[hits.hit], strict=True):
+        ray = Ray(origin, point - origin)
+        assert scene.hit(ray, t_max=1) is None
+        assert scene.hit(ray, t_max=1.01).t == pytest.approx(1, abs=1e-3)
+        if far := scene.hit(ray, 1.01):
+            assert scene.hit(ray, t_max=far.t).t == pytest.approx(1, abs=1e-3)
+
+
 def test_a_huge_ground_is_seen_from_just_above_it():
     scene = crt.Scene([crt.Sphere((0, -1e5, 0), 1e5), crt.Sphere((0, 1, 0), 1)])
     assert scene.hit(Ray((0, 1e-4, 0.5), (0, -1, 0))).t == pytest.approx(1e-4, rel=0.02)

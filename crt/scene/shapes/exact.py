@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from crt.kernel import engine
 from crt.kernel.records import PrimitiveKind
 from crt.scene.materials.custom import as_given
 from crt.scene.packing.primitives import PrimitiveArray
@@ -15,7 +16,6 @@ from crt.values.classes import Hit, PrimitiveList, Ray
 
 # Testing this many primitives in a loop costs about half of one call into the kernel.
 MAX_LISTED = 1024
-_CORNER_UV = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]]
 
 
 class SimpleShape(Shape):
@@ -62,8 +62,9 @@ def _list_primitives(
         labels = [_label(primitives, object_id, row) for row in range(primitives.count)]
         if primitives.faces is not None:
             triangles = primitives.points[primitives.faces].tolist()
-            for corners, label in zip(triangles, labels, strict=True):
-                listed.add_triangle(corners, _CORNER_UV, label)
+            uv = engine.corner_uv(primitives).tolist()
+            for triangle in zip(triangles, uv, labels, strict=True):
+                listed.add_triangle(*triangle)
         elif primitives.radii is not None:
             radii = np.broadcast_to(primitives.radii, primitives.count).tolist()
             for sphere in zip(primitives.points.tolist(), radii, labels, strict=True):
