@@ -56,7 +56,8 @@ def add_vertices(
     appearance = primitives.appearance
     if appearance.color_source == ColorSource.BY_VERTEX:
         assert appearance.colors is not None
-        appearance = appearance._replace(colors=blended(appearance.colors))
+        values = None if appearance.values is None else blended(appearance.values)
+        appearance = appearance._replace(colors=blended(appearance.colors), values=values)
     changes: dict[str, Any] = {"points": blended(primitives.points.astype(np.float64))}
     if primitives.normals is not None:
         changes["normals"] = padded_normals(blended(primitives.normals)[:, :3])
