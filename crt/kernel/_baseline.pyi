@@ -17,6 +17,7 @@ _Array = TypeVar("_Array", bound=_Reals)
 MAX_SAMPLES_PER_PASS: int
 NOISE_BLOCK_SIZE: int
 TILE_SIZE: int
+LENS_GUESS_COUNT: int
 
 @disjoint_base
 class Scratch:
@@ -114,6 +115,7 @@ def cast_rays(
     any_hit: bool,
     threads: int,
 ) -> Any: ...
+def camera_directions(view: Any, threads: int) -> NDArray[np.float32]: ...
 def cast_view(
     geometry: Geometry,
     view: Any,

@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from crt.kernel import engine
 from crt.rendering.regions import bands, crop, whole_tiles
 from crt.rendering.settings import Settings
-from crt.scene.cameras.view import Region, View
+from crt.scene.cameras.ray_table import RayTable
+from crt.scene.cameras.sizes import Region
+from crt.scene.cameras.view import View
 from crt.scene.checks.arguments import thread_count
 from crt.scene.scene import Scene
 
@@ -19,6 +21,8 @@ _PIXELS_AT_ONCE = 1 << 20
 
 def draw_outline(means: NDArray[np.float32], scene: Scene, settings: Settings) -> None:
     """Blacken the film under the lines. They depend on depth alone, so not on the region."""
+    if isinstance(settings.view.model, RayTable):
+        raise ValueError("outline needs rays between the pixels, which Camera.from_rays lacks")
     top = settings.region[1]
     for band in bands(settings.region, math.ceil(means.size / 4 / _PIXELS_AT_ONCE)):
         means[band[1] - top : band[3] - top] *= 1 - _ink(scene, settings, band)[..., None]
@@ -29,7 +33,9 @@ def _ink(scene: Scene, settings: Settings, band: Region) -> NDArray[np.float32]:
     left, top, right, bottom = (side * _FINER for side in band)
     tiles = whole_tiles((left, top, right, bottom), view, math.ceil(width / 2) + 3)
     threads = thread_count(settings.threads)
-    depth, _, _ = engine.cast_view(scene._geometry, view, tiles, True, False, False, threads)
+    affine = view.model is None  # A fisheye's depth falls to 0 at its sides, so it takes distance.
+    lengths = engine.cast_view(scene._geometry, view, tiles, affine, not affine, False, threads)
+    depth = lengths[0 if affine else 1]
     edges = _jumps(depth, view) | _jumps(depth.T, view).T
 
     def coverage(radius: int) -> NDArray[np.float32]:
@@ -52,7 +58,7 @@ def _jumps(depth: NDArray[np.float32], view: View) -> NDArray[np.bool_]:
         sizes = np.abs(steps)
         beside = np.pad(sizes, ((1, 1), (0, 0)), constant_values=np.nan)
         nearer = np.minimum(depth[:-1], depth[1:])
-        footprint = view.origins[1].length() + view.directions[1].length() * nearer
+        footprint = view.footprint(nearer)
         usual = 3 * np.fmin(beside[:-2], beside[2:]) + _LEAST_JUMP * footprint + 1e-6 * nearer
         jumps = (sizes > usual) | (sizes == np.inf)
     edges = np.zeros_like(depth, bool)

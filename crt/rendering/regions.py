@@ -6,7 +6,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from crt.kernel import engine
-from crt.scene.cameras.view import Region, View
+from crt.scene.cameras.sizes import Region
+from crt.scene.cameras.view import View
 
 
 def whole_tiles(region: Region, view: View, padding: int = 0) -> Region:

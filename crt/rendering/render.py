@@ -10,7 +10,7 @@ from crt.rendering.pool import Pool
 from crt.rendering.settings import DEFAULTS, check_settings
 from crt.scene.cameras.camera import Camera
 from crt.scene.cameras.framing import FitOptions, Framing, aspects_around, warn_of_strays
-from crt.scene.cameras.view import chosen_size
+from crt.scene.cameras.sizes import chosen_size
 from crt.scene.checks.arguments import VectorLike, direction
 from crt.scene.compass import Y_UP
 from crt.scene.materials.color import ColorLike

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 from crt.kernel.records import Shading, ToneMap
 from crt.kernel.threads import MAX_THREADS
-from crt.scene.cameras.view import Region, View
+from crt.scene.cameras.sizes import Region
+from crt.scene.cameras.view import View
 from crt.scene.checks.arguments import choice, flag, number, one_or_many, positive, whole
 from crt.scene.materials.color import one_color, rgb_of
 

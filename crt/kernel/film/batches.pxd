@@ -3,22 +3,24 @@ from libc.stdint cimport uint32_t
 from libc.string cimport memset
 from openmp cimport omp_get_wtime
 
-from crt.kernel.bvh.traverse.batch cimport BATCH_CAPACITY, BATCH_SIZE, load_bits, put_vectors
+from crt.kernel.bvh.traverse.batch cimport (
+    BATCH_CAPACITY, BATCH_SIZE, RayBatch, keep_lanes, load_bits, put_vectors,
+)
 from crt.kernel.camera.culling cimport is_empty_tile
 from crt.kernel.camera.pixels cimport (
     BLOCK_PIXELS, NOISE_BLOCK, TILE_PIXELS, Pixels, Window, list_pixels, tile_part,
 )
-from crt.kernel.camera.rays cimport THIN_LENS, Camera, generate_rays
+from crt.kernel.camera.rays cimport RAY_TABLE, THIN_LENS, Camera, generate_rays, is_affine
 from crt.kernel.film.accumulate cimport Pass, average_samples
 from crt.kernel.integrators.setup cimport RenderSetup
-from crt.kernel.integrators.state cimport PathPayload, ThreadState, is_busy
+from crt.kernel.integrators.state cimport PATH_ROWS, PathPayload, ThreadState, is_busy
 from crt.kernel.integrators.wavefront cimport step_wavefront
 from crt.kernel.sampling.sobol cimport SEED_STEP, Pair, Sampler, mix_bits, next_pair
 from crt.kernel.sampling.warps cimport on_circle
-from crt.kernel.util.math cimport ceil_div, grey
+from crt.kernel.util.math cimport ceil_div, first_lanes, grey, pop_lowest
 from crt.simd.lanes cimport (
-    LANES, Uints, as_floats, as_uints, lane_numbers, load, load_float4, permute, reverse_bits,
-    shuffle_of, splat, splat_uint, sqrt, store, store_float4, store_uints, to_uints,
+    LANES, Uints, as_floats, as_uints, bits, lane_numbers, load, load_float4, permute,
+    reverse_bits, shuffle_of, splat, splat_uint, sqrt, store, store_float4, store_uints, to_uints,
 )
 
 cdef extern from *:
@@ -50,7 +52,7 @@ cdef inline void start_paths(ThreadState* thread, const Pass* job) noexcept nogi
         sampler.seed = as_uints(permute(load_bits(pixels.image_index + pixel), spread))
         sampler.seed = mix_bits(sampler.seed ^ key) + key
         sampler.index = reverse_bits((ray & last_sample) + <uint32_t>job.taken)
-        if job.jitter:
+        if job.jitter and camera.type != RAY_TABLE:
             jitter = next_pair(&sampler)
             jitter = Pair((jitter.u - 0.5) * job.jitter + 0.5, (jitter.v - 0.5) * job.jitter + 0.5)
         if camera.type == THIN_LENS:
@@ -70,6 +72,21 @@ cdef inline void start_paths(ThreadState* thread, const Pass* job) noexcept nogi
         store(paths.pdf + at, splat(0))
         store(paths.flags + at, splat(0))
         store(paths.depth + at, splat(0))
+
+
+cdef inline void drop_absent_rays(ThreadState* thread) noexcept nogil:
+    """End the paths for which the camera has no ray. Their samples are all backdrop."""
+    cdef RayBatch* rays = &thread.rays
+    cdef uint32_t valid, absent
+    cdef int block, at, kept = 0
+    for block in range(ceil_div(rays.count, LANES)):
+        at = block * LANES
+        valid = bits(first_lanes(rays.count - at))
+        absent = valid & bits(load(rays.t + at) < 0)
+        kept = keep_lanes(rays, &thread.paths, PATH_ROWS, at, kept, valid & ~absent)
+        while absent:
+            thread.film[4 * (at + pop_lowest(&absent)) + 3] = 1
+    rays.count = kept
 
 
 cdef inline void fill_empty_tile(
@@ -139,4 +156,8 @@ cdef inline void render_batch(
     start_paths(thread, job)
     for layer in range(4 if thread.setup.has_shadow_catcher else 1):
         memset(thread.film + 4 * BATCH_CAPACITY * layer, 0, 4 * thread.rays.count * sizeof(float))
+    if not is_affine(&thread.setup.camera):
+        drop_absent_rays(thread)
+        if not is_busy(thread):
+            average_samples(thread, job)
     finish_batch(thread, job)

@@ -3,7 +3,7 @@ from crt.kernel.bvh.traverse.batch cimport RayBatch
 from crt.kernel.bvh.traverse.trace cimport trace
 from crt.kernel.bvh.traverse.tracer cimport Tracer
 from crt.kernel.camera.pixels cimport TILE_PIXELS, Pixels, Window, list_pixels, tile_part
-from crt.kernel.camera.rays cimport Camera, generate_rays
+from crt.kernel.camera.rays cimport Camera, generate_rays, is_affine
 from crt.kernel.queries.cast cimport HitOutputs, report
 from crt.kernel.queries.staging cimport QueryBatch
 from crt.kernel.util.math cimport ceil_div
@@ -30,7 +30,10 @@ cdef inline void cast_tile(
             rays, at, camera, load(pixels.x + at) + 0.5, load(pixels.y + at) + 0.5, NULL
         )
         store(batch.unit + at, unit / stretch)
-        store(batch.advance + at, unit * camera.advance)
+        if is_affine(camera):
+            store(batch.advance + at, unit * camera.advance)
+        else:
+            store(batch.advance + at, -load(rays.t_min + at) * unit / stretch)
     trace(tracer, rays, False, False)
     if depths != NULL:
         report(batch, &depth_only, pixels.window_index, 0)

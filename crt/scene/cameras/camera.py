@@ -8,16 +8,21 @@ from numpy.typing import ArrayLike, NDArray
 
 from crt.scene.cameras import framing
 from crt.scene.cameras.framing import FITTED_FOV, MARGIN, FitOptions, Framing
+from crt.scene.cameras.lens import checked_lens
 from crt.scene.cameras.pose import OPENCV_AXES, Aim, Pose, camera_axes
 from crt.scene.cameras.projections import (
     Intrinsics,
+    ListedRays,
     Orthographic,
+    Panorama,
     Perspective,
     Projection,
     with_thin_lens,
 )
+from crt.scene.cameras.ray_table import checked_table
+from crt.scene.cameras.sizes import DEFAULT_SIZE, Region, Size, chosen_size, image_size
 from crt.scene.cameras.source import call_source
-from crt.scene.cameras.view import Region, Size, View, chosen_size, image_size
+from crt.scene.cameras.view import View
 from crt.scene.checks import arrays
 from crt.scene.checks.arguments import VectorLike, direction, flag, number, positive
 from crt.scene.checks.frozen import Frozen
@@ -93,6 +98,38 @@ class Camera(Frozen):
         return cls(position, look_at, up, size=size)._replace(_projection=projection)
 
     @classmethod
+    def panorama(
+        cls,
+        position: VectorLike,
+        look_at: VectorLike,
+        up: VectorLike | None = None,
+        *,
+        longitude: tuple[float, float] = (-180, 180),
+        latitude: tuple[float, float] = (-90, 90),
+        size: tuple[int, int] | None = None,
+    ) -> Self:
+        """Columns of longitude and rows of latitude, as `EnvironmentMap` reads them.
+
+        `longitude` and `latitude` are the picture's edges, in degrees to the right of `look_at`
+        and above it. The ``"depth"`` channel is the distance along the ray.
+        """
+        projection = Panorama.checked(longitude, latitude)
+        return cls(position, look_at, up, size=size)._replace(_projection=projection)
+
+    @classmethod
+    def from_rays(cls, origins: ArrayLike, directions: ArrayLike) -> Self:
+        """Any sensor, from arrays that broadcast to ``(height, width, 3)``.
+
+        All samples of a pixel follow its one ray. A NaN direction is a pixel with no ray. The
+        ``"depth"`` channel is the distance along the ray, whatever the direction's length.
+        """
+        table = checked_table(origins, directions)
+        position, forward = table.middle_ray()  # `Studio` places its lights by this ray
+        aim = Aim(position, position + forward * max(position.length(), 1))
+        camera = cls(size=(table.width, table.height))
+        return camera._replace(_placing=aim, _projection=ListedRays(table))
+
+    @classmethod
     def fit(
         cls,
         scene_or_bounds: Any,
@@ -150,13 +187,24 @@ class Camera(Frozen):
         return cls()._replace(_placing=placing, _projection=projection, up=up, _zoom=zoom)
 
     @classmethod
-    def from_opencv(cls, K: ArrayLike, world_to_camera: ArrayLike, size: tuple[int, int]) -> Self:
+    def from_opencv(
+        cls,
+        K: ArrayLike,
+        world_to_camera: ArrayLike,
+        size: tuple[int, int],
+        distortion: ArrayLike | None = None,
+        fisheye: bool = False,
+    ) -> Self:
         """A camera with OpenCV's axes (x right, y down, z forward) and pixel centres on integers.
 
         It renders at `size`, which is (width, height), or at any other size of the same aspect.
         COLMAP puts pixel centres at 0.5, so subtract 0.5 from its ``cx`` and ``cy``.
+
+        `distortion` is OpenCV's 4, 5, 8, 12 or 14 coefficients or, with `fisheye`, the four of
+        ``cv2.fisheye``. Past the radius at which they fold the picture back, pixels have no ray.
         """
-        intrinsics = Intrinsics.from_matrix(K, size)
+        lens = checked_lens(distortion, flag("fisheye", fisheye))
+        intrinsics = Intrinsics.from_matrix(K, size, lens)
         matrix = np.linalg.inv(arrays.affine("world_to_camera", world_to_camera)[0])
         pose = Pose.from_matrix("world_to_camera", matrix * OPENCV_AXES)
         camera = cls(up=pose.above, size=size)
@@ -172,17 +220,39 @@ class Camera(Frozen):
     def to_opencv(
         self, width: int | None = None, height: int | None = None
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """``(K, world_to_camera)`` at an image size, as `from_opencv` takes them."""
-        size = chosen_size(self.size, width, height)
+        """``(K, world_to_camera)`` at an image size, as `from_opencv` takes them.
+
+        The camera's `distortion` and `fisheye` are the rest of its model.
+        """
+        self._refuse_listed_rays("has no matrices")
+        size = self._size(width, height)
         pose, projection = self._resolve(size)
-        if not isinstance(projection, Orthographic):
+        if isinstance(projection, (Perspective, Intrinsics)):
             world_to_camera = np.linalg.inv(pose.matrix() * OPENCV_AXES).astype(np.float64)
             return projection.intrinsics(size).matrix(), world_to_camera
+        if isinstance(projection, Panorama):
+            raise ValueError("a panorama has no K; use to_opengl() for its pose")
         raise ValueError("an orthographic camera has no K; use to_opengl() and its height")
 
     def to_opengl(self) -> NDArray[np.float64]:
         """The (4, 4) ``camera_to_world`` matrix, as `from_opengl` takes it."""
+        self._refuse_listed_rays("has no matrices")
         return self._resolve()[0].matrix()
+
+    def _refuse_listed_rays(self, lack: str) -> None:
+        if isinstance(self._projection, ListedRays):
+            raise ValueError(f"a camera made by from_rays {lack}; work with its rays() instead")
+
+    @property
+    def distortion(self) -> tuple[float, ...] | None:
+        """The coefficients given to `from_opencv`, or None if no lens bends its rays."""
+        lens = getattr(self._projection, "lens", None)
+        return lens.coefficients if lens else None
+
+    @property
+    def fisheye(self) -> bool:
+        lens = getattr(self._projection, "lens", None)
+        return bool(lens and lens.fisheye)
 
     @property
     def position(self) -> Vec3:
@@ -195,7 +265,7 @@ class Camera(Frozen):
 
     @property
     def fov(self) -> float | None:
-        """The vertical field of view in degrees, or None for an orthographic camera."""
+        """The vertical field of view in degrees, or None unless the view is a perspective one."""
         return getattr(self._projection, "fov", None)
 
     @property
@@ -204,18 +274,26 @@ class Camera(Frozen):
         return getattr(self._resolve()[1], "height", None)
 
     def __repr__(self) -> str:
+        if isinstance(self._projection, ListedRays):
+            table = self._projection.table
+            return f"<crt.Camera.from_rays of {table.width}x{table.height} rays>"
         if any(self._orbit) and self.up is None and isinstance(self._placing, Aim):
             return f"{self._replace(_orbit=(0, 0))!r}.orbit{self._orbit}"
         pose, projection = self._resolve()
         if isinstance(projection, Intrinsics):
             k, matrix = self.to_opencv()
-            return call_source("Camera.from_opencv", K=k, world_to_camera=matrix, size=self.size)
+            return call_source(
+                "Camera.from_opencv", K=k, world_to_camera=matrix, size=self.size,
+                distortion=self.distortion, fisheye=self.fisheye or None,
+            )  # fmt: skip
         up = self.up if isinstance(self._placing, Aim) else self.up or Y_UP
         if up and (camera_axes(pose.forward, up)[1] - pose.above).length() > 1e-9:
             up = pose.above  # it has orbited onto or over a pole
         place = {"position": pose.position, "look_at": pose.look_at, "up": up}
         if isinstance(projection, Orthographic):
             return call_source("Camera.orthographic", **place, height=self.height, size=self.size)
+        if isinstance(projection, Panorama):
+            return call_source("Camera.panorama", **place, **projection._asdict(), size=self.size)
         lens = {"aperture": self.aperture or None, "focus_distance": self.focus_distance}
         return call_source("Camera", **place, fov=self.fov, **lens, size=self.size)
 
@@ -225,6 +303,7 @@ class Camera(Frozen):
         It turns by `degrees` about up, counter-clockwise as seen from above, and rises by
         `elevation` degrees.
         """
+        self._refuse_listed_rays("cannot orbit")
         turn = (self._orbit[0] + number("degrees", degrees)) % 360
         return self._replace(_orbit=(turn, (self._orbit[1] + number("elevation", elevation)) % 360))
 
@@ -234,7 +313,7 @@ class Camera(Frozen):
         """``(height, width, 3)`` origins and unit directions through the pixel centres.
 
         `up` stands for the scene's, where the camera has none of its own. `Image.camera` knows
-        both the size and the up of its picture.
+        both the size and the up of its picture. A pixel with no ray has a NaN direction.
         """
         return self._view(width, height, direction("up", up)).rays()
 
@@ -248,7 +327,8 @@ class Camera(Frozen):
     ) -> NDArray[np.float64]:
         """The (column, row) of ``(..., 3)`` points, with pixel centres on whole numbers.
 
-        Points behind the camera, and NaN ones, give NaN. The other arguments are those of `rays`.
+        Points behind the camera or past its lens's limit, and NaN ones, give NaN. The other
+        arguments are those of `rays`.
         """
         array = arrays.doubles("points", points)
         if array.shape[-1:] != (3,):
@@ -256,9 +336,13 @@ class Camera(Frozen):
         with np.errstate(all="ignore"):
             return self._view(width, height, direction("up", up)).project(array)
 
+    def _size(self, width: Any, height: Any) -> Size:
+        usual = getattr(self._projection, "usual_size", DEFAULT_SIZE)
+        return chosen_size(self.size, width, height, usual)
+
     def _resolve(self, size: Size | None = None, scene_up: Vec3 = Y_UP) -> tuple[Pose, Projection]:
         """The pose and projection at an image size, with any fit and orbit applied."""
-        width, height = size or chosen_size(self.size, None, None)
+        width, height = size or self._size(None, None)
         up, placing, projection = self.up or scene_up, self._placing, self._projection
         if isinstance(placing, Framing):
             pose, tall = placing.place(width / height, up)
@@ -273,7 +357,7 @@ class Camera(Frozen):
 
     def _settled(self, width: Any, height: Any, scene_up: Vec3) -> Self:
         """This camera with its fit, up and size decided."""
-        size = chosen_size(self.size, width, height)
+        size = self._size(width, height)
         pose, projection = self._resolve(size, scene_up)
         return self._replace(
             _placing=pose, _projection=projection, _orbit=(0, 0), up=self.up or scene_up, size=size
@@ -289,7 +373,7 @@ class Camera(Frozen):
         return self._replace(_placing=pose, _projection=projection, size=size)
 
     def _view(self, width: Any = None, height: Any = None, scene_up: Vec3 = Y_UP) -> View:
-        size = chosen_size(self.size, width, height)
+        size = self._size(width, height)
         pose, projection = self._resolve(size, scene_up)
         view = projection.view(pose, size)
         if not self.aperture:

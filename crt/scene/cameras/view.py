@@ -5,15 +5,26 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crt.scene.checks.arguments import whole
+from crt.kernel import engine
+from crt.scene.cameras.lens import Lens
+from crt.scene.cameras.ray_table import RayTable
+from crt.scene.checks.arguments import thread_count
 from crt.values.classes import Vec3
 
-MAX_SIDE = 1 << 16
-MAX_PIXELS = 1 << 29
-DEFAULT_SIZE = 800, 600
 
-Size = tuple[int, int]  # width and height
-Region = tuple[int, int, int, int]  # left, top, right and bottom, the last two just outside
+class Equirectangular(NamedTuple):
+    """A panorama's model. Its places are longitudes and latitudes, in radians right and down."""
+
+    middle: float  # the longitude of the picture's middle
+
+    @property
+    def kind(self) -> str:
+        return "panorama"
+
+    def place(self, x: Any, y: Any, z: Any) -> tuple[Any, Any]:
+        aside = np.hypot(x, z)
+        longitude = (np.arctan2(x, z) - self.middle + np.pi) % (2 * np.pi) + (self.middle - np.pi)
+        return np.where(np.hypot(aside, y) > 0, longitude, np.nan), np.arctan2(y, aside)
 
 
 class View(NamedTuple):
@@ -21,6 +32,9 @@ class View(NamedTuple):
 
     x and y are pixels right and down from the image's middle, and (u, v) is in the unit disc of
     the lens. Every direction advances 1 along `forward`.
+
+    A camera whose rays are not affine has a `model`. Then the homography `film` takes (x, y, 1) to
+    one of the model's places, and the first rows of `directions` are forward, right and down.
     """
 
     origins: tuple[Vec3, ...]
@@ -29,6 +43,14 @@ class View(NamedTuple):
     forward: Vec3
     width: int
     height: int
+    model: Lens | Equirectangular | RayTable | None = None
+    film: Any = None
+
+    def footprint(self, reach: Any) -> Any:
+        """About how wide a pixel is at a depth or, with a model, at a distance."""
+        if self.model is None:
+            return self.origins[1].length() + self.directions[1].length() * reach
+        return float(np.abs(self.film[:2, :2]).max() / self.film[2, 2]) * reach
 
     def magnified(self, factor: float) -> "View":
         """The same picture with `factor` times the pixels on each side."""
@@ -36,19 +58,27 @@ class View(NamedTuple):
         def finer(rows: tuple[Vec3, ...]) -> tuple[Vec3, ...]:
             return rows[0], rows[1] / factor, rows[2] / factor, *rows[3:]
 
-        return self._replace(
-            origins=finer(self.origins),
-            directions=finer(self.directions),
+        if self.model is None:
+            view = self._replace(origins=finer(self.origins), directions=finer(self.directions))
+        else:
+            view = self._replace(film=self.film / (factor, factor, 1))
+        return view._replace(
             width=max(round(self.width * factor), 1),
             height=max(round(self.height * factor), 1),
         )
 
     def rays(self) -> tuple[NDArray[np.float64], NDArray[np.float32]]:
+        if self.model is not None and not isinstance(self.model, RayTable):
+            unit = engine.camera_directions(self, thread_count(None))
+            return np.tile(self.origins[0], (self.height, self.width, 1)), unit
         x = (np.arange(self.width) - (self.width - 1) / 2)[:, None]
         y = (np.arange(self.height) - (self.height - 1) / 2)[:, None, None]
-        origins, directions = (
-            (rows[0] + y * rows[2]) + x * rows[1] for rows in map(np.array, self[:2])
-        )
+        if self.model is None:
+            origins, directions = (
+                (rows[0] + y * rows[2]) + x * rows[1] for rows in map(np.array, self[:2])
+            )
+        else:
+            origins, directions = (grid.astype(np.float64) for grid in self.model.grids())
         lengths = np.sqrt(np.einsum("ijk,ijk->ij", directions, directions))
         return origins, (directions / lengths[..., None]).astype(np.float32)
 
@@ -57,39 +87,8 @@ class View(NamedTuple):
         pinhole = not origins[1].any()
         steps = directions[1:3] if pinhole else origins[1:3]
         places = (points - origins[0]) @ np.linalg.inv([*steps, directions[0]])
+        if self.model is not None:
+            u, v = self.model.place(*np.moveaxis(places, -1, 0))
+            places = np.stack([u, v, np.ones_like(u)], -1) @ np.linalg.inv(self.film).T
         depth = np.where(places[..., 2:] > 0, places[..., 2:] if pinhole else 1, np.nan)
         return np.asarray(places[..., :2] / depth + ((self.width - 1) / 2, (self.height - 1) / 2))
-
-
-def image_size(size: Any) -> Size:
-    """Check a `size` argument."""
-    try:
-        width, height = size
-        return _checked_size(width, height)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"size must be (width, height), not {size!r:.80}: {error}") from None
-
-
-def chosen_size(own: Size | None, width: Any, height: Any) -> Size:
-    """The size to render at. A missing side follows from the camera's `own` aspect, or from 4:3."""
-    own_width, own_height = own or DEFAULT_SIZE
-    if width is None and height is None:
-        return own_width, own_height
-    if height is None:
-        height = max(round(whole("width", width, 1, MAX_SIDE) * own_height / own_width), 1)
-    elif width is None:
-        width = max(round(whole("height", height, 1, MAX_SIDE) * own_width / own_height), 1)
-    width, height = _checked_size(width, height)
-    if own and abs(width * own_height - height * own_width) > max(own) / 2:
-        raise ValueError(
-            f"width and height must keep the aspect of the camera's {own_width}x{own_height}, "
-            f"not {width}x{height}; leave them out, or crop with region="
-        )
-    return width, height
-
-
-def _checked_size(width: Any, height: Any) -> Size:
-    size = whole("width", width, 1, MAX_SIDE), whole("height", height, 1, MAX_SIDE)
-    if size[0] * size[1] > MAX_PIXELS:
-        raise ValueError(f"width times height must be at most {MAX_PIXELS:,}, not {size}")
-    return size
