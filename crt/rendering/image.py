@@ -44,11 +44,14 @@ class Image(Frozen):
     alpha : float32
         How much of each pixel shapes and the floor's shadows cover.
     depth, distance : float32
-        Along the view axis, and along the ray; ``inf`` on a miss.
+        Along the view axis, and along the ray; ``inf`` on a miss. A panorama and a camera from
+        rays have no axis, so both are along the ray.
     position : float64
         NaN on a miss.
     normal, albedo : float32
         The geometric normal facing the ray, and the linear colour; 0 on a miss.
+    shading_normal, uv, texcoord : float32
+        As in `Hits`: the smooth normal, the place on the face and the place on its texture.
     object_id, instance_id, primitive_id : int32
         -1 on a miss.
     """
@@ -62,7 +65,10 @@ class Image(Frozen):
     distance: NDArray[np.float32]
     position: NDArray[np.float64]
     normal: NDArray[np.float32]
+    shading_normal: NDArray[np.float32]
     albedo: NDArray[np.float32]
+    uv: NDArray[np.float32]
+    texcoord: NDArray[np.float32]
     object_id: NDArray[np.int32]
     instance_id: NDArray[np.int32]
     primitive_id: NDArray[np.int32]

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from crt.kernel import engine
 from crt.rendering.regions import bands, crop, whole_tiles
 from crt.rendering.settings import Settings
-from crt.scene.cameras.ray_table import RayTable
 from crt.scene.cameras.sizes import Region
 from crt.scene.cameras.view import View
 from crt.scene.checks.arguments import thread_count
@@ -21,8 +20,6 @@ _PIXELS_AT_ONCE = 1 << 20
 
 def draw_outline(means: NDArray[np.float32], scene: Scene, settings: Settings) -> None:
     """Blacken the film under the lines. They depend on depth alone, so not on the region."""
-    if isinstance(settings.view.model, RayTable):
-        raise ValueError("outline needs rays between the pixels, which Camera.from_rays lacks")
     top = settings.region[1]
     for band in bands(settings.region, math.ceil(means.size / 4 / _PIXELS_AT_ONCE)):
         means[band[1] - top : band[3] - top] *= 1 - _ink(scene, settings, band)[..., None]

@@ -70,7 +70,8 @@ def render(
         The up direction, +y by default. A `Scene` already has its own.
     channels
         What to compute: any of ``"color"``, ``"depth"``, ``"distance"``, ``"position"``,
-        ``"normal"``, ``"albedo"``, ``"object_id"``, ``"instance_id"`` and ``"primitive_id"``.
+        ``"normal"``, ``"shading_normal"``, ``"albedo"``, ``"uv"``, ``"texcoord"``, ``"object_id"``,
+        ``"instance_id"`` and ``"primitive_id"``.
     background
         A colour or ``"transparent"``. It changes what the camera sees, not the lighting.
     outline

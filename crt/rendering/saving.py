@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from crt.extras import require
 from crt.rendering.atomic import naming, replacing
 from crt.scene.checks.arguments import choice, file_path, flag, number, positive
+from crt.scene.checks.warn import warn
 
 if TYPE_CHECKING:
     import PIL.Image
@@ -26,6 +27,7 @@ _OPAQUE_FORMATS = ("JPEG", "PPM", "BMP", "EPS", "PCX")
 _FORMATS_WITH_DPI = ("PNG", "JPEG", "TIFF", "BMP", "PDF")
 _SCALAR_CHANNELS = ("depth", "distance", "object_id", "instance_id", "primitive_id")
 _EXR_NAMES = {"alpha": "A", "depth": "Z"}
+_HARMLESS_ROUNDING = 1e-5  # as a share of the width of what is seen
 # A GIF's palette is 203 colours for the picture, 52 evenly spaced greys and one clear entry.
 _GIF_COLORS, _GIF_GREY_STEP, _GIF_CLEAR_INDEX = 203, 5, 255
 _GIF_MIN_ALPHA = 4  # of 255; fainter pixels are left clear
@@ -163,9 +165,22 @@ def _encode_exr(layers: Layers) -> bytes:
         if layer.ndim == 2:
             planes[_EXR_NAMES.get(name, name)] = layer.astype(dtype)
             continue
-        for axis, letter in enumerate("RGB" if name in ("linear", "albedo") else "XYZ"):
+        if name == "position":
+            _warn_if_rounded(layer)
+        letters = "UV" if layer.shape[2] == 2 else "RGB" if name in ("linear", "albedo") else "XYZ"
+        for axis, letter in enumerate(letters):
             key = letter if name == "linear" else f"{name}.{letter}"
             planes[key] = layer[..., axis].astype(dtype)
     buffer = io.BytesIO()
     exr.File({"compression": exr.ZIP_COMPRESSION, "type": exr.scanlineimage}, planes).write(buffer)
     return buffer.getvalue()
+
+
+def _warn_if_rounded(positions: NDArray[np.float64]) -> None:
+    """Positions far from the origin, as on a map, have more digits than an EXR's float32."""
+    points = positions[np.isfinite(positions[..., 0])]
+    if not len(points):
+        return
+    error = np.abs(points - points.astype(np.float32)).max()
+    if error > _HARMLESS_ROUNDING * np.ptp(points, axis=0).max() > 0:
+        warn(f"an .exr holds float32, which moves position by up to {error:.2g}; .npz keeps it all")

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from crt.kernel.records import Shading, ToneMap
 from crt.kernel.threads import MAX_THREADS
+from crt.scene.cameras.ray_table import RayTable
 from crt.scene.cameras.sizes import Region
 from crt.scene.cameras.view import View
 from crt.scene.checks.arguments import choice, flag, number, one_or_many, positive, whole
@@ -13,8 +14,8 @@ MAX_SAMPLES = 1 << 20
 MAX_BOUNCES = 1024
 MAX_OUTLINE = 100
 CHANNELS = (
-    "color", "depth", "distance", "position", "normal", "albedo",
-    "object_id", "instance_id", "primitive_id",
+    "color", "depth", "distance", "position", "normal", "shading_normal", "albedo",
+    "uv", "texcoord", "object_id", "instance_id", "primitive_id",
 )  # fmt: skip
 COLOR_ONLY = ("color",)
 SHADINGS = {shading.name.lower(): shading for shading in Shading}
@@ -72,6 +73,9 @@ def check_settings(view: View, **options: Any) -> Settings:
     shading = SHADINGS[choice("shading", given.shading, SHADINGS)]
     usual_tonemap = "linear" if shading in _NOT_LIGHT else "srgb"
     background, transparent = _background(given.background)
+    outline = number("outline", given.outline, 0, MAX_OUTLINE)
+    if outline and isinstance(view.model, RayTable):
+        raise ValueError("outline needs rays between the pixels, which Camera.from_rays lacks")
     return Settings(
         view,
         (0, 0, view.width, view.height) if given.region is None else _region(given.region, view),
@@ -81,7 +85,7 @@ def check_settings(view: View, **options: Any) -> Settings:
         _channels(given.channels),
         background,
         transparent,
-        number("outline", given.outline, 0, MAX_OUTLINE),
+        outline,
         check_tonemap(usual_tonemap if given.tonemap is None else given.tonemap),
         flag("denoise", given.denoise),
         None if given.noise is None else positive("noise", given.noise, 1),

@@ -39,7 +39,7 @@ cdef struct Camera:
 
 cdef inline bint is_affine(const Camera* camera) noexcept nogil:
     """Whether the rows of `origin` and `direction` describe every ray, as culling assumes."""
-    return camera.type in (PINHOLE, THIN_LENS)
+    return <int>camera.type in (PINHOLE, THIN_LENS)
 
 
 cdef inline Vectors affine(const float* rows, Floats x, Floats y) noexcept nogil:

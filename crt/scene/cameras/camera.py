@@ -230,9 +230,11 @@ class Camera(Frozen):
         if isinstance(projection, (Perspective, Intrinsics)):
             world_to_camera = np.linalg.inv(pose.matrix() * OPENCV_AXES).astype(np.float64)
             return projection.intrinsics(size).matrix(), world_to_camera
-        if isinstance(projection, Panorama):
-            raise ValueError("a panorama has no K; use to_opengl() for its pose")
-        raise ValueError("an orthographic camera has no K; use to_opengl() and its height")
+        raise ValueError(
+            "a panorama has no K; use to_opengl() for its pose"
+            if isinstance(projection, Panorama)
+            else "an orthographic camera has no K; use to_opengl() and its height"
+        )
 
     def to_opengl(self) -> NDArray[np.float64]:
         """The (4, 4) ``camera_to_world`` matrix, as `from_opengl` takes it."""
@@ -240,7 +242,7 @@ class Camera(Frozen):
         return self._resolve()[0].matrix()
 
     def _refuse_listed_rays(self, lack: str) -> None:
-        if isinstance(self._projection, ListedRays):
+        if type(self._projection) is ListedRays:
             raise ValueError(f"a camera made by from_rays {lack}; work with its rays() instead")
 
     @property

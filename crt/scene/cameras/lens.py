@@ -89,7 +89,9 @@ def _lens(coefficients: tuple[float, ...], fisheye: bool) -> Lens:
             "must be for coordinates that are divided by the focal length, as OpenCV's are"
         )
     steps = distorted[:count] / (1 + distorted[:count])
-    guesses = np.interp(np.linspace(0, steps[-1], engine.LENS_GUESS_COUNT), steps, 1 / factors[:count])
+    guesses = np.interp(
+        np.linspace(0, steps[-1], engine.LENS_GUESS_COUNT), steps, 1 / factors[:count]
+    )
     return Lens(
         coefficients, fisheye, numerator, denominator, tangential, prism, _tilt(*c[12:]),
         float(radii[count - 1]), guesses.tolist(), float((len(guesses) - 1) / steps[-1]),
@@ -104,4 +106,6 @@ def _radial(numerator: tuple[float, ...], denominator: tuple[float, ...], square
 def _tilt(about_x: float, about_y: float) -> NDArray[np.float64]:
     """OpenCV's turn of the sensor and projection onto it, multiplied out."""
     cos_x, sin_x, cos_y, sin_y = (f(a) for a in (about_x, about_y) for f in (math.cos, math.sin))
-    return np.array([(cos_x, 0, 0), (-sin_x * sin_y, cos_y, 0), (sin_y, -cos_y * sin_x, cos_y * cos_x)])
+    return np.array(
+        [(cos_x, 0, 0), (-sin_x * sin_y, cos_y, 0), (sin_y, -cos_y * sin_x, cos_y * cos_x)]
+    )

@@ -45,7 +45,10 @@ class RayTable(NamedTuple):
 
 def checked_table(origins: Any, directions: Any) -> RayTable:
     """A copy of arrays that broadcast to (height, width, 3)."""
-    origins, directions = arrays.numeric("origins", origins), arrays.numeric("directions", directions)
+    origins, directions = (
+        arrays.numeric("origins", origins),
+        arrays.numeric("directions", directions),
+    )
     try:
         if origins.shape[-1:] != (3,) or directions.shape[-1:] != (3,):
             raise ValueError
