@@ -1,5 +1,4 @@
 # Geometry: a scene's primitive arrays, and the BVH over them.
-from libc.math cimport fmod
 from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
@@ -7,9 +6,8 @@ from crt.kernel.geometry.leaf cimport NOTHING
 from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray, array_of
 from crt.kernel.geometry.space cimport choose_space, find_huge_spheres, measure_radius
 from crt.kernel.geometry.support cimport support
-from crt.kernel.records cimport CHECKER, IMAGE, INSTANCE, QUADRIC, SPHERE, MaterialRecord
+from crt.kernel.records cimport INSTANCE, QUADRIC, SPHERE, MaterialRecord
 from crt.kernel.util.math cimport ceil_div
-from crt.kernel.util.points cimport number_at
 from crt.simd.vector cimport Vector, scale
 
 cdef enum:
@@ -33,19 +31,6 @@ cdef void support_task(void* context, Py_ssize_t index, int _thread) noexcept no
         job.results[index * job.direction_count + i] = support(
             job.bvh, first, end, (<const Vector*>job.directions)[i]
         )
-
-
-cdef void place_pattern(PrimitiveArray* array, const Bvh* bvh, double size) noexcept nogil:
-    """Carry a pattern from world space into the BVH's. Map coordinates need float64 for this."""
-    cdef int axis
-    cdef double offset
-    array.pattern_rate = 1 / (size * bvh.scale)
-    for axis in range(3):
-        if array.color_source == CHECKER:
-            array.pattern_phase[axis] = fmod(bvh.center[axis] / size, 2)
-        elif array.kind == QUADRIC:
-            offset = bvh.center[axis] - number_at(&array.points, 0, axis)
-            array.pattern_phase[axis] = offset / size
 
 
 cdef tuple tree_key(tuple primitive_arrays):
@@ -107,8 +92,8 @@ cdef class Geometry:
         cdef PrimitiveArray* array = <PrimitiveArray*>self.bvh.arrays
         cdef int index
         for index in range(self.bvh.array_count):
-            if array[index].color_source == CHECKER or array[index].color_source == IMAGE:
-                place_pattern(array + index, scene, self.primitive_arrays[index].appearance.size)
+            if array[index].detailed:
+                place_textures(array + index, scene, self.primitive_arrays[index].appearance)
 
     cdef read_arrays(self, object_ids, int threads, dict trees, dict used):
         cdef Bvh* bvh = &self.bvh
@@ -130,7 +115,7 @@ cdef class Geometry:
             lights = array.count if appearance.emits else 0
             self.emits |= lights > 0
             self.see_through |= <bint>appearance.see_through
-            self.patterned |= array.color_source == CHECKER
+            self.patterned |= has_checker(array)
             prototype = None
             if array.kind == INSTANCE:
                 inner = given.prototype
