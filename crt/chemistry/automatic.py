@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crt.chemistry.cell import Reals
+from crt.chemistry.cell import Reals, unit
+from crt.chemistry.coordination import IS_METAL
 from crt.chemistry.elements import VAN_DER_WAALS_RADII, is_one_of
 from crt.chemistry.graphs import Mask
 from crt.chemistry.neighbors import pairs_within
-from crt.chemistry.polymers import CAP, WATER, Residues
+from crt.chemistry.polymers import ABSENT, CAP, WATER, Residues
 from crt.chemistry.styles.subject import Subject
-from crt.chemistry.styles.sweep import unit
 
 # The direction from the subject to the camera, and the direction that is up.
 View = tuple[tuple[float, ...], tuple[float, ...]]
 
 # A shorter peptide is a small molecule, unless its side chains are missing.
 _SHORTEST_CARTOON = 6
-# In ångströms, and for an ion as a share of its van der Waals radius.
-_LIGAND_RADIUS, _ION_SCALE, _LONGEST_ION_CONTACT = 0.3, 0.4, 3.5
+# In ångströms, and for an ion or a metal as a share of its van der Waals radius.
+_LIGAND_RADIUS, _ION_SCALE, _LONGEST_ION_CONTACT = 0.3, 0.35, 3.5
 _IS_COUNTERION = is_one_of("Li Na K Cs Cl")
 
 
@@ -42,18 +42,30 @@ def without_water(subject: Subject) -> Subject:
     return subject.selected(np.flatnonzero(~is_water))
 
 
+def without_ligands(subject: Subject) -> Subject:
+    """Keep the amino acids and nucleotides, if there are any, and otherwise all but the water."""
+    residues = subject.particles.residues
+    is_kept = residues.is_amino_acid | residues.is_nucleotide
+    if not is_kept.any():
+        return without_water(subject)
+    return subject.selected(np.flatnonzero((is_kept | residues.named(CAP))[residues.of_row]))
+
+
 def ligands(subject: Subject) -> Subject:
     """What a cartoon leaves out, but for water and the salt that is dissolved in it."""
     particles = subject.particles
     residues, numbers = particles.residues, particles.atomic_numbers
     is_solute = ~residues.named(WATER)[residues.of_row]
-    is_shown = is_solute & ~(residues.in_polymer | residues.named(CAP))[residues.of_row]
+    is_fragment = residues.is_amino_acid & (residues.trace == ABSENT)
+    is_protein = residues.in_polymer | residues.named(CAP) | is_fragment
+    is_shown = is_solute & ~is_protein[residues.of_row]
     is_ion = (np.bincount(residues.of_row) == 1)[residues.of_row]
     if numbers is not None:
         is_salt = is_shown & is_ion & _IS_COUNTERION[numbers]
         is_shown &= ~is_salt | _are_near(particles.positions, is_salt, is_solute & ~is_salt)
         if subject.radius is None:
-            radii = np.where(is_ion, _ION_SCALE * VAN_DER_WAALS_RADII[numbers], _LIGAND_RADIUS)
+            is_ball = is_ion | IS_METAL[numbers]
+            radii = np.where(is_ball, _ION_SCALE * VAN_DER_WAALS_RADII[numbers], _LIGAND_RADIUS)
             subject = replace(subject, radius=radii)
     shown = subject.selected(np.flatnonzero(is_shown))
     # Without the water between them, two ions could be taken for a molecule.

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from crt.chemistry.coordination import BOND_SLACK, are_bonds
 from crt.chemistry.elements import COVALENT_RADII, SYMBOLS, atomic_numbers
 from crt.chemistry.graphs import NO_BONDS, Indices, distinct_pairs
-from crt.chemistry.neighbors import candidate_pairs, pairs_within
+from crt.chemistry.neighbors import candidate_pairs, distances, pairs_within
 from crt.scene.checks.arguments import positive
 from crt.scene.checks.warn import warn
 
@@ -93,7 +93,7 @@ def find_bonds(positions: NDArray[Any], numbers: Indices, slack: float = BOND_SL
             # Two atoms of one class meet twice, and two of different classes once.
             once = (first < second) | (is_large[first] != is_large[second])
             first, second = first[once], second[once]
-            length = np.linalg.norm(positions[first] - positions[second], axis=1)
+            length = distances(positions, first, second)
             longest = radii[first] + radii[second] + slack
             bonded = (length >= SHORTEST_BOND) & (length <= longest)
             found.append(np.column_stack([first[bonded], second[bonded]]))

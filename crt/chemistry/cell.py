@@ -18,6 +18,12 @@ ON_A_FACE = 1e-4
 _MAX_IMAGES_ALONG_AN_EDGE = 20
 
 
+def unit(vectors: NDArray[Any]) -> NDArray[Any]:
+    """Vectors of length 1 along the last axis. Zero stays zero."""
+    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
+    return np.asarray(vectors / np.maximum(lengths, 1e-30))
+
+
 def cell_from_parameters(lengths: Any, degrees: Any) -> Reals:
     """The edges for lengths a, b, c and angles alpha, beta, gamma, with a on x and b in xy."""
     cos_alpha, cos_beta, cos_gamma = np.cos(np.radians(degrees, dtype=float)).round(15)

@@ -52,6 +52,11 @@ class Coloring(NamedTuple):
     def is_given(self) -> bool:
         return self.color is not None or self.color_by is not None
 
+    @property
+    def suits_ligands(self) -> bool:
+        """Whether the caller chose colours that mean something outside a polymer."""
+        return self.is_given and self.color_by not in _DERIVED_COLUMNS
+
     def given(self, particles: Particles) -> Any:
         """The colours that need no column of values or labels, or None."""
         if self.color is not None and self.color_by is not None:
@@ -62,11 +67,11 @@ class Coloring(NamedTuple):
         self, particles: Particles, style: str, given: Any
     ) -> tuple[Any, Legend, str | None]:
         """The colours, their legend and its column, given the result of `given` for these rows."""
-        scale = self.colormap, self.vmin, self.vmax
+        scale, seen = (self.colormap, self.vmin, self.vmax), _seen_rows(particles, style)
         if self.color_by is not None:
             derived = _DERIVED_COLUMNS if "name" in particles else ()
             column = column_name("color_by", self.color_by, particles, *derived)
-            return *column_colors(particles, column, *scale), column
+            return *column_colors(particles, column, *scale, seen), column
         default = default_column(particles, style) if given is None else None
         has_scale = any(part is not None for part in scale)
         if has_scale and (default is None or default != particles.defaults.color_by):
@@ -75,9 +80,20 @@ class Coloring(NamedTuple):
             )
         if default is None:
             return given, {}, None
-        color, legend = column_colors(particles, default, *scale)
+        color, legend = column_colors(particles, default, *scale, seen)
+        if legend and seen is not None:  # Water and ligands may have chains of their own.
+            legend = {
+                str(label): legend[str(label)] for label in np.unique(particles[default][seen])
+            }
         # The customary rainbow needs no colour bar, so it forgets its scale.
         return np.asarray(color) if default == "sequence" else color, legend, default
+
+
+def _seen_rows(particles: Particles, style: str) -> NDArray[np.intp] | None:
+    """The rows whose colours a cartoon shows, or None if every row's may be seen."""
+    if style != "cartoon" or not particles.residues.in_polymer.any():
+        return None
+    return particles.residues.trace[particles.residues.in_polymer]
 
 
 def column_name(argument: str, name: Any, particles: Particles, *others: str) -> str:
@@ -111,16 +127,27 @@ def own_colors(particles: Particles) -> NDArray[Any] | None:
 
 
 def column_colors(
-    particles: Particles, column: str, name: Any, vmin: float | None, vmax: float | None
+    particles: Particles,
+    column: str,
+    name: Any,
+    vmin: float | None,
+    vmax: float | None,
+    seen: NDArray[np.intp] | None,
 ) -> tuple[NDArray[Any], Legend]:
-    """A colour for each row, and the legend if the column holds labels. `name` is a colormap's."""
+    """A colour for each row, and the legend if the column holds labels. `name` is a colormap's.
+
+    If there are `seen` rows, they alone set the colormap's range.
+    """
     values = _values(particles, column)
     wants_colormap = not (name is None and vmin is None and vmax is None)
     if values.dtype.kind == "U" and wants_colormap:
         raise ValueError(f"column {column!r} holds labels, so colormap, vmin and vmax do not apply")
     if wants_colormap or not holds_labels(column, values):
         name = ("viridis" if column in particles else _RAINBOW) if name is None else name
-        return colormap(magnitudes(values), name, vmin, vmax, label=column), {}
+        amounts = magnitudes(values)
+        if seen is not None and (scale := colormap(amounts[seen], name, vmin, vmax).scale):
+            vmin, vmax = scale.vmin, scale.vmax
+        return colormap(amounts, name, vmin, vmax, label=column), {}
     labels, inverse = categories(values)
     palette = extended(particles.defaults.palettes.get(column, {}), column, labels)
     table = np.array([palette[label] for label in labels], np.uint8).reshape(-1, 3)
@@ -149,7 +176,8 @@ def magnitudes(values: NDArray[Any]) -> NDArray[Any]:
 
 def extended(palette: Palette, column: str, labels: list[Any]) -> Palette:
     """The palette with a colour for each new label. The labels that it has keep theirs."""
-    new = [label for label in labels if label not in palette]
+    # A blank label, such as the chain of a ligand, comes last and leaves the best colours free.
+    new = sorted((label for label in labels if label not in palette), key=lambda label: label == "")
     if not new:
         return palette
     names = [*palette, *new]

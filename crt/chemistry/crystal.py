@@ -47,7 +47,8 @@ class Lattice:
         self.places = fractions(particles.positions - particles.origin, self.cell)
 
     def positions(self, images: Images) -> Reals:
-        return np.asarray(self.particles.positions[images.rows] + images.cells @ self.cell)
+        shifts = images.cells.astype(np.float64) @ self.cell
+        return np.asarray(self.particles.positions.take(images.rows, axis=0) + shifts)
 
     def distinct_sites(self) -> Indices:
         """The rows without duplicates, and with only the fullest of sites that overlap."""

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from crt.chemistry.particles import Particles
 
 _FACTS = ("legend", "legend_title", "color_by", "rows")
+_DEFAULT_COLORING = Coloring(None, None, None, None, None)
 _WITH_BONDS = ("ball-and-stick", "sticks", "polyhedra")
 
 
@@ -89,17 +90,20 @@ def draw(
     if is_auto and not is_crystal:
         is_large = "name" in particles and automatic.is_macromolecule(subject.particles.residues)
         style = "cartoon" if is_large else "ball-and-stick"
+    if "residue" in particles and not is_crystal:
+        if style == "surface":
+            subject = automatic.without_ligands(subject)
+        elif is_auto and style != "cartoon":
+            subject = automatic.without_water(subject)
     color, legend, title = coloring.chosen(subject.particles, style, subject.color)
     shown = replace(subject, color=color)
     if is_crystal or (style == "polyhedra" and particles.cell is not None):
         style, shown = _in_lattice(style, shown)
-    elif is_auto and style != "cartoon" and "residue" in particles:
-        shown = automatic.without_water(shown)
     shapes, rows = BUILDERS[style](shown), shown.rows
 
     if is_auto and style == "cartoon":
-        if not coloring.is_given:
-            color = coloring.chosen(subject.particles, "sticks", None)[0]
+        if not coloring.suits_ligands:
+            color = _DEFAULT_COLORING.chosen(subject.particles, "sticks", None)[0]
         ligands = automatic.ligands(replace(subject, color=color))
         shapes += BUILDERS["sticks"](ligands) if len(ligands.particles) else []
         rows = ligands.rows

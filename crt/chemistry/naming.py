@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from crt.chemistry.bonds import find_bonds
 from crt.chemistry.elements import COVALENT_RADII, SYMBOLS, UNKNOWN, atomic_numbers, categories
+from crt.chemistry.neighbors import distances
 
 Numbers = NDArray[np.intp]
 
@@ -28,6 +29,8 @@ _CLOSEST_CONTACT = 0.75
 _DUMMY = 0
 # A name and a residue that mark the Martini force field's lipids and water.
 _BEAD = re.compile("(NC3|PO4|GL[12]|ROH|BB[123]|SC[1-5]) .*|W P?W|WF WF")
+# No coarse-grained model keeps all of these atoms.
+_BACKBONE = {"N", "CA", "C", "O"}
 # The spacing is in ångströms.
 _BEAD_SHARE, _FEWEST_BEADS, _CLOSEST_BEADS = 0.05, 4, 2.4
 
@@ -71,6 +74,8 @@ def _are_spaced_as_beads(
     is_plain = np.array([name.title() in SYMBOLS or name.upper() in _CHARMM_IONS for name in names])
     is_step = (residue_of[1:] == residue_of[:-1]) & (name_of[1:] != name_of[:-1])
     if np.count_nonzero(is_step) < _FEWEST_BEADS or is_plain.all():
+        return False
+    if _BACKBONE.issubset(names):
         return False
     # The labels of a solid, such as Na1 and Cl1, are symbols with numbers.
     if all(len(_letters(name)) == 2 for name in names) and (atomic_numbers(names) > 0).all():
@@ -138,7 +143,7 @@ def _settled_by_distance(
     Even then, a label whose atoms have no bonds is an ion's symbol.
     """
     pairs = find_bonds(positions, organic[label_of])
-    lengths = np.linalg.norm(positions[pairs[:, 0]] - positions[pairs[:, 1]], axis=1)
+    lengths = distances(positions, *pairs.T)
     labels = label_of[pairs]
     overlaps = lengths < _CLOSEST_CONTACT * COVALENT_RADII[symbolic[labels]].sum(axis=1)
     is_impossible = overlaps[:, None] | (symbolic[labels] == UNKNOWN)

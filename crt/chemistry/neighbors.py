@@ -16,12 +16,22 @@ _MAX_ATOMS_IN_A_CELL = 128
 _ATOMS_PER_BATCH = 16384
 
 
+def distances(positions: NDArray[Any], first: Indices, second: Indices) -> NDArray[Any]:
+    """The distance from each of the rows `first` to its partner in `second`."""
+    # `take` is several times faster than indexing, but would first copy a strided array whole.
+    if positions.flags.c_contiguous:
+        steps = positions.take(first, axis=0) - positions.take(second, axis=0)
+    else:
+        steps = positions[first] - positions[second]
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", steps, steps)))
+
+
 def pairs_within(positions: NDArray[Any], first: Indices, second: Indices, reach: float) -> Indices:
     """Pair each of the rows `first` with each of the rows `second` that is within `reach` of it."""
     found = [NO_BONDS]
     if len(first) and len(second):
         for a, b in candidate_pairs(positions, first, second, reach):
-            is_near = np.linalg.norm(positions[a] - positions[b], axis=1) <= reach
+            is_near = distances(positions, a, b) <= reach
             found.append(np.column_stack([a[is_near], b[is_near]]))
     return distinct_pairs(np.concatenate(found))
 

@@ -232,10 +232,11 @@ class Particles(Frozen):
         Returns
         -------
         Group
-            One `Spheres`, one `Cylinders` if there are bonds, a `Mesh` of any polyhedra, and then
-            the cell. A cartoon or a surface starts with its `Mesh`. The group's `legend` maps each
-            label to its sRGB colour, where labels chose the colours. Sphere i shows row i, unless
-            rows were left out or a crystal's were copied; then its `rows` gives each sphere's row.
+            One `Spheres`, one `Cylinders` if there are bonds, a `Mesh` of any polyhedra and their
+            edges, and then the cell. A cartoon or a surface starts with its `Mesh`. The group's
+            `legend` maps each label to its sRGB colour, where labels chose the colours. Sphere i
+            shows row i, unless rows were left out or a crystal's were copied; then its `rows` gives
+            each sphere's row. For ``"auto"``, its `view` is a good ``(view_from, up)``, or None.
         """
         coloring = Coloring(color, color_by, colormap, vmin, vmax)
         return draw(self, style, coloring, radius, material, cell, bonds)

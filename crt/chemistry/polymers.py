@@ -58,6 +58,8 @@ class Residues:
         alpha, nitrogen, carbon = self.atom("CA", "BB"), self.atom("N"), self.atom("C")
         sugar, phosphorus = self.atom("C3'", "C4'"), self.atom("P", "BB1")
         has_backbone = (np.minimum(nitrogen, carbon) >= 0) | self.named(re.compile("UNK|MSE"))
+        # Where the alpha carbon is missing, one of its neighbours keeps the chain whole.
+        alpha = np.where((alpha < 0) & is_amino_acid, np.maximum(nitrogen, carbon), alpha)
         is_peptide = (alpha >= 0) & (is_amino_acid | has_backbone)
         is_nucleic = ~is_peptide & ((sugar >= 0) | (is_nucleotide & (phosphorus >= 0)))
         nucleic_trace = np.where(sugar >= 0, sugar, phosphorus)

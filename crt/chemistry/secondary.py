@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from crt.chemistry.cell import unit
 from crt.chemistry.graphs import Indices, Mask, runs
 from crt.chemistry.neighbors import pairs_within
 from crt.chemistry.polymers import Residues
@@ -21,7 +22,9 @@ LOOP, HELIX, SHEET = range(3)
 NAMES = np.array(["loop", "helix", "sheet"])
 
 # Electrostatic energies are in kcal/mol, and lengths in ångströms.
-_COUPLING, _WEAKEST_BOND, _LONGEST_BOND = 27.888, -0.5, 5.2
+_COUPLING, _WEAKEST_BOND, _LONGEST_BOND, _CARBONYL_LENGTH = 27.888, -0.5, 5.2, 1.23
+# A chain is judged by its distances unless this share of its residues have a whole backbone.
+_WHOLE_SHARE = 0.8
 # For alpha carbons 2, 3 and 4 residues apart: the usual distance, and how far it may be off.
 _HELIX_SPANS = ((5.5, 0.6), (5.3, 0.9), (6.3, 1.0))
 _STRAND_SPANS = ((6.6, 0.7), (9.9, 1.1))
@@ -36,16 +39,27 @@ def secondary_structure(residues: Residues) -> Indices:
         is_helix = np.isin(labels, ("helix", "H", "G", "I"))
         return np.select([is_helix, np.isin(labels, ("sheet", "E"))], [HELIX, SHEET], LOOP)
     is_protein = residues.in_polymer & residues.is_amino_acid
-    backbone = [residues.atom("N"), residues.atom("C"), residues.atom("O", "O1", "OT1", "OC1")]
-    is_whole = is_protein & (np.min(backbone, axis=0) >= 0)
+    n, c, o = _backbone(residues)
+    is_whole = is_protein & np.isfinite(n + c + o).all(axis=1)
     pieces = residues.pieces()
-    is_sparse = (2 * np.bincount(pieces, is_whole) < np.bincount(pieces))[pieces] & is_protein
-    bonds = _hydrogen_bonds(residues, is_whole, *map(residues.positions, backbone))
+    is_sparse = (np.bincount(pieces, is_whole) < _WHOLE_SHARE * np.bincount(pieces))[pieces]
+    is_sparse &= is_protein
+    bonds = _hydrogen_bonds(residues, is_whole, n, c, o)
     found = _from_hydrogen_bonds(bonds, pieces)
     if is_sparse.any():
         trace = residues.positions(np.where(is_sparse, residues.trace, -1))
         found[is_sparse] = _from_distances(trace, pieces)[is_sparse]
     return found
+
+
+def _backbone(residues: Residues) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """The places of each residue's N, C and O. A missing O is put in the plane of its peptide."""
+    names = ("N",), ("CA",), ("C",), ("O", "O1", "OT1", "OC1")
+    n, alpha, c, o = (residues.positions(residues.atom(*choices)) for choices in names)
+    rows = np.flatnonzero(np.isnan(o[:, 0]) & residues.is_linked)
+    outward = unit(c[rows] - alpha[rows]) + unit(c[rows] - n[rows + 1])
+    o[rows] = c[rows] + _CARBONYL_LENGTH * unit(outward)
+    return n, c, o
 
 
 def _hydrogen_bonds(
@@ -59,9 +73,8 @@ def _hydrogen_bonds(
     oxygens, nitrogens = np.split(np.arange(len(ends)), [len(acceptors)])
     pairs = owners[pairs_within(ends, oxygens, nitrogens, _LONGEST_BOND)]
     i, j = pairs.T
+    h = n[j] + unit(c[j - 1] - o[j - 1])
     with np.errstate(all="ignore"):  # Atoms in one place give NaN, which is no bond.
-        carbonyl = c[j - 1] - o[j - 1]
-        h = n[j] + carbonyl / np.linalg.norm(carbonyl, axis=1, keepdims=True)
         spans = np.linalg.norm([o[i] - n[j], c[i] - h, o[i] - h, c[i] - n[j]], axis=2)
         energy = _COUPLING * ((1, 1, -1, -1) @ (1 / spans))
     return pairs[(energy < _WEAKEST_BOND) & (j != i) & (j != i + 1)]

@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from crt.chemistry.cell import unit
 from crt.chemistry.coloring import colors_at
 from crt.chemistry.graphs import Indices, Mask
 from crt.chemistry.polymers import Residues
 from crt.chemistry.secondary import HELIX, LOOP, SHEET, secondary_structure
 from crt.chemistry.styles.subject import Subject
-from crt.chemistry.styles.sweep import Chain, Reals, Sections, sweep, unit
+from crt.chemistry.styles.sweep import Chain, Reals, Sections, sweep
+from crt.scene.materials.models import Plastic
 from crt.scene.materials.scales import mapped_colors
 from crt.scene.shapes.mesh import Mesh
 from crt.scene.shapes.round import Cylinders
 from crt.scene.shapes.shape import Shape
 
 # In ångströms. A section is half its width, half its height, and the radius of its corners.
-_HELIX_SECTION, _SHEET_SECTION = (1.3, 0.25, 0.25), (1.1, 0.26, 0.1)
+_HELIX_SECTION, _SHEET_SECTION = (1.25, 0.22, 0.22), (1.1, 0.26, 0.1)
 _ARROW_WIDTH, _LOOP_RADIUS, _NUCLEIC_RADIUS, _BASE_RADIUS = 1.9, 0.28, 0.7, 0.25
+# Highlights show which way a ribbon turns.
+_GLOSS = Plastic(roughness=0.33)
 # Up to so many residues: the steps along each, and the vertices in each corner of a section.
 _DETAIL = ((400, 12, 4), (3000, 8, 3), (30_000, 4, 2), (np.inf, 2, 2))
 # The rings of the bases. A purine has both, and joins its sugar at N9; a pyrimidine does at N1.
@@ -28,6 +33,7 @@ _SIX_RING, _FIVE_RING = ("N1", "C2", "N3", "C4", "C5", "C6"), ("N9", "C8", "N7",
 
 def cartoon(subject: Subject) -> list[Shape]:
     """One `Mesh` for all the backbones, and then the shapes of any bases."""
+    subject = replace(subject, material=_GLOSS) if subject.material is None else subject
     residues = subject.particles.residues
     members = np.flatnonzero(residues.in_polymer)
     if len(members) == 0:
@@ -70,7 +76,7 @@ def _goes_on(kinds: Indices, neighbors: Indices) -> Mask:
 
 def _relaxed(trace: Reals, chain: Chain, kinds: Indices) -> Reals:
     """The points to pass through: strands lose their pleats, and loops their sharpest corners."""
-    pull = np.select([kinds == SHEET, kinds == LOOP], [1, 0.4]) * (chain.after - chain.before == 2)
+    pull = np.select([kinds == SHEET, kinds == LOOP], [1, 0.6]) * (chain.after - chain.before == 2)
     return np.asarray(trace + pull[:, None] * (chain.smoothed(trace) - trace))
 
 

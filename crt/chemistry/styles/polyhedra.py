@@ -14,6 +14,7 @@ from crt.chemistry.bonds import Cutoffs, rows_labelled
 from crt.chemistry.coloring import colors_at
 from crt.chemistry.coordination import IS_METAL, polyhedron_centers
 from crt.chemistry.graphs import Indices, Mask
+from crt.chemistry.neighbors import distances
 from crt.chemistry.styles.balls import ball_and_stick
 from crt.chemistry.styles.subject import Subject
 from crt.scene.checks.warn import warn
@@ -28,6 +29,8 @@ _TESTS_PER_BATCH = 1 << 20
 # Corners are moved by this share of the bond length while faces are chosen, so that no four lie
 # in a plane and a square face is covered once. Qhull calls this joggling.
 _JOGGLE = 1e-5
+# The radius is a share of the bond length. Faces that bend by fewer degrees have no line between.
+_EDGE_RADIUS, _FLATTEST_EDGE, _EDGE_COLOR = 0.012, 2, 0.25
 
 
 def centers_of(particles: Particles, pairs: Indices, bonds: Indices | Cutoffs | None) -> Mask:
@@ -41,7 +44,7 @@ def centers_of(particles: Particles, pairs: Indices, bonds: Indices | Cutoffs | 
 
 
 def polyhedra(subject: Subject) -> list[Shape]:
-    """Balls and sticks, and then the polyhedra, which alone take the material."""
+    """Balls and sticks, the polyhedra, which alone take the material, and then their edges."""
     particles, pairs = subject.particles, subject.pairs()
     is_center = subject.is_center
     if is_center is None:
@@ -64,7 +67,9 @@ def polyhedra(subject: Subject) -> list[Shape]:
     if particles.atomic_numbers is not None:  # Cations between the polyhedra are bare balls.
         is_bare = IS_METAL[particles.atomic_numbers] & ~is_center
         pairs = pairs[is_center[pairs].any(axis=1) | ~is_bare[pairs].any(axis=1)]
-    return [*ball_and_stick(replace(subject, bonds=pairs, material=None)), hulls]
+    radius = _EDGE_RADIUS * float(np.median(distances(particles.positions, *arms.T)))
+    edges = hulls.edges(_FLATTEST_EDGE, radius, color=_EDGE_COLOR)
+    return [*ball_and_stick(replace(subject, bonds=pairs, material=None)), hulls, edges]
 
 
 def _faces(positions: NDArray[Any], arms: Indices) -> tuple[Indices, Indices]:

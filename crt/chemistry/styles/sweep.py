@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from crt.chemistry.cell import unit
 from crt.chemistry.graphs import Indices, Mask
 
 Reals = NDArray[np.floating[Any]]
@@ -62,12 +63,6 @@ class Swept(NamedTuple):
     normals: Reals
     faces: NDArray[np.int32]
     rings: Indices
-
-
-def unit(vectors: Reals) -> Reals:
-    """Vectors of length 1 along the last axis. Zero stays zero."""
-    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
-    return np.asarray(vectors / np.maximum(lengths, 1e-30))
 
 
 def sweep(
