@@ -36,7 +36,10 @@ def parse_poscar(text: str) -> Particles:
         ):
             raise ValueError("the file names no elements; add a line of symbols above the counts")
         text = "\n".join([*lines[:5], " ".join(title), *lines[5:]])
-    atoms = require("ase.io.vasp", "ase").read_vasp(io.StringIO(text))
+    try:
+        atoms = require("ase.io.vasp", "ase").read_vasp(io.StringIO(text))
+    except ValueError as error:
+        raise ValueError(f"the file is damaged, cut short or not a POSCAR ({error})") from error
     return Particles.from_ase(atoms).replaced(crystal=True)
 
 

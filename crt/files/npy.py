@@ -20,9 +20,10 @@ def npy_frames(source: Source) -> Frames:
 
     Any other 3-D array is a grid.
     """
+    path = source.plain_path()
     # Mapping checks the header against the file's length and cannot unpickle.
     try:
-        array = np.lib.format.open_memmap(source.plain_path(), mode="r")
+        array = np.lib.format.open_memmap(path, mode="r")
     except ValueError as error:
         raise ValueError(f"the file is cut short or not an array of numbers ({error})") from error
     is_numeric = array.dtype.kind in "iuf"

@@ -9,7 +9,7 @@ import shutil
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import Any, BinaryIO, TextIO
@@ -25,9 +25,11 @@ Frames = Iterator[Callable[[], Any]]
 TEXTURE_FORMATS = ("PNG", "JPEG", "MPO", "WEBP", "BMP", "GIF", "TIFF", "TGA", "PPM", "DDS")
 # The module of the standard library that opens each kind of compressed file.
 _DECOMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
-# A compressed file may expand to the larger of these. Real data shrinks less than 20 times.
+# A compressed file may expand this many times. Measurements shrink less than 20 times.
 _MAX_EXPANSION = 200
-_ALWAYS_ALLOWED_BYTES = 128 << 20
+# It may always expand to these sizes. A binary mask shrinks far more, and is cheap to read.
+_ALLOWED_TEXT_BYTES, _ALLOWED_BINARY_BYTES = 128 << 20, 2 << 30
+_BYTES_SAMPLED = 4 << 20
 
 
 class CutShortError(ValueError):
@@ -73,13 +75,13 @@ class Source:
         """The format's extension in lower case."""
         return self.name.suffix.lower()
 
-    def open(self) -> BinaryIO:
+    def open(self, is_binary: bool = False) -> BinaryIO:
         """Open for reading from start to end, decompressing if need be."""
         if not self.is_compressed:
             return self.path.open("rb")
-        limit = max(_ALWAYS_ALLOWED_BYTES, _MAX_EXPANSION * self.path.stat().st_size)
-        module = importlib.import_module(_DECOMPRESSORS[self.path.suffix.lower()])
-        return io.BufferedReader(_Limited(module.open(self.path), limit))
+        allowed = _ALLOWED_BINARY_BYTES if is_binary else _ALLOWED_TEXT_BYTES
+        limit = max(allowed, _MAX_EXPANSION * self.path.stat().st_size)
+        return io.BufferedReader(_Limited(self.path, limit, looks_ahead=not is_binary))
 
     def open_text(self) -> TextIO:
         """Open as UTF-16 if a byte-order mark says so, as Excel's and PowerShell's do, else UTF-8.
@@ -100,7 +102,7 @@ class Source:
         if not self.is_compressed:
             return self.path
         path = Path(self.resources.enter_context(tempfile.TemporaryDirectory())) / self.name
-        with self.open() as packed, path.open("wb") as plain:
+        with self.open(is_binary=True) as packed, path.open("wb") as plain:
             shutil.copyfileobj(packed, plain)
         return path
 
@@ -170,10 +172,17 @@ class Source:
 
 
 class _Limited(io.RawIOBase):
-    """A decompressing stream that refuses to give more than `limit` bytes."""
+    """A decompressing stream that refuses to give more than `limit` bytes.
 
-    def __init__(self, stream: Any, limit: int) -> None:
-        self.stream, self.remaining = stream, limit
+    Parsing up to the limit would take minutes and gigabytes. So with `looks_ahead`, a file that
+    starts to expand too fast is first decompressed to its end, and the result thrown away.
+    """
+
+    def __init__(self, path: Path, limit: int, looks_ahead: bool = False) -> None:
+        module = importlib.import_module(_DECOMPRESSORS[path.suffix.lower()])
+        self.path, self.limit, self.looks_ahead, self.given = path, limit, looks_ahead, 0
+        self.packed = path.open("rb")
+        self.stream = module.open(self.packed)
 
     def readable(self) -> bool:
         return True
@@ -183,17 +192,22 @@ class _Limited(io.RawIOBase):
             count: int = self.stream.readinto1(buffer)
         except EOFError as error:
             raise CutShortError("the compressed file is cut short") from error
-        self.remaining -= count
-        if self.remaining < 0:
+        self.given += count
+        if self.given > self.limit:
             raise ValueError(
                 f"the file expands to over {_MAX_EXPANSION} times its size, which is the limit; "
                 "if that is right, decompress it first"
             )
+        if self.looks_ahead and self.given > _BYTES_SAMPLED + _MAX_EXPANSION * self.packed.tell():
+            self.looks_ahead = False
+            with _Limited(self.path, self.limit) as ahead, suppress(CutShortError):
+                while ahead.read(1 << 16):
+                    pass
         return count
 
     def close(self) -> None:
-        self.stream.close()
-        super().close()
+        with self.packed, self.stream:
+            super().close()
 
 
 def as_text(stream: BinaryIO, encoding: str = "utf-8-sig") -> TextIO:

@@ -1,6 +1,6 @@
 """Grids from files that are written here byte by byte, or by a library that crt does not read with.
 
-Each file holds a field that is linear in space, so a wrong axis, step or origin shows in its values.
+Each file holds a field that is linear in space, so a wrong axis, step or origin shows in it.
 """
 
 import gzip
@@ -254,3 +254,12 @@ def test_a_grid_is_immutable_and_picklable():
 def test_a_bad_grid_is_refused(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         crt.Grid(*arguments)
+
+
+def test_a_mask_may_shrink_further_than_text_may(tmp_path, monkeypatch):
+    monkeypatch.setattr("crt.files.source._ALLOWED_TEXT_BYTES", 1000)
+    mask = np.zeros((100, 100, 100), np.uint8)
+    mask[40:60, 50, 50] = 1
+    with gzip.open(tmp_path / "mask.npy.gz", "wb") as file:
+        np.save(file, mask)
+    np.testing.assert_array_equal(crt.read(tmp_path / "mask.npy.gz").values, mask)

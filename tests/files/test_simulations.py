@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import pickle
+import tracemalloc
 import warnings
 
 import ase.build
@@ -66,7 +67,7 @@ def test_format_overrides_the_name(tmp_path):
 
 
 def test_a_file_that_expands_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("crt.files.source._ALWAYS_ALLOWED_BYTES", 1 << 16)
+    monkeypatch.setattr("crt.files.source._ALLOWED_TEXT_BYTES", 1 << 16)
     assert_refused(write(tmp_path, "a.csv.gz", gzip.compress(b"1,2,3\n" * 10**6)), "200 times")
 
 
@@ -259,3 +260,13 @@ def test_a_large_gro_keeps_residues_whose_numbers_repeat(tmp_path):
     p = crt.read(write(tmp_path, "a.gro", f"title\n5001\n{''.join(rows)}9 9 9\n"))
     assert (p["residue"][[1, -1]].tolist(), p["element"][-1]) == (["SOL", "NA"], "Na")
     np.testing.assert_allclose(p["z"][:-1], np.arange(5000))
+
+
+def test_text_that_expands_past_the_limit_is_refused_before_it_is_parsed(tmp_path):
+    path = write(tmp_path, "a.csv.gz", gzip.compress(b"1,2,3\n" * 500_000) * 50)
+    tracemalloc.start()
+    try:
+        assert_refused(path, "expands")
+        assert tracemalloc.get_traced_memory()[1] < 100e6
+    finally:
+        tracemalloc.stop()
