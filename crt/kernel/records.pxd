@@ -30,7 +30,8 @@ cpdef enum LightType:
     POINT_LIGHT  # spot lights too
     SPHERE_LIGHT
     TRIANGLE_LIGHT
-    CYLINDER_LIGHT  # with round or flat caps, and perhaps stretched; an ellipsoid has length 0
+    CYLINDER_LIGHT  # with round or flat caps, perhaps tapered or stretched; an ellipsoid too
+    INSTANCE_LIGHT  # stands for all the lights of one instance; see lights/instanced.pxd
 
 cpdef enum Shading:
     MASK
@@ -86,7 +87,7 @@ cdef struct LightRecord:
     # runs along z. A spot light shines along z. A triangle emits only on the side that z points
     # to, or on both if z is 0.
     float x_axis[3]
-    float length  # of a cylinder, in units of its z axis
+    float length  # of a cylinder, in units of its z axis; or the size of an instance's subtree
 
     float y_axis[3]
     float round_caps  # 1 or 0
@@ -101,6 +102,10 @@ cdef struct LightRecord:
     float fade_rate  # how fast it brightens as that cosine rises
     float unit_distance  # the distance at which a point light has a strength of 1
     float strength  # of an emitter's material, which an instance's colour is multiplied by
+
+    float taper  # a cylinder's radius at its end less that at its start; the greater radius is 1
+    float start_share, end_share  # of a cap's light: 1 / n where n lights have the same round cap
+    float subtree  # an instance's first light, as the bits of an integer
 
 
 cdef struct LightNode:

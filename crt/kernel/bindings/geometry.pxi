@@ -12,7 +12,6 @@ from crt.simd.vector cimport Vector, scale
 
 cdef enum:
     SUPPORTED_AT_ONCE = 16384
-    MAX_INSTANCED_LIGHTS = 2000000  # past this, only scattered rays find instanced emitters
 
 
 cdef struct Support:
@@ -126,8 +125,7 @@ cdef class Geometry:
                 self.emits |= prototype.emits
                 self.see_through |= prototype.see_through
                 bvh.depth = max(bvh.depth, prototype.bvh.depth)
-                lights = array.count * prototype.bvh.light_count
-                lights *= lights <= MAX_INSTANCED_LIGHTS
+                lights = 2 * <Py_ssize_t>array.count * prototype.emits  # See LightTree.
             array.first_light = bvh.light_count if lights else -1
             self.prototypes.append(prototype)
             self.first_lights.append(array.first_light)

@@ -3,50 +3,30 @@ from libc.stdint cimport int32_t, uint32_t
 
 from crt.kernel.geometry.leaf cimport NOTHING, HitPrimitives
 from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray
+from crt.kernel.lights.cylinder cimport CylinderPoint, sample_cylinder
+from crt.kernel.lights.instanced cimport place_lights, subtrees_of, to_prototype
+from crt.kernel.lights.lookup cimport look_up_radiance
+from crt.kernel.lights.record cimport LIGHT_SIZE, Lights, is_light_type, read_lights
 from crt.kernel.lights.sample cimport LightSample
-from crt.kernel.lights.tree cimport LightTree, light_pmf
+from crt.kernel.lights.tree cimport LightTree, Subtrees, choose_in, light_pmf, scene_tree
 from crt.kernel.records cimport (
-    CYLINDER_LIGHT, POINT_LIGHT, SPHERE_LIGHT, TRIANGLE_LIGHT, LightRecord, LightType,
+    CYLINDER_LIGHT, INSTANCE_LIGHT, POINT_LIGHT, SPHERE_LIGHT, TRIANGLE_LIGHT, LightRecord,
 )
 from crt.kernel.sampling.sobol cimport Pair
-from crt.kernel.sampling.warps cimport on_circle, sample_cone
-from crt.kernel.shading.interaction cimport SurfaceInteraction, find_hit_primitives, find_surface
-from crt.kernel.shading.material cimport MaterialSample, emitted_radiance, sample_material
+from crt.kernel.sampling.warps cimport sample_cone
+from crt.kernel.shading.interaction cimport SurfaceInteraction
 from crt.kernel.shading.texture cimport Compass
 from crt.kernel.util.math cimport (
-    INF, PI, ROUNDING, clamp, combine, grey, mask_vectors, max_abs, positive, project,
-    select_vectors, square, xyz,
+    INF, PI, ROUNDING, clamp, grey, mask_vectors, max_abs, project, select_vectors, square,
 )
 from crt.simd.lanes cimport (
     LANES, Columns, Floats, Mask, Uints, absolute, as_floats, as_uints, bits, gather,
-    gather_columns, load_uints, maximum, minimum, same, select, splat, splat_uint, sqrt, store,
+    gather_columns, load, load_uints, maximum, minimum, same, select, splat, splat_uint, sqrt,
     store_uints, zero_unless,
 )
 from crt.simd.vector cimport (
-    Vectors, add, along, cross, dot, intersect_sphere, length, normalized, scale, subtract, vector,
+    Vectors, add, along, cross, dot, intersect_sphere, length, normalized, scale, subtract,
 )
-
-cdef enum:
-    LIGHT_SIZE = 24  # floats in a LightRecord
-
-
-cdef struct Lights:
-    # A LightRecord in each lane.
-    Vectors position, x_axis, y_axis, z_axis, radiance
-    Floats type, length, round_caps, local_area, radius
-
-
-cdef inline Mask is_light_type(const Lights* lights, LightType type) noexcept nogil:
-    return lights.type == <float>type
-
-
-cdef inline Lights read_lights(const LightRecord* records, const uint32_t* at) noexcept nogil:
-    """`at` holds each lane's offset into the records, in floats."""
-    cdef Columns place = gather_columns(records.position, at)
-    cdef Columns x = gather_columns(records.x_axis, at), y = gather_columns(records.y_axis, at)
-    cdef Columns z = gather_columns(records.z_axis, at)
-    cdef Columns shine = gather_columns(records.radiance, at)
-    return Lights(xyz(place), xyz(x), xyz(y), xyz(z), xyz(shine), place.w, x.w, y.w, z.w, shine.w)
 
 
 cdef inline Floats sphere_versine(const Lights* lights, Vectors origin) noexcept nogil:
@@ -73,51 +53,33 @@ cdef inline Floats light_pdf(
     return pdf
 
 
-cdef inline Vectors sample_cylinder(
-    const Lights* lights, Pair random, Vectors* normal
-) noexcept nogil:
-    """A point relative to the cylinder's start, uniform in area before its axes stretch it.
-
-    With its caps unrolled, a cylinder of radius 1 has the same area at every height.
-    """
-    cdef Vectors x = lights.x_axis, y = lights.y_axis, z = lights.z_axis
-    cdef Mask round_caps = lights.round_caps > 0
-    cdef Floats cap = select(round_caps, splat(1), splat(0.5))
-    cdef Floats height = random.u * (lights.length + cap * 2) - cap
-    cdef Floats level = minimum(positive(height), lights.length), past = height - level
-    cdef Floats radius = sqrt(positive(1 - select(round_caps, past * past, absolute(past) * 2)))
-    cdef Pair circle = on_circle(random.v)
-    cdef Vectors local = vector(circle.u * radius, circle.v * radius, past)
-    cdef Mask on_disc = ~round_caps & (absolute(past) > 0)
-    normal[0] = combine(
-        cross(y, z), cross(z, x), cross(x, y),
-        select_vectors(on_disc, vector(splat(0), splat(0), splat(1)), local),
-    )
-    local.z = select(round_caps, height, level)
-    return combine(x, y, z, local)
-
-
 cdef struct LightPoint:
     # A sampled point on a light, as seen from the point that it lights.
     Vectors direction, normal
     Floats distance, cosine
+    Floats share  # of the point's light that belongs to this light, and not to another one there
 
 
 cdef inline void sample_by_area(
-    LightPoint* point, const Lights* lights, Vectors origin, Pair random
+    LightPoint* point, const LightRecord* records, const uint32_t* at, const Lights* lights,
+    Vectors origin, Pair random,
 ) noexcept nogil:
     """Sample triangles and cylinders."""
     cdef Mask cylinders = is_light_type(lights, CYLINDER_LIGHT)
-    cdef Floats root = sqrt(random.u)
+    cdef Floats root = sqrt(random.u), share
     cdef Vectors offset = along(
         scale(lights.x_axis, root * (1 - random.v)), lights.y_axis, root * random.v
     )
-    cdef Vectors normal = cross(lights.x_axis, lights.y_axis), cylinder_normal
+    cdef Vectors normal = cross(lights.x_axis, lights.y_axis)
+    cdef Columns ends
+    cdef CylinderPoint cylinder
     if bits(cylinders):
-        offset = select_vectors(
-            cylinders, sample_cylinder(lights, random, &cylinder_normal), offset
-        )
-        normal = select_vectors(cylinders, cylinder_normal, normal)
+        ends = gather_columns(&records.taper, at)
+        cylinder = sample_cylinder(lights, ends.x, random)
+        offset = select_vectors(cylinders, cylinder.offset, offset)
+        normal = select_vectors(cylinders, cylinder.normal, normal)
+        share = select(cylinder.on_start, ends.y, select(cylinder.on_end, ends.z, splat(1)))
+        point.share = select(cylinders, share, point.share)
     offset = add(offset, subtract(lights.position, origin))
     point.normal = normalized(normal)
     point.distance = length(offset)
@@ -166,23 +128,6 @@ cdef inline Floats point_light_falloff(
     return fade * fade * (3 - fade * 2) * square(nearness)
 
 
-cdef inline Vectors textured_radiance(
-    const LightTree* tree, const Bvh* bvh, const Compass* compass,
-    Uints which, Vectors point, Vectors direction,
-) noexcept nogil:
-    """The radiance at a point on an emitter whose colour may vary."""
-    cdef uint32_t[LANES] slots, inner_slots
-    cdef HitPrimitives hits
-    cdef SurfaceInteraction surface
-    cdef MaterialSample material
-    store(<float*>slots, gather(<const float*>tree.slots, which << 1))
-    store(<float*>inner_slots, gather(<const float*>tree.slots + 1, which << 1))
-    find_hit_primitives(&hits, bvh, slots, inner_slots)
-    find_surface(&surface, &hits, point, direction)
-    sample_material(&material, &hits, &surface, compass)
-    return scale(emitted_radiance(&material, &surface), material.opacity)
-
-
 cdef inline LightSample sample_local_lights(
     const LightTree* tree, const Bvh* bvh, const Compass* compass, Uints which, Vectors origin,
     Pair random,
@@ -191,31 +136,66 @@ cdef inline LightSample sample_local_lights(
     cdef uint32_t[LANES] at
     store_uints(at, which * <uint32_t>LIGHT_SIZE)
     cdef Lights lights = read_lights(tree.lights, at)
+    cdef Uints inner = which
+    cdef Floats pmf = splat(1)
+    if bits(is_light_type(&lights, INSTANCE_LIGHT)):
+        inner = choose_in(
+            tree, subtrees_of(tree, &lights, which), tree.levels, to_prototype(&lights, origin),
+            &random, &pmf,
+        )
+        store_uints(at, inner * <uint32_t>LIGHT_SIZE)
+        lights = place_lights(&lights, read_lights(tree.lights, at))
     cdef Mask is_point = is_light_type(&lights, POINT_LIGHT)
     cdef Mask by_angle = is_point | is_light_type(&lights, SPHERE_LIGHT)
-    cdef LightPoint point = LightPoint(grey(splat(1)), grey(splat(1)), splat(1), splat(1))
+    cdef LightPoint point = LightPoint(grey(splat(1)), grey(splat(1)), splat(1), splat(1), splat(1))
     cdef Vectors radiance = lights.radiance, value = radiance
     cdef Floats pdf = splat(1), versine, falloff
     if bits(~by_angle):
-        sample_by_area(&point, &lights, origin, random)
+        sample_by_area(&point, tree.lights, at, &lights, origin, random)
     if bits(by_angle):
         versine = sample_by_angle(&point, &lights, by_angle, origin, random)
+        point.share = select(
+            by_angle, gather(&tree.lights.start_share, load_uints(at)), point.share
+        )
         if bits(is_point):
             falloff = point_light_falloff(tree.lights, at, &lights, origin)
             value = scale(radiance, falloff * (2 * PI) / (2 - versine))
     if bits(~is_point):
         if tree.slots != NULL:
-            radiance = textured_radiance(
-                tree, bvh, compass, which, along(origin, point.direction, point.distance),
-                point.direction,
+            radiance = look_up_radiance(
+                tree, bvh, compass, which, inner, origin, point.direction, point.distance
             )
         radiance = mask_vectors(~shows_dark_side(&lights, &point), radiance)
-        pdf = light_pdf(&lights, origin, point.distance, point.normal, point.cosine)
-        value = select_vectors(is_point, value, scale(radiance, 1 / pdf))
+        pdf = pmf * light_pdf(&lights, origin, point.distance, point.normal, point.cosine)
+        value = select_vectors(is_point, value, scale(radiance, point.share / pdf))
     # The shadow ray stops short of the light's own surface.
     cdef Floats extent = max_abs(origin) + point.distance + lights.radius
     cdef Floats margin = extent * (4 * ROUNDING) / maximum(point.cosine, splat(1e-3))
     return LightSample(point.direction, point.distance - margin, value, zero_unless(~is_point, pdf))
+
+
+cdef inline void find_lights(
+    const LightTree* tree, const HitPrimitives* hits, int32_t* outer, int32_t* inner
+) noexcept nogil:
+    """Each lane's light in the scene's tree, or -1; and its light in a subtree, or the same."""
+    cdef const PrimitiveArray* array
+    cdef const PrimitiveArray* owner
+    cdef const int32_t* entries
+    cdef int lane
+    for lane in range(LANES):
+        array = hits.array[lane]
+        owner = hits.owner[lane]
+        outer[lane] = inner[lane] = -1
+        if array.first_light < 0 or not array.count:  # Unused lanes hold the blank array.
+            continue
+        entries = tree.of_primitive
+        if owner != array:
+            entries += owner.first_light + 2 * <Py_ssize_t>hits.instance[lane]
+            outer[lane] = entries[0]
+            entries = tree.of_primitive + entries[1]
+        inner[lane] = entries[array.first_light + hits.primitive[lane]]
+        if inner[lane] < 1 << tree.levels:
+            outer[lane] = inner[lane]
 
 
 cdef inline Floats emitter_pdf(
@@ -226,27 +206,21 @@ cdef inline Floats emitter_pdf(
 
     It is 0 for an emitter that is not among the lights.
     """
-    cdef int32_t[LANES] indices
-    cdef uint32_t[LANES] at
-    cdef const PrimitiveArray* array
-    cdef const PrimitiveArray* owner
-    cdef Py_ssize_t entry
-    cdef int lane
-    for lane in range(LANES):
-        array = hits.array[lane]
-        owner = hits.owner[lane]
-        indices[lane] = -1
-        if array.first_light >= 0 and owner.first_light >= 0:
-            entry = array.first_light + hits.primitive[lane]
-            if owner != array:
-                entry += owner.first_light + hits.instance[lane] * owner.prototype.light_count
-            indices[lane] = tree.of_primitive[entry]
-    cdef Uints which = load_uints(<uint32_t*>indices)
-    cdef Mask sampled = ~same(which, splat_uint(NOTHING))
-    which = as_uints(zero_unless(sampled, as_floats(which)))
+    cdef uint32_t[LANES] at, outers, inners
+    find_lights(tree, hits, <int32_t*>outers, <int32_t*>inners)
+    cdef Mask sampled = ~same(load_uints(outers), splat_uint(NOTHING))
+    cdef Uints which = as_uints(zero_unless(sampled, load(<float*>outers))), inner
     store_uints(at, which * <uint32_t>LIGHT_SIZE)
     cdef Lights lights = read_lights(tree.lights, at)
-    cdef Floats pdf = light_pmf(tree, which, origin) * light_pdf(
+    cdef Floats pdf = light_pmf(tree, scene_tree(tree), which, origin)
+    cdef Subtrees subtrees
+    if bits(is_light_type(&lights, INSTANCE_LIGHT)):
+        subtrees = subtrees_of(tree, &lights, which)
+        inner = as_uints(select(sampled, load(<float*>inners), as_floats(subtrees.first)))
+        pdf = pdf * light_pmf(tree, subtrees, inner, to_prototype(&lights, origin))
+        store_uints(at, inner * <uint32_t>LIGHT_SIZE)
+        lights = place_lights(&lights, read_lights(tree.lights, at))
+    pdf = pdf * light_pdf(
         &lights, origin, distance, surface.normal, absolute(dot(surface.normal, direction))
     )
     return zero_unless(sampled & (pdf > 0), pdf)

@@ -10,8 +10,8 @@ from crt.kernel.sampling.discrete cimport sample_bernoulli
 from crt.kernel.sampling.sobol cimport Pair, hashed
 from crt.kernel.util.math cimport clamp, splat_bits, xyz
 from crt.simd.lanes cimport (
-    LANES, Columns, Floats, Mask, Uints, as_floats, as_uints, gather_columns, same, select, splat,
-    splat_uint, store_uints, zero_unless,
+    LANES, Columns, Floats, Mask, Uints, as_floats, as_uints, bits, gather_columns, same, select,
+    splat, splat_uint, store_uints, to_uints, zero_unless,
 )
 from crt.simd.vector cimport Vectors, dot, subtract
 
@@ -21,11 +21,26 @@ cdef enum:
 
 
 cdef struct LightTree:
-    const LightRecord* lights  # 2**levels of them
-    const LightNode* nodes  # in heap order, from index 1
-    int count, levels
-    const int32_t* of_primitive  # each emitting primitive's light, or -1
-    const uint32_t* slots  # each light's slot and inner slot; NULL unless a light is textured
+    # The scene's tree comes first, with 2**levels lights and as many nodes. The subtrees of
+    # instances follow it in both arrays.
+    const LightRecord* lights
+    const LightNode* nodes
+    int count  # of lights, with all those that instances stand for
+    int levels
+    # Each emitting primitive's light, or -1. An instance has two entries: its own light or -1, and
+    # the position in this array of the entries for its primitives.
+    const int32_t* of_primitive
+    const uint32_t* slots  # each light's slot and inner slot; NULL unless a light needs a lookup
+
+
+cdef struct Subtrees:
+    # One tree for each lane. Its nodes are in heap order, with the root at `first + 1`.
+    Uints first
+    Floats size  # its number of lights, which is a power of two
+
+
+cdef inline Subtrees scene_tree(const LightTree* tree) noexcept nogil:
+    return Subtrees(splat_uint(0), splat(1 << tree.levels))
 
 
 cdef inline Floats left_probability(
@@ -44,31 +59,50 @@ cdef inline Floats left_probability(
     return select(probability >= 0, probability, share)
 
 
+cdef inline Uints choose_in(
+    const LightTree* tree, Subtrees subtrees, int levels_above, Vectors point, Pair* random,
+    Floats* pmf,
+) noexcept nogil:
+    """Choose a light of each lane's tree, after `random` has made `levels_above` other choices."""
+    cdef Uints node = splat_uint(1), child
+    cdef Floats left, reached = splat(1)
+    cdef Mask went_left, going = reached < subtrees.size
+    cdef int level = levels_above
+    pmf[0] = splat(1)
+    while bits(going):
+        level += 1
+        if level % LEVELS_PER_NUMBER == 0:
+            random.u = select(
+                going, hashed(as_floats(as_uints(random.v) ^ node), random.u), random.u
+            )
+        child = subtrees.first + as_uints(zero_unless(going, as_floats(node)))
+        left = select(going, left_probability(tree, child, point), splat(1))
+        went_left = sample_bernoulli(&random.u, left)
+        pmf[0] = pmf[0] * select(went_left, left, 1 - left)
+        child = (node << 1) + as_uints(zero_unless(~went_left, splat_bits(1)))
+        node = as_uints(select(going, as_floats(child), as_floats(node)))
+        reached = reached * 2
+        going = reached < subtrees.size
+    return subtrees.first + node - to_uints(subtrees.size)
+
+
 cdef inline Uints choose_light(
     const LightTree* tree, Vectors point, Pair* random, Floats* pmf
 ) noexcept nogil:
     """Choose a light for a point. `random` is left uniform, to choose a place on the light."""
-    cdef Uints node = splat_uint(1)
-    cdef Floats left
-    cdef Mask went_left
-    cdef int level
-    pmf[0] = splat(1)
-    for level in range(tree.levels):
-        if level % LEVELS_PER_NUMBER == LEVELS_PER_NUMBER - 1:
-            random.u = hashed(as_floats(as_uints(random.v) ^ node), random.u)
-        left = left_probability(tree, node, point)
-        went_left = sample_bernoulli(&random.u, left)
-        pmf[0] = pmf[0] * select(went_left, left, 1 - left)
-        node = (node << 1) + as_uints(zero_unless(~went_left, splat_bits(1)))
-    return node & <uint32_t>((1 << tree.levels) - 1)
+    return choose_in(tree, scene_tree(tree), 0, point, random, pmf)
 
 
-cdef inline Floats light_pmf(const LightTree* tree, Uints light, Vectors point) noexcept nogil:
-    """The probability that `choose_light` gives `light`."""
-    cdef Uints leaf = light | <uint32_t>(1 << tree.levels)
+cdef inline Floats light_pmf(
+    const LightTree* tree, Subtrees subtrees, Uints light, Vectors point
+) noexcept nogil:
+    """The probability that `choose_in` gives `light`."""
+    cdef Uints node = light - subtrees.first + to_uints(subtrees.size)
     cdef Floats pmf = splat(1), left
-    cdef int level
-    for level in range(tree.levels):
-        left = left_probability(tree, leaf >> (level + 1), point)
-        pmf = pmf * select(same((leaf >> level) & 1u, splat_uint(0)), left, 1 - left)
+    cdef Mask going = ~same(node, splat_uint(1))
+    while bits(going):
+        left = left_probability(tree, subtrees.first + (node >> 1), point)
+        pmf = select(going, pmf * select(same(node & 1u, splat_uint(0)), left, 1 - left), pmf)
+        node = node >> 1
+        going = ~same(node >> 1, splat_uint(0))
     return pmf

@@ -8,22 +8,44 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crt.kernel.records import LIGHT_DTYPE, ColorSource, LightType, PrimitiveKind
+from crt.scene.checks.arrays import Reals
 from crt.scene.lights.sources import PointLight, SpotLight
 from crt.scene.materials.color import rgb_of
 from crt.scene.packing.appearance import Appearance
 from crt.scene.packing.primitives import PrimitiveArray, unit_rows
 
-# Light records in float64, which world coordinates need.
+# Light records in float64, which world coordinates need. They also say what kind of primitive each
+# light is, and whether it is opaque.
 Lights: TypeAlias = NDArray[np.void]
 AXES = ("x_axis", "y_axis", "z_axis")
+_FIELDS = list(LIGHT_DTYPE.names or ())
 _WIDE_DTYPE = np.dtype(
-    [(name, np.float64, LIGHT_DTYPE[name].shape) for name in LIGHT_DTYPE.names or ()]
+    [
+        *((name, np.float64, LIGHT_DTYPE[name].shape) for name in _FIELDS),
+        ("kind", np.int32),
+        ("opaque", np.int32),
+    ]
 )
+# These primitives have only a part of the surface that their lights describe.
+TRIMMED_KINDS = PrimitiveKind.TUBE, PrimitiveKind.CLIPPED
+
+
+def blank_lights(count: int, light_type: LightType) -> Lights:
+    lights = np.zeros(count, _WIDE_DTYPE)
+    lights["type"] = light_type
+    lights["start_share"] = lights["end_share"] = 1
+    return lights
+
+
+def kernel_records(lights: Lights) -> NDArray[np.void]:
+    with np.errstate(over="ignore"):
+        records = lights[_FIELDS].astype(LIGHT_DTYPE)
+    records["subtree"] = lights["subtree"].astype(np.uint32).view(np.float32)
+    return records
 
 
 def point_lights(sources: Sequence[PointLight]) -> Lights:
-    lights = np.zeros(len(sources), _WIDE_DTYPE)
-    lights["type"] = LightType.POINT_LIGHT
+    lights = blank_lights(len(sources), LightType.POINT_LIGHT)
     lights["cos_cutoff"], lights["fade_rate"] = -2, 1  # Every direction is then fully lit.
     for light, source in zip(lights, sources, strict=True):
         light["position"] = tuple(source.position)
@@ -53,9 +75,9 @@ def primitive_lights(primitives: PrimitiveArray) -> Lights:
 
     Scattered rays still find such emitters, though with more noise.
     """
-    lights = np.zeros(primitives.count, _WIDE_DTYPE)
+    lights = blank_lights(primitives.count, LightType.TRIANGLE_LIGHT)
     assert primitives.appearance.records is not None
-    lights["type"] = LightType.TRIANGLE_LIGHT
+    lights["kind"], lights["opaque"] = primitives.kind, not primitives.appearance.see_through
     if describe := _DESCRIBERS.get(primitives.kind):
         lights["strength"] = primitives.appearance.records["emission"]
         lights["radiance"] = mean_color(primitives.appearance) * lights["strength"][:, None]
@@ -73,35 +95,53 @@ def _triangles(lights: Lights, primitives: PrimitiveArray) -> None:
         lights["z_axis"] = unit_rows(np.cross(b - a, c - a)) * lengths[:, None]
 
 
-def _capsules(lights: Lights, primitives: PrimitiveArray, round_caps: bool = True) -> None:
+def _cylinders(
+    lights: Lights, starts: Reals, ends: Reals, radii: Reals, end_radii: Reals, round_caps: bool
+) -> None:
     """A sphere counts as a capsule of length 0, so that an instance can stretch it."""
-    assert primitives.radii is not None
-    radii = np.broadcast_to(primitives.radii, primitives.count).astype(np.float64)
-    ends = primitives.points if primitives.ends is None else primitives.ends
-    steps = np.subtract(ends, primitives.points, dtype=float)
+    widths = np.broadcast_to(np.maximum(radii, end_radii, dtype=float), len(lights))
+    steps = np.subtract(ends, starts, dtype=float)
     lengths = np.linalg.norm(steps, axis=1)
     z = np.where(lengths[:, None] > 0, unit_rows(steps), (0, 0, 1))
     x = unit_rows(np.cross(z, np.eye(3)[np.abs(z).argmin(axis=1)]))
     for name, axis in zip(AXES, (x, np.cross(z, x), z), strict=True):
-        lights[name] = axis * radii[:, None]
-    lights["type"], lights["position"] = LightType.CYLINDER_LIGHT, primitives.points
-    lights["length"] = lengths / np.where(radii > 0, radii, np.inf)
-    lights["round_caps"] = round_caps
-    lights["local_area"] = 2 * np.pi * (lights["length"] + 1 + round_caps)
+        lights[name] = axis * widths[:, None]
+    widths = np.where(widths > 0, widths, np.inf)
+    length, start, end = lengths / widths, radii / widths, end_radii / widths
+    if round_caps:  # The side is the cone that touches both spheres.
+        sine = np.clip((end - start) / np.maximum(length, 1e-30), -1, 1)
+        caps = 2 * (start**2 * (1 - sine) + end**2 * (1 + sine))
+        slant = length * (1 - sine**2)
+    else:
+        caps, slant = start**2 + end**2, np.hypot(length, end - start)
+        lights["strength"][length == 0] = lights["radiance"][length == 0] = 0  # No ray hits it.
+    lights["type"], lights["position"] = LightType.CYLINDER_LIGHT, starts
+    lights["length"], lights["taper"], lights["round_caps"] = length, end - start, round_caps
+    lights["local_area"] = np.pi * (caps + (start + end) * slant)
 
 
-def _cones(lights: Lights, primitives: PrimitiveArray) -> None:
-    """Only cylinders can be sampled, not cones that taper."""
-    _capsules(lights, primitives, round_caps=False)
-    lights["radiance"][(lights["length"] == 0) | (primitives.end_radii is not None)] = 0
-    lights["strength"] *= primitives.end_radii is None
+def _segments(lights: Lights, primitives: PrimitiveArray) -> None:
+    """Spheres, capsules and cones."""
+    starts, radii = primitives.points, primitives.radii
+    assert radii is not None
+    ends = starts if primitives.ends is None else primitives.ends
+    end_radii = radii if primitives.end_radii is None else primitives.end_radii
+    _cylinders(lights, starts, ends, radii, end_radii, primitives.kind != PrimitiveKind.CONE)
+
+
+def _tubes(lights: Lights, primitives: PrimitiveArray) -> None:
+    assert primitives.radii is not None and primitives.faces is not None
+    points, radii = primitives.points, np.broadcast_to(primitives.radii, len(primitives.points))
+    start, end = primitives.faces[:, 0], primitives.faces[:, 1]
+    _cylinders(lights, points[start], points[end], radii[start], radii[end], round_caps=True)
 
 
 _DESCRIBERS: dict[PrimitiveKind, Callable[[Lights, PrimitiveArray], None]] = {
-    PrimitiveKind.SPHERE: _capsules,
+    PrimitiveKind.SPHERE: _segments,
     PrimitiveKind.TRIANGLE: _triangles,
-    PrimitiveKind.CAPSULE: _capsules,
-    PrimitiveKind.CONE: _cones,
+    PrimitiveKind.CAPSULE: _segments,
+    PrimitiveKind.CONE: _segments,
+    PrimitiveKind.TUBE: _tubes,
 }
 
 
@@ -113,6 +153,7 @@ def instanced_lights(lights: Lights, instances: PrimitiveArray) -> Lights:
     copies["position"] += instances.points[:, None, :3, 3]
     if instances.appearance.colors is not None:
         copies["radiance"] = mean_color(instances.appearance)[:, None] * lights["strength"][:, None]
+    copies["opaque"] &= not instances.appearance.see_through
     return copies.reshape(-1)
 
 
@@ -127,14 +168,17 @@ def to_bvh_space(lights: Lights, center: NDArray[np.float64], scale: float) -> N
 def mark_spheres(lights: Lights) -> None:
     """Mark the capsules that are true spheres, which can be sampled with far less noise.
 
-    Only the near side of such a sphere is sampled, so it must be opaque.
+    Only the near side of such a sphere is sampled, so it must be opaque and whole. An instance gets
+    a radius too, if it keeps spheres round.
     """
-    rows = np.flatnonzero((lights["type"] == LightType.CYLINDER_LIGHT) & (lights["length"] == 0))
+    balls = (lights["type"] == LightType.CYLINDER_LIGHT) & (lights["length"] == 0)
+    balls &= (lights["opaque"] > 0) & ~np.isin(lights["kind"], TRIMMED_KINDS)
+    rows = np.flatnonzero(balls | (lights["type"] == LightType.INSTANCE_LIGHT))
     axes = np.stack([lights[name][rows] for name in AXES], axis=1)
     products = axes @ axes.transpose(0, 2, 1)
     squares = products[:, :1, :1]
     is_round = (np.abs(products - squares * np.eye(3)) <= 1e-6 * squares).all(axis=(1, 2))
-    lights["type"][rows[is_round]] = LightType.SPHERE_LIGHT
+    lights["type"][rows[is_round & balls[rows]]] = LightType.SPHERE_LIGHT
     lights["radius"][rows[is_round]] = np.sqrt(squares[is_round, 0, 0])
 
 
@@ -159,6 +203,7 @@ def measure_lights(lights: Lights) -> tuple[NDArray[np.float64], ...]:
             z * length[:, None] / 2,
             widest * (1 + length / 2),
         ),
+        LightType.INSTANCE_LIGHT: (girth * lights["local_area"], 0, widest),
     }
     areas, offsets, radii = zip(*(measures[type] for type in sorted(measures)), strict=True)
     power = types.choose(areas) * lights["radiance"].sum(axis=1)
@@ -168,7 +213,7 @@ def measure_lights(lights: Lights) -> tuple[NDArray[np.float64], ...]:
 def needs_lookup(primitives: PrimitiveArray) -> bool:
     """Whether a light's record is too little to give the radiance at a sampled point."""
     appearance = primitives.appearance
-    if appearance.color_source != ColorSource.BY_PRIMITIVE:
+    if appearance.color_source != ColorSource.BY_PRIMITIVE or primitives.kind in TRIMMED_KINDS:
         return True
     is_round = primitives.kind != PrimitiveKind.TRIANGLE
     return is_round and appearance.records is not None and appearance.records["one_sided"].any()

@@ -1,5 +1,6 @@
-"""Gathers a scene's local lights, and builds the light tree of the kernel's lights/tree.pxd."""
+"""Gathers a scene's point lights and emitters into the kernel's LightTree."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -7,13 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crt.kernel import engine
-from crt.kernel.records import LIGHT_DTYPE, LIGHT_NODE_DTYPE
+from crt.kernel.records import LightType
 from crt.scene.lights.sources import PointLight
 from crt.scene.packing import emitters
 from crt.scene.packing.emitters import Lights
+from crt.scene.packing.light_tree import Tree, build_tree
 from crt.scene.packing.primitives import PrimitiveArray
 
-_MORTON_BITS = 16  # for each axis
+# Copies of a prototype's lights are a little quicker to sample than lights that instances share.
+# So they are made while there are no more than this, or while they at most double the lights.
+_FEW_COPIES = 4096
+_MAX_COUNT = 2**30
 
 
 class PackedLights(NamedTuple):
@@ -27,85 +32,153 @@ class PackedLights(NamedTuple):
     slots: NDArray[np.uint32] | None
 
 
+class _Prototype(NamedTuple):
+    """A prototype as some instances show it."""
+
+    geometry: engine.Geometry
+    recolored: bool
+    see_through: bool
+
+
+class _Emitters(NamedTuple):
+    """An array of emitting primitives or instances."""
+
+    primitives: PrimitiveArray
+    slots: NDArray[np.uint32]
+    prototype: _Prototype | None
+
+
+class _Shared(NamedTuple):
+    """The lights of a prototype whose instances share them."""
+
+    tree: Tree
+    whole: Lights  # one light that stands for them all
+
+
 def pack_lights(geometry: engine.Geometry, sources: Sequence[PointLight]) -> PackedLights | None:
     """The point lights and the emitting primitives, or None if nothing gives light."""
     if geometry.slots is None and not sources:
         return None
+    arrays = list(_emitters_of(geometry))
+    instances: Counter[_Prototype] = Counter()
+    for array in arrays:
+        if array.prototype:
+            instances[array.prototype] += array.primitives.count
+    inner = {prototype: _prototype_lights(prototype) for prototype in instances}
+    copies = {prototype: len(inner[prototype][0]) * instances[prototype] for prototype in inner}
+    shared: dict[_Prototype, _Shared] = {}
+    if sum(copies.values()) > _FEW_COPIES:
+        first = 0
+        for prototype, (lights, slots) in inner.items():
+            if copies[prototype] > 2 * (len(lights) + instances[prototype]):
+                shared[prototype] = _share(lights, slots, first)
+                inner[prototype] = shared[prototype].whole, slots[:1]
+                first += len(shared[prototype].tree.records)
+
+    parts = [_lights_of(array, inner) for array in arrays]
     points = emitters.point_lights(sources), np.zeros((len(sources), 2), np.uint32)
-    lights, slots = map(np.concatenate, zip(*_emitting(geometry), points, strict=True))
+    lights, slots = map(np.concatenate, zip(*parts, points, strict=True))
     emitters.to_bvh_space(lights, np.array(geometry.center), geometry.scale)
-    emitting = [inner for array in geometry.primitive_arrays for inner in _emitting_arrays(array)]
-    if not any(array.appearance.see_through for array in emitting):
-        emitters.mark_spheres(lights)
-    power, center, radius = emitters.measure_lights(lights)
-    lit = np.flatnonzero(power > 0)
-    if not len(lit):
+    top = build_tree(lights, slots)
+    if not top.count:
         return None
-    order = lit[_morton_order(center[lit])]
-    of_primitive = np.full(len(lights), -1, np.int32)
-    of_primitive[order] = np.arange(len(order))
-    levels = (len(order) - 1).bit_length()
-    padded = np.pad(order, (0, 2**levels - len(order)), "edge")
-    shares = np.where(np.arange(len(padded)) < len(order), power[padded], 0)
-    with np.errstate(over="ignore"):
-        records = lights[padded].astype(LIGHT_DTYPE)
-        nodes = _tree_nodes(shares, center[padded], radius[padded])
-    textured = any(map(emitters.needs_lookup, emitting))
+    top.records["subtree"].view(np.uint32)[:] += len(top.records)
+    trees = [top, *(tree for tree, _ in shared.values())]
+    looks_up = any(map(emitters.needs_lookup, _with_prototypes(arrays)))
     return PackedLights(
-        records, nodes, len(order), levels, of_primitive, slots[padded] if textured else None
+        np.concatenate([tree.records for tree in trees]),
+        np.concatenate([tree.nodes for tree in trees]),
+        min(top.count + sum(copies[prototype] for prototype in shared), _MAX_COUNT),
+        len(top.records).bit_length() - 1,
+        _map_to_lights(arrays, [len(lights) for lights, _ in parts], top, shared),
+        np.concatenate([tree.slots for tree in trees]) if looks_up else None,
     )
 
 
-def _emitting_arrays(primitives: PrimitiveArray) -> list[PrimitiveArray]:
-    """An instance's own appearance counts too, since its colours replace the prototype's."""
-    inner = [array for array in primitives.prototype if array.appearance.emits]
-    return [primitives, *inner] if primitives.appearance.emits or inner else []
-
-
-def _emitting(geometry: engine.Geometry) -> Iterator[tuple[Lights, NDArray[np.uint32]]]:
-    """The light, slot and inner slot of each emitter, in the order that the kernel numbers them."""
+def _emitters_of(geometry: engine.Geometry) -> Iterator[_Emitters]:
+    """The arrays that emit, in the order that the kernel numbers them."""
     first = 0
-    for primitives, prototype, first_light in zip(
+    for primitives, inner, first_light in zip(
         geometry.primitive_arrays, geometry.prototypes, geometry.first_lights, strict=True
     ):
         if first_light >= 0:
-            own = geometry.slots[first : first + primitives.count]
-            if prototype is None:
-                yield emitters.primitive_lights(primitives), np.column_stack([own, own])
-            else:
-                lights, inner = map(np.concatenate, zip(*_emitting(prototype), strict=True))
-                pairs = np.repeat(own, len(lights)), np.tile(inner[:, 0], len(own))
-                yield emitters.instanced_lights(lights, primitives), np.column_stack(pairs)
+            looks = primitives.appearance
+            prototype = inner and _Prototype(inner, looks.colors is not None, looks.see_through)
+            yield _Emitters(primitives, geometry.slots[first : first + primitives.count], prototype)
         first += primitives.count
 
 
-def _morton_order(points: NDArray[np.float64]) -> NDArray[np.intp]:
-    """The order of points along a Z-shaped curve, which keeps neighbours together."""
-    low = points.min(axis=0)
-    rate = (2**_MORTON_BITS - 1) / max((points - low).max(), 1e-300)
-    cells = ((points - low) * rate).astype(np.int64)
-    byte = np.arange(256)
-    spread = sum(((byte >> bit) & 1) << (3 * bit) for bit in range(8))  # two gaps after each bit
-    codes = np.take(spread, cells & 255) | (np.take(spread, cells >> 8) << 24)
-    return np.argsort(codes @ (1, 2, 4), kind="stable")
+def _with_prototypes(arrays: list[_Emitters]) -> Iterator[PrimitiveArray]:
+    """An instance's own appearance counts too, since its colours replace the prototype's."""
+    for array in arrays:
+        yield array.primitives
+        yield from (inner for inner in array.primitives.prototype if inner.appearance.emits)
 
 
-def _tree_nodes(
-    power: NDArray[np.float64], center: NDArray[np.float64], radius: NDArray[np.float64]
-) -> NDArray[np.void]:
-    """The tree over a power of two of lights, built from its leaves up."""
-    nodes = np.zeros(len(power), LIGHT_NODE_DTYPE)
-    spread = radius**2  # the mean squared distance of a cluster's light from its centre
-    while len(power) > 1:
-        level = nodes[len(power) // 2 : len(power)]
-        level["left_center"], level["left_spread"] = center[::2], spread[::2]
-        level["right_center"], level["right_spread"] = center[1::2], spread[1::2]
-        left, right = power[::2], power[1::2]
-        power = left + right
-        share = np.divide(left, power, out=np.ones_like(left), where=right > 0)
-        level["left_share"] = np.where(right > 0, np.clip(share, 1e-5, 1 - 1e-5), 1)
-        step = center[1::2] - center[::2]
-        center = center[::2] + step * (1 - share)[:, None]
-        spread = share * spread[::2] + (1 - share) * spread[1::2]
-        spread += share * (1 - share) * (step**2).sum(axis=1)
-    return nodes
+def _lights_of(
+    array: _Emitters, inner: dict[_Prototype, tuple[Lights, NDArray[np.uint32]]]
+) -> tuple[Lights, NDArray[np.uint32]]:
+    """An array's lights, and the slot and inner slot of each."""
+    if array.prototype is None:
+        return emitters.primitive_lights(array.primitives), np.column_stack([array.slots] * 2)
+    lights, slots = inner[array.prototype]
+    pairs = np.repeat(array.slots, len(lights)), np.tile(slots[:, 1], len(array.slots))
+    return emitters.instanced_lights(lights, array.primitives), np.column_stack(pairs)
+
+
+def _prototype_lights(prototype: _Prototype) -> tuple[Lights, NDArray[np.uint32]]:
+    """As `_lights_of`, for all of a prototype. They are white if instances give them colours."""
+    parts = (_lights_of(array, {}) for array in _emitters_of(prototype.geometry))
+    lights, slots = map(np.concatenate, zip(*parts, strict=True))
+    if prototype.recolored:
+        lights["radiance"] = lights["strength"][:, None]
+    lights["opaque"] &= not prototype.see_through
+    return lights, slots
+
+
+def _share(lights: Lights, slots: NDArray[np.uint32], first: int) -> _Shared:
+    """Build a prototype's subtree, in a space where its light lies around 0 with a radius of 1.
+
+    `first` is the number of records in the subtrees before it.
+    """
+    whole = emitters.blank_lights(1, LightType.INSTANCE_LIGHT)
+    power, center, radius = emitters.measure_lights(lights)
+    if power.any():
+        middle = np.average(center, 0, power)
+        size = np.sqrt(np.average(((center - middle) ** 2).sum(axis=1) + radius**2, 0, power))
+        emitters.to_bvh_space(lights, middle, 1 / size)
+        for name, axis in zip(emitters.AXES, np.eye(3), strict=True):
+            whole[name] = axis * size
+        whole["position"], whole["local_area"] = middle, power.sum() / (3 * size**2)
+    tree = build_tree(lights, slots)
+    whole["radiance"] = whole["strength"] = bool(tree.count)
+    whole["subtree"], whole["length"] = first, len(tree.records)
+    whole["opaque"] = lights["opaque"].all()
+    return _Shared(tree, whole)
+
+
+def _map_to_lights(
+    arrays: list[_Emitters], counts: list[int], top: Tree, shared: dict[_Prototype, _Shared]
+) -> NDArray[np.int32]:
+    """The kernel's `of_primitive`. `counts` is each array's number of lights in `top`.
+
+    The arrays' own entries come first. Those of instances lead to the trees' indices, which follow.
+    """
+    top_start = sum(array.primitives.count * (2 if array.prototype else 1) for array in arrays)
+    indices, starts = [top.index], {}
+    start, first_record = top_start + len(top.index), len(top.records)
+    for prototype, (tree, _) in shared.items():
+        indices.append(np.where(tree.index < 0, -1, tree.index + first_record))
+        starts[prototype] = start
+        start, first_record = start + len(tree.index), first_record + len(tree.records)
+    entries, row = [], 0
+    for array, count in zip(arrays, counts, strict=True):
+        own, size = top.index[row : row + count], array.primitives.count
+        if array.prototype in starts:
+            own = np.column_stack([own, np.full(size, starts[array.prototype])])
+        elif array.prototype:
+            blocks = top_start + row + np.arange(size) * (count // size)
+            own = np.column_stack([np.full(size, -1), blocks])
+        entries.append(own.ravel())
+        row += count
+    return np.concatenate([*entries, *indices], dtype=np.int32)
