@@ -44,4 +44,6 @@ def surface(path: str, quality: int) -> dict[str, float]:
 if __name__ == "__main__":
     job = json.loads(sys.argv[1])
     cmd.set("max_threads", job.pop("threads"))
+    # PyMOL would move the atoms of a file whose SCALE records disagree with its cell.
+    cmd.set("pdb_insure_orthogonal", 0)
     print(json.dumps({"cartoon": cartoon, "surface": surface}[job.pop("name")](**job)))

@@ -31,6 +31,10 @@ _NUMBERED_CATEGORIES = (*KIND_COLUMNS, "typeid", "classification")
 _FIRST_COLORS = bytes.fromhex(
     "3f7fd0 f0923a 4fae5a d9484a 9670c8 e8cc45 3fbcc4 e888bc 96664c 909090"
 )
+# The same hues but brighter, since the folds of a protein lie in each other's shade.
+_CHAIN_COLORS = bytes.fromhex(
+    "3d94f5 ff9f30 4ec960 f54f4f a878f0 f7d840 36d0d8 f98cc6 b87c54 b0b0b0"
+)
 _GOLDEN_RATIO = 0.618034
 _STRUCTURE_COLORS = {"helix": (217, 72, 74), "sheet": (240, 196, 60), "loop": (170, 176, 184)}
 # From the N terminus to the C terminus, as is the custom.
@@ -188,17 +192,18 @@ def extended(palette: Palette, column: str, labels: list[Any]) -> Palette:
         if (numbers != UNKNOWN).all():
             return dict(zip(names, map(tuple, COLORS[numbers].tolist()), strict=True))
     places = [int(n) - 1 for n in new] if _are_numbered(names) else range(len(palette), len(names))
-    return palette | dict(zip(new, map(_nth_color, places), strict=True))
+    first_colors = _CHAIN_COLORS if column == "chain" else _FIRST_COLORS
+    return palette | {n: _nth_color(p, first_colors) for n, p in zip(new, places, strict=True)}
 
 
 def _are_numbered(labels: list[Any]) -> bool:
     return all(not isinstance(label, str) or label.isdecimal() for label in labels)
 
 
-def _nth_color(place: int) -> tuple[int, ...]:
+def _nth_color(place: int, first_colors: bytes) -> tuple[int, ...]:
     """Ten chosen colours, and then hues that keep as far from the earlier ones as they can."""
     if -1 <= place < 10:  # Type 0 is grey, like type 10.
-        return tuple(_FIRST_COLORS[3 * (place % 10) :][:3])
+        return tuple(first_colors[3 * (place % 10) :][:3])
     rgb = colorsys.hsv_to_rgb(place * _GOLDEN_RATIO % 1, 0.45 + 0.2 * (place % 3), 0.85)
     return tuple(round(255 * channel) for channel in rgb)
 

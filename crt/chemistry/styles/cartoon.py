@@ -13,9 +13,10 @@ from crt.chemistry.graphs import Indices, Mask
 from crt.chemistry.polymers import Residues
 from crt.chemistry.secondary import HELIX, LOOP, SHEET, secondary_structure
 from crt.chemistry.styles.subject import Subject
-from crt.chemistry.styles.sweep import Chain, Reals, Sections, sweep
+from crt.chemistry.styles.sweep import Chain, Reals, Sections, Swept, sweep
+from crt.scene.materials.color import Linear, linear, to_linear
 from crt.scene.materials.models import Plastic
-from crt.scene.materials.scales import mapped_colors
+from crt.scene.materials.scales import MappedColors, mapped_colors
 from crt.scene.shapes.mesh import Mesh
 from crt.scene.shapes.round import Cylinders
 from crt.scene.shapes.shape import Shape
@@ -25,6 +26,7 @@ _HELIX_SECTION, _SHEET_SECTION = (1.25, 0.22, 0.22), (1.1, 0.26, 0.1)
 _ARROW_WIDTH, _LOOP_RADIUS, _NUCLEIC_RADIUS, _BASE_RADIUS = 1.9, 0.28, 0.7, 0.25
 # Highlights show which way a ribbon turns.
 _GLOSS = Plastic(roughness=0.33)
+_INNER_SHADE = 0.62
 # Up to so many residues: the steps along each, and the vertices in each corner of a section.
 _DETAIL = ((400, 12, 4), (3000, 8, 3), (30_000, 4, 2), (np.inf, 2, 2))
 # The rings of the bases. A purine has both, and joins its sugar at N9; a pyrimidine does at N1.
@@ -57,14 +59,16 @@ def cartoon(subject: Subject) -> list[Shape]:
     points = _relaxed(trace, chain, kinds)
     centers, tangents = chain.spline(points, places)
     sides, _ = chain.spline(_sides(trace, chain, kinds), places)
-    swept = sweep(centers, tangents, sides, *_sections(chain, kinds, radii, places), corner_size)
-    color = _ring_colors(subject.color, rows, chain, places)
+    sections, caps = _sections(chain, kinds, radii, places)
+    swept = sweep(centers, tangents, sides, sections, caps, corner_size)
+    color = colors_at(_ring_colors(subject.color, rows, chain, places), swept.rings)
+    # The colours of a colormap must go on matching its bar.
+    if isinstance(color, np.ndarray) and not isinstance(color, MappedColors):
+        inward, _ = chain.spline(unit(chain.smoothed(trace) - trace), places)
+        flatness = (kinds == HELIX)[:, None] * (sections.width - sections.height)
+        color = _two_toned(color, swept, flatness[..., None] * inward)
     backbone = Mesh(
-        swept.vertices,
-        swept.faces,
-        subject.material,
-        color=colors_at(color, swept.rings),
-        normals=swept.normals,
+        swept.vertices, swept.faces, subject.material, color=color, normals=swept.normals
     )
     return [backbone, *_bases(subject, residues, members[is_nucleic], points[is_nucleic])]
 
@@ -136,6 +140,14 @@ def _ring_colors(color: Any, rows: Indices, chain: Chain, places: Reals) -> Any:
     with np.errstate(invalid="ignore"):
         values = _blended(color.values, chain, places).ravel()
     return mapped_colors(scale.colors(values), (values, scale))
+
+
+def _two_toned(color: Any, swept: Swept, inward: Reals) -> Linear:
+    """Darken the inner face of each helix, so that a turn stands out from the one behind it."""
+    facing = np.einsum("ij,ij->i", swept.normals, inward.reshape(-1, 3)[swept.rings])
+    rgba = to_linear("color", color).rgba.copy()
+    rgba[:, :3] *= 1 - _INNER_SHADE * np.clip(3 * facing, 0, 1)[:, None]
+    return linear(rgba)
 
 
 def _bases(subject: Subject, residues: Residues, members: Indices, roots: Reals) -> list[Shape]:
