@@ -25,7 +25,16 @@ from crt.scene.lights.skies import EnvironmentMap, Gradient, Studio
 from crt.scene.lights.sources import DirectionalLight, PointLight, SpotLight
 from crt.scene.materials.color import linear
 from crt.scene.materials.colormaps import colormap
-from crt.scene.materials.models import Diffuse, Emissive, Glass, Material, Metal, Phong, Plastic
+from crt.scene.materials.models import (
+    Diffuse,
+    Emissive,
+    Ghost,
+    Glass,
+    Material,
+    Metal,
+    Phong,
+    Plastic,
+)
 from crt.scene.materials.textures import Checker, ImageTexture
 from crt.scene.scene import Scene
 from crt.scene.shapes.glyphs import Arrows, Wireframe
@@ -38,8 +47,8 @@ from crt.scene.shapes.shape import Instances, Shape
 __version__ = "0.1.0"
 __all__ = [
     "Arrows", "Box", "Camera", "Checker", "Cylinders", "Diffuse", "DirectionalLight", "Emissive",
-    "EnvironmentMap", "Floor", "Glass", "Gradient", "Group", "Hit", "Hits", "Image", "ImageTexture",
-    "Instances", "Material", "Mesh", "Metal", "Phong", "Plane", "Plastic",
+    "EnvironmentMap", "Floor", "Ghost", "Glass", "Gradient", "Group", "Hit", "Hits", "Image",
+    "ImageTexture", "Instances", "Material", "Mesh", "Metal", "Phong", "Plane", "Plastic",
     "PointLight", "Quad", "Ray", "Scene", "Shape", "Sphere", "Spheres", "SpotLight", "Studio",
     "Triangle", "Vec3", "Wireframe", "colormap", "from_ase", "from_trimesh", "linear", "load",
     "load_frames", "molecule", "read", "read_frames", "render", "render_frames", "save_video",

@@ -50,6 +50,7 @@ class Geometry:
     def center(self) -> tuple[float, float, float]: ...
     @property
     def scale(self) -> float: ...
+    def oriented(self, compass: Any) -> Self: ...
     def support(self, directions: ArrayLike, threads: int) -> NDArray[np.float64]: ...
 
 @disjoint_base
@@ -61,10 +62,7 @@ class Renderer:
         environment: Any,
         lights: Any,
         compass: Any,
-        shading: int,
-        bounces: int,
-        light_draws: int,
-        backdrop: bool,
+        integrator: Any,
         shadow_catcher: tuple[Vec3, float] | None,
     ) -> Self: ...
     def add_samples(

@@ -25,6 +25,7 @@ cpdef enum MaterialType:
     GLASS
     EMISSIVE
     PHONG
+    GHOST
 
 cpdef enum LightType:
     POINT_LIGHT  # spot lights too
@@ -69,7 +70,7 @@ cdef enum:
 
 cdef struct MaterialRecord:
     float type  # a MaterialType
-    float alpha  # GGX's roughness parameter
+    float alpha  # GGX's roughness parameter, or a ghost's opacity
     float ior
     float emission
 

@@ -28,7 +28,7 @@ def warn_if_black(image: Image, scene: Scene, settings: Settings) -> None:
     view = settings.view
     if (
         settings.shading not in (Shading.PATH, Shading.WHITTED)
-        or not settings.bounces
+        or settings.bounces == 0
         or (image.width, image.height) != (view.width, view.height)
         or view.width * view.height < _MIN_PIXELS
     ):

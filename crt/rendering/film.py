@@ -3,6 +3,7 @@
 import functools
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from crt.kernel import engine
 from crt.kernel.records import Shading
 from crt.rendering.regions import crop, whole_tiles
-from crt.rendering.settings import Settings
+from crt.rendering.settings import NOT_LIGHT, Settings
 from crt.scene.checks.arguments import thread_count
 from crt.scene.lights.skies import Studio
 from crt.scene.packing.environment import pack_environment
@@ -22,8 +23,24 @@ _LIT = Shading.WHITTED, Shading.PATH
 _SHADOWED = *_LIT, Shading.AO
 _MAX_VISITED_LIGHTS = 64  # Whitted shading samples among more, so that cost stays level
 _DRAWS_PER_PIXEL = 256
+_USUAL_BOUNCES = 8
+_GLASS_DEPTH = 1 / 8  # Under the default depth, a scattering in glass counts for only this much.
+_LAYERS_PER_PIXEL = {Shading.FLAT: 1024, Shading.NORMAL: 1024, Shading.WHITTED: 64}
+_MAX_LAYER_DRAWS = 256
 _SHORTEST_NOISE_PASS = 16
 _FIRST_NOISE_SAMPLES = 8  # fewer could all miss a small light or a thin shape
+
+
+class Integrator(NamedTuple):
+    """How the kernel follows light. Its RenderSetup describes the fields."""
+
+    shading: Shading
+    bounces: int
+    glass_depth: float
+    light_draws: int
+    layer_draws: int
+    has_hard_lights: bool  # whether any light is one that scattered rays cannot hit
+    backdrop: bool
 
 
 def backdrop(scene: Scene, settings: Settings) -> tuple[float, float, float] | None:
@@ -43,23 +60,26 @@ def _renderer(scene: Scene, settings: Settings) -> engine.Renderer:
         scene._compass,
         view,
         shading == Shading.WHITTED,
+        settings.exposure,
     )
     draws = 0
     if sky.choice_cdf[-1] and sky.sun_count + (lights.count if lights else 0) > _MAX_VISITED_LIGHTS:
         draws = min(max(_DRAWS_PER_PIXEL // settings.samples, 4), _MAX_VISITED_LIGHTS)
-    height = scene._floor_height if shading in _SHADOWED else None
-    return engine.Renderer(
-        scene._geometry,
-        view,
-        sky,
-        lights,
-        scene._compass,
+    layer_draws = 1
+    if shading in _LAYERS_PER_PIXEL:
+        layer_draws = min(max(_LAYERS_PER_PIXEL[shading] // settings.samples, 4), _MAX_LAYER_DRAWS)
+    integrator = Integrator(
         shading,
-        settings.bounces,
+        _USUAL_BOUNCES if settings.bounces is None else settings.bounces,
+        _GLASS_DEPTH if settings.bounces is None else 1,
         draws,
+        layer_draws,
+        shading in _LIT and (bool(scene.lights) or sky.sun_count > sky.visible_count),
         settings.transparent or backdrop(scene, settings) is not None,
-        None if height is None else (scene.up, height),
     )
+    height = scene._floor_height if shading in _SHADOWED else None
+    catcher = None if height is None else (scene.up, height)
+    return engine.Renderer(scene._geometry, view, sky, lights, scene._compass, integrator, catcher)
 
 
 def _next_pass(settings: Settings, taken: int, affordable: float) -> int:
@@ -124,4 +144,7 @@ def render_film(
         if settings.time_limit is not None:
             now = time.perf_counter()
             affordable = (start + settings.time_limit - now) * count / max(now - began, 1e-9)
+    if settings.exposure and settings.shading not in NOT_LIGHT:
+        with np.errstate(over="ignore"):
+            means[..., :3] = np.minimum(means[..., :3] * 2.0**settings.exposure, 1e37)
     return crop(means, tiles, settings.region)

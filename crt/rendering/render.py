@@ -30,7 +30,8 @@ def render(
     height: int | None = None,
     shading: str = DEFAULTS.shading,
     samples: int | None = None,
-    bounces: int = DEFAULTS.bounces,
+    bounces: int | None = None,
+    exposure: float = DEFAULTS.exposure,
     up: VectorLike | None = None,
     channels: str | Sequence[str] = DEFAULTS.channels,
     background: ColorLike | None = None,
@@ -65,7 +66,11 @@ def render(
         and ``"ao"`` take enough for low noise, and the other shadings take 16. With `noise` or
         `time_limit`, this is an upper limit.
     bounces
-        How many times a path may scatter. 1 gives direct light only.
+        How many times a path may scatter. 1 gives direct light only. The default allows 8 among
+        opaque surfaces, and enough more in glass and in lit volumes that they do not darken.
+    exposure
+        Brighten the light by this many stops: 1 doubles it. A background colour and the white
+        backdrop of `Studio` stay as they are.
     up
         The up direction, +y by default. A `Scene` already has its own.
     channels
@@ -109,6 +114,7 @@ def render(
         shading=shading,
         samples=samples,
         bounces=bounces,
+        exposure=exposure,
         channels=channels,
         background=background,
         outline=outline,

@@ -13,6 +13,7 @@ from crt.scene.materials.color import one_color, rgb_of
 MAX_SAMPLES = 1 << 20
 MAX_BOUNCES = 1024
 MAX_OUTLINE = 100
+MAX_EXPOSURE = 50
 CHANNELS = (
     "color", "depth", "distance", "position", "normal", "shading_normal", "albedo",
     "uv", "texcoord", "object_id", "instance_id", "primitive_id",
@@ -20,7 +21,7 @@ CHANNELS = (
 COLOR_ONLY = ("color",)
 SHADINGS = {shading.name.lower(): shading for shading in Shading}
 _TONE_MAPS = {tone_map.name.lower(): tone_map for tone_map in ToneMap}
-_NOT_LIGHT = Shading.MASK, Shading.NORMAL
+NOT_LIGHT = Shading.MASK, Shading.NORMAL
 BY_TRIAL = 0  # this value of `samples` means that a trial render chooses the count
 FEWEST_NOISY_SAMPLES = 32
 _PLAIN_SAMPLES = 16
@@ -33,7 +34,8 @@ class Options(NamedTuple):
     region: Any = None
     shading: Any = "path"
     samples: Any = None
-    bounces: Any = 8
+    bounces: Any = None
+    exposure: Any = 0
     channels: Any = COLOR_ONLY
     background: Any = None
     outline: Any = 0
@@ -55,7 +57,8 @@ class Settings(NamedTuple):
     region: Region
     shading: Shading
     samples: int
-    bounces: int
+    bounces: int | None
+    exposure: float
     channels: tuple[str, ...]
     background: tuple[float, float, float] | None
     transparent: bool
@@ -71,7 +74,7 @@ class Settings(NamedTuple):
 def check_settings(view: View, **options: Any) -> Settings:
     given = Options(**options)
     shading = SHADINGS[choice("shading", given.shading, SHADINGS)]
-    usual_tonemap = "linear" if shading in _NOT_LIGHT else "srgb"
+    usual_tonemap = "linear" if shading in NOT_LIGHT else "srgb"
     background, transparent = _background(given.background)
     outline = number("outline", given.outline, 0, MAX_OUTLINE)
     if outline and isinstance(view.model, RayTable):
@@ -81,7 +84,8 @@ def check_settings(view: View, **options: Any) -> Settings:
         (0, 0, view.width, view.height) if given.region is None else _region(given.region, view),
         shading,
         _samples(given, shading),
-        whole("bounces", given.bounces, 0, MAX_BOUNCES),
+        None if given.bounces is None else whole("bounces", given.bounces, 0, MAX_BOUNCES),
+        number("exposure", given.exposure, -MAX_EXPOSURE, MAX_EXPOSURE),
         _channels(given.channels),
         background,
         transparent,

@@ -75,12 +75,14 @@ class Scene(Queries):
         geometry = engine.Geometry(*gathered[:2], thread_count(threads), now, trees)
         self._set(_gathered=gathered, _threads=threads, _trees=trees)
         if now:
-            self._set(_geometry=geometry)
+            self._set(_geometry=geometry.oriented(self._compass))
         return geometry
 
     @functools.cached_property
     def _geometry(self) -> engine.Geometry:  # type: ignore[override]
-        return engine.Geometry(*self._gathered[:2], thread_count(self._threads), True, self._trees)
+        threads = thread_count(self._threads)
+        geometry = engine.Geometry(*self._gathered[:2], threads, True, self._trees)
+        return geometry.oriented(self._compass)
 
     def moved(self, placements: Mapping[int, ArrayLike]) -> "Scene":
         """A new scene with some objects placed by ``{object_id: matrix}``.

@@ -39,6 +39,7 @@ OBJECTS = {
     "Diffuse": crt.Diffuse("red"),
     "Plastic": crt.Plastic(),
     "Metal": crt.Metal(crt.Checker(0, 1)),
+    "Ghost": crt.Ghost("red", 0.2),
     "Glass": crt.Glass(1.3),
     "Emissive": crt.Emissive(strength=2),
     "Phong": crt.Phong(),

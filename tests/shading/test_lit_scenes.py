@@ -63,7 +63,7 @@ def whitted_light(scene, origins, directions, bounces):
             eta = np.where(hits["front_face"][rows], material.ior, 1 / material.ior)
             mirror = fresnel(cosine, eta[:, None])
             bent = refract(arriving, normal, eta)
-            own = (1 - mirror) * whitted_light(scene, point, bent, bounces - 1)
+            own = (1 - mirror) / eta[:, None] ** 2 * whitted_light(scene, point, bent, bounces - 1)
         else:
             own, mirror = (
                 phong_light(scene, material, point, normal, mirrored),
@@ -75,6 +75,19 @@ def whitted_light(scene, origins, directions, bounces):
     return light
 
 
+def transmittance(scene, origins, directions):
+    """Along straight shadow rays, which only glass lets through."""
+    hits = oracle.cast(models_of(scene), origins, directions, GUARD)
+    passed = 1.0 - hits["hit"][:, None]
+    for index, shape in enumerate(scene.objects):
+        rows = hits["object_id"] == index
+        if isinstance(shape.material, crt.Glass) and rows.any():
+            cosine = -dot(directions[rows], hits["normal"][rows])[:, None]
+            beyond = transmittance(scene, hits["point"][rows], directions[rows])
+            passed[rows] = (1 - fresnel(cosine, shape.material.ior)) * beyond
+    return passed
+
+
 def phong_light(scene, material, point, normal, mirrored):
     if isinstance(material.color, crt.Checker):
         odd = np.floor(point[:, ::2]).sum(axis=1, keepdims=True) % 2
@@ -83,7 +96,7 @@ def phong_light(scene, material, point, normal, mirrored):
         color = rgb(material.color)
     toward = np.broadcast_to(-np.array(scene.lights[0].direction), point.shape)
     cosine, gleam = dot(normal, toward)[:, None], dot(mirrored, toward)[:, None].clip(0)
-    lit = ~oracle.cast(models_of(scene), point, toward, GUARD)["hit"][:, None] & (cosine > 0)
+    lit = transmittance(scene, point, toward) * (cosine > 0)
     direct = material.diffuse * color * cosine + material.specular * gleam**material.shininess
     return material.ambient * color + lit * direct
 

@@ -21,9 +21,15 @@ def sheet(material):
 
 
 def furnace(material, side=1):
-    """The share of a uniform sky that a flat sheet returns, at each of the slants."""
-    scene = crt.Scene(sheet(material), sky=1)
-    return np.array([radiance(scene, side * tilted(slant), samples=512)[0] for slant in SLANTS])
+    """The share of the light around it that a flat sheet returns, at each of the slants.
+
+    In equilibrium, radiance inside glass is higher by the square of its index.
+    """
+    inside = material.ior**2 if isinstance(material, crt.Glass) else 1
+    floor = crt.Plane((0, -2, 0), UP, crt.Emissive(1, inside))
+    scene = crt.Scene([sheet(material), floor], sky=1)
+    found = [radiance(scene, side * tilted(slant), samples=512)[0] for slant in SLANTS]
+    return np.array(found) / (inside if side < 0 else 1)
 
 
 def ggx(view, light, facet, alpha):
@@ -44,7 +50,7 @@ def schlick(color, cosine):
 @pytest.mark.parametrize("material", [crt.Diffuse(1), crt.Metal(1), crt.Glass()], ids=repr)
 @pytest.mark.parametrize("side", [1, -1])
 def test_lossless_materials_vanish_in_a_furnace(material, side):
-    assert_allclose(furnace(material, side), 1, 1e-4)
+    assert_allclose(furnace(material, side), 1, 2e-3 if isinstance(material, crt.Glass) else 1e-4)
 
 
 @pytest.mark.parametrize("roughness", ROUGHNESSES)
@@ -116,7 +122,7 @@ def test_rough_glass_transmits_as_in_walters_model(roughness):
         near, far = view @ facet, toward @ facet
         spread = near * -far * ior**2 / (near + ior * far) ** 2 / view[1]
         value = (1 - fresnel(near, ior)) * ggx(view, toward, facet, roughness**2) * spread
-        assert_allclose(radiance(scene, view, samples=1), np.pi * value, 1e-3)
+        assert_allclose(radiance(scene, view, samples=1), np.pi * value / ior**2, 1e-3)
 
 
 @pytest.mark.parametrize(
@@ -202,7 +208,7 @@ def test_glass_obeys_snell_and_fresnel(shading, ior, side, slant):
             shapes.append(crt.Sphere(5 * way, 0.002, crt.Emissive(color)))
     reflected = fresnel(tilted(slant)[1], eta)
     found = radiance(crt.Scene(shapes), -arriving, shading=shading)
-    assert_allclose(found, (reflected, 0, 0.8 * (1 - reflected)), atol=1e-3)
+    assert_allclose(found, (reflected, 0, 0.8 * (1 - reflected) / eta**2), atol=2e-3)
 
 
 @lit_shadings

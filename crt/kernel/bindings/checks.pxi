@@ -27,7 +27,7 @@ cdef struct Check:
 cdef enum:
     # The flags that a task may raise.
     BAD = 1
-    SEE_THROUGH = 2
+    BELOW_ONE = 2
     ABOVE_ONE = 4
 
 
@@ -95,7 +95,7 @@ cdef void color_task(void* context, Py_ssize_t index, int _thread) noexcept nogi
             for channel in range(3):
                 out[4 * row + channel] = number_at(&job.source, 0, row * channels + channel)
             out[4 * row + 3] = number_at(&job.source, 0, 4 * row + 3) if channels == 4 else 1
-        flags |= SEE_THROUGH * (out[4 * row + 3] < 1) | BAD * (out[4 * row + 3] > 1)
+        flags |= BELOW_ONE * (out[4 * row + 3] < 1) | BAD * (out[4 * row + 3] > 1)
         flags |= ABOVE_ONE * (max(out[4 * row], out[4 * row + 1], out[4 * row + 2]) > 1)
     if job.encoded and job.table == NULL:
         for row in range(ceil_div(count, LANES)):
@@ -128,4 +128,4 @@ def linear_colors(array, bint encoded, double high, int threads):
     cdef int flags = run_check(color_task, &job, threads)
     if flags & BAD:
         return None
-    return colors[:count], flags & SEE_THROUGH != 0, flags & ABOVE_ONE != 0
+    return colors[:count], flags & BELOW_ONE != 0, flags & ABOVE_ONE != 0

@@ -3,10 +3,11 @@ from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
 from crt.kernel.geometry.leaf cimport NOTHING
-from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray, array_of
+from crt.kernel.geometry.primitives cimport SEE_THROUGH, Bvh, PrimitiveArray, array_of
 from crt.kernel.geometry.space cimport choose_space, find_huge_spheres, measure_radius
 from crt.kernel.geometry.support cimport support
 from crt.kernel.records cimport INSTANCE, QUADRIC, SPHERE, MaterialRecord
+from crt.kernel.shading.texture cimport Compass
 from crt.kernel.util.math cimport ceil_div
 from crt.simd.vector cimport Vector, scale
 
@@ -52,7 +53,6 @@ cdef class Geometry:
     cdef readonly list first_lights  # each array's first entry in the map to lights, or -1
     cdef readonly object slots  # each primitive's slot, or None if nothing emits
     cdef readonly bint emits  # whether any primitive does, here or in a prototype
-    cdef bint see_through
     cdef bint patterned  # whether its own arrays have a pattern that is placed in a scene's space
 
     def __cinit__(
@@ -77,6 +77,7 @@ cdef class Geometry:
             if array.radii.step or array.count < 64:
                 find_huge_spheres(bvh, array, typical)
         if not is_prototype:
+            note_huge_spheres(bvh)
             self.place_patterns(bvh)
             for prototype in used.values():
                 (<Geometry>prototype).place_patterns(bvh)
@@ -113,7 +114,7 @@ cdef class Geometry:
             appearance = given.appearance
             lights = array.count if appearance.emits else 0
             self.emits |= lights > 0
-            self.see_through |= <bint>appearance.see_through
+            array.see_through = appearance.see_through
             self.patterned |= has_checker(array)
             prototype = None
             if array.kind == INSTANCE:
@@ -123,9 +124,9 @@ cdef class Geometry:
                 prototype = used[id(inner)]
                 array.prototype = &prototype.bvh
                 self.emits |= prototype.emits
-                self.see_through |= prototype.see_through
                 bvh.depth = max(bvh.depth, prototype.bvh.depth)
                 lights = 2 * <Py_ssize_t>array.count * prototype.emits  # See LightTree.
+            note_clarity(bvh, array)
             array.first_light = bvh.light_count if lights else -1
             self.prototypes.append(prototype)
             self.first_lights.append(array.first_light)
@@ -138,6 +139,12 @@ cdef class Geometry:
         array.colors = bvh.identity
         array.materials = <const MaterialRecord*>array.colors
         array.repeat = 1
+
+    def oriented(self, compass):
+        """Give a scene's geometry the compass that orients textures on spheres, and return it."""
+        if self.bvh.clear_kinds[<int>SEE_THROUGH] or self.bvh.refracts:
+            read_compass(<Compass*>self.bvh.compass, compass)
+        return self
 
     @property
     def huge_arrays(self):

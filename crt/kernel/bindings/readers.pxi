@@ -67,7 +67,7 @@ cdef void read_environment(Environment* environment, object given) except *:
     environment.sun_count = given.sun_count
     environment.visible_count = given.visible_count
     environment.choice_cdf = <float*>address(given.choice_cdf)
-    environment.white_behind_glass = given.white_behind_glass
+    environment.behind_glass = given.behind_glass
     plain = given.texels is None and not given.visible_count
     environment.even = plain and given.bottom == given.top
     environment.black = environment.even and not any(given.top)

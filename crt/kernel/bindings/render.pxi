@@ -6,9 +6,10 @@ from crt.kernel.bvh.traverse.memory cimport new_tracer, tracer_bytes
 from crt.kernel.camera.pixels cimport NOISE_BLOCK, TILE, TILE_PIXELS, tile_count
 from crt.kernel.film.accumulate cimport Pass
 from crt.kernel.film.batches cimport finish_batch, pixels_per_batch, render_batch
-from crt.kernel.geometry.primitives cimport center_of
+from crt.kernel.geometry.primitives cimport CLEAR_GLASS, SEE_THROUGH, center_of
 from crt.kernel.integrators.setup cimport RenderSetup
-from crt.kernel.integrators.state cimport ThreadState, is_busy
+from crt.kernel.integrators.state cimport PathStack, ThreadState, is_busy
+from crt.kernel.records cimport MASK
 from crt.kernel.util.arena cimport arena_alloc, arena_bytes
 from crt.kernel.util.interrupts cimport InterruptState
 from crt.kernel.util.points cimport store_vector
@@ -50,10 +51,12 @@ cdef class Renderer:
     cdef list sources
 
     def __cinit__(
-        self, Geometry geometry, view, environment, lights, compass, int shading, int bounces,
-        int light_draws, bint backdrop, shadow_catcher,
+        self, Geometry geometry, view, environment, lights, compass, integrator, shadow_catcher
     ):
-        """`shadow_catcher` is None, or its normal and height."""
+        """`integrator` is a `crt.rendering.film.Integrator`.
+
+        `shadow_catcher` is None, or its normal and height.
+        """
         cdef RenderSetup* setup = &self.setup
         cdef Vector normal
         self.sources = [geometry, environment, lights]
@@ -64,12 +67,17 @@ cdef class Renderer:
         read_compass(&setup.compass, compass)
         if lights is not None:
             read_light_tree(&setup.lights, lights)
-        setup.shading = shading
-        setup.bounces = bounces
-        setup.light_draws = light_draws
-        setup.backdrop = backdrop
+        setup.shading = integrator.shading
+        setup.bounces = integrator.bounces
+        setup.glass_depth = integrator.glass_depth if setup.bvh.refracts else 1
+        setup.light_draws = integrator.light_draws
+        setup.layer_draws = integrator.layer_draws
+        setup.backdrop = integrator.backdrop
         setup.emitters = geometry.emits
-        setup.see_through = geometry.see_through
+        if setup.shading != MASK:
+            setup.see_through = setup.lets_light_through = setup.bvh.clear_kinds[<int>SEE_THROUGH]
+        if integrator.has_hard_lights:
+            setup.lets_light_through |= setup.bvh.clear_kinds[<int>CLEAR_GLASS]
         setup.has_shadow_catcher = shadow_catcher is not None
         if setup.has_shadow_catcher:
             normal = vector_of_python(shadow_catcher[0])
@@ -102,8 +110,8 @@ cdef class Renderer:
             state = <ThreadState*>arena_alloc(&arena, sizeof(ThreadState))
             state.tracer = new_tracer(self.setup.bvh, &interrupts, &arena)
             state.setup = &self.setup
-            state.waiting = NULL
-            state.waiting_count = state.waiting_capacity = state.failed = 0
+            state.branches = state.layer_hits = PathStack(NULL, 0, 0)
+            state.failed = False
             state.rays.count = state.shadow_rays.count = 0
         cdef bint failed = False
         cdef Py_ssize_t done = 0
@@ -117,8 +125,10 @@ cdef class Renderer:
                     progress(<double>done / batches)
         finally:
             for thread in range(threads):
-                failed |= sampling.states[thread].failed
-                free(sampling.states[thread].waiting)
+                state = sampling.states[thread]
+                failed |= state.failed or state.tracer.layers.failed
+                free(state.branches.rows)
+                free(state.layer_hits.rows)
             scratch.release()
         if failed:
-            raise MemoryError("no memory left for the branches of reflected and refracted rays")
+            raise MemoryError("no memory left for the layers, reflections and refractions of rays")

@@ -72,6 +72,7 @@ cdef inline void start_paths(ThreadState* thread, const Pass* job) noexcept nogi
         store(paths.pdf + at, splat(0))
         store(paths.flags + at, splat(0))
         store(paths.depth + at, splat(0))
+        store(paths.medium + at, splat(1))
 
 
 cdef inline void drop_absent_rays(ThreadState* thread) noexcept nogil:

@@ -18,6 +18,14 @@ cdef enum:
 
 
 
+cdef enum Clarity:
+    # The ways in which rays may pass a surface.
+    SEE_THROUGH  # its opacity is below 1 somewhere
+    CUT_OUT  # its opacity is 0 somewhere, or it is a ghost
+    CLEAR_GLASS  # smooth glass, which the shadow rays of some lights pass
+    CLARITIES
+
+
 cdef struct Bvh
 
 
@@ -30,6 +38,7 @@ cdef struct PrimitiveArray:
     int color_step  # floats from one primitive's colour to the next; 0 if they share one
     int material_step  # 1, or 0 if they share one material
     int color_source
+    bint see_through  # whether its own colours have an opacity below 1
     bint detailed  # whether the colour or the shading normal varies across a primitive
     StridedArray points, ends, radii, end_radii
     const int32_t* faces
@@ -55,6 +64,10 @@ cdef struct Bvh:
     uint32_t count  # of primitives
     int depth  # the most levels of nodes, here or in any prototype
     uint32_t kinds  # a bit for each kind of primitive under the root
+    # For each Clarity, a bit for each kind of primitive that may have it, here or in a prototype.
+    uint32_t clear_kinds[<int>CLARITIES]
+    bint refracts  # whether it holds any glass
+    float compass[9]  # a Compass, which orients the see-through textures on spheres
     bint large  # whether it is too big for the cache, and so worth prefetching
     int quadric_count
     int huge_count

@@ -1,5 +1,5 @@
 """What becomes of paths that hit nothing: they see the sky or the backdrop."""
-from crt.kernel.bvh.traverse.batch cimport RayBatch, has_hit, keep_lanes, pad_hits
+from crt.kernel.bvh.traverse.batch cimport RayBatch, has_hit, keep_lanes
 from crt.kernel.integrators.setup cimport RenderSetup
 from crt.kernel.integrators.shadow_catcher cimport catch_shadows
 from crt.kernel.integrators.state cimport (
@@ -9,7 +9,7 @@ from crt.kernel.lights.environment cimport environment_radiance
 from crt.kernel.records cimport WHITTED
 from crt.kernel.util.math cimport ceil_div, first_lanes, grey, mask_vectors, select_vectors
 from crt.simd.lanes cimport LANES, Mask, bits, splat, zero_unless
-from crt.simd.vector cimport Vectors, multiply
+from crt.simd.vector cimport Vectors, multiply, scale
 
 
 cdef inline void shade_misses(ThreadState* thread, int at, Mask lanes) noexcept nogil:
@@ -26,8 +26,11 @@ cdef inline void shade_misses(ThreadState* thread, int at, Mask lanes) noexcept 
     if not setup.backdrop or bits(lanes & ~from_camera):
         light = environment_radiance(&setup.environment, paths.direction, paths.pdf)
         light = multiply(paths.throughput, light)
-    if setup.environment.white_behind_glass:
-        light = select_vectors(has_flag(&paths, THROUGH_GLASS), paths.throughput, light)
+    if setup.environment.behind_glass and setup.bvh.refracts:
+        light = select_vectors(
+            has_flag(&paths, THROUGH_GLASS),
+            scale(paths.throughput, setup.environment.behind_glass / paths.medium), light,
+        )
     if setup.backdrop:
         light = mask_vectors(~from_camera, light)
     if setup.has_shadow_catcher and bits(lanes & from_camera):
@@ -49,4 +52,3 @@ cdef inline void retire_misses(ThreadState* thread, bint keep_hits) noexcept nog
         if keep_hits:
             kept = keep_lanes(rays, &thread.paths, PATH_ROWS, at, kept, bits(valid & hit))
     rays.count = kept
-    pad_hits(rays, &thread.paths, PATH_ROWS)

@@ -1,10 +1,11 @@
 """The path tracer: light sampling and BSDF sampling combined by MIS, with Russian roulette."""
 from crt.kernel.integrators.direct cimport has_lights, sample_light
+from crt.kernel.integrators.setup cimport RenderSetup
 from crt.kernel.integrators.shadow_rays cimport queue_shadow_rays
-from crt.kernel.integrators.state cimport (
-    Paths, ThreadState, carries_light, continue_paths, just_past,
+from crt.kernel.integrators.state cimport Paths, ThreadState, carries_light, continue_paths
+from crt.kernel.integrators.vertex cimport (
+    PathVertex, add_emission, leave_surface, leaving_point, refraction_scale,
 )
-from crt.kernel.integrators.vertex cimport PathVertex, add_emission, glass_flags, leaving_point
 from crt.kernel.lights.sample cimport LightSample
 from crt.kernel.records cimport DIFFUSE, METAL, PHONG, PLASTIC
 from crt.kernel.sampling.discrete cimport power_heuristic, sample_bernoulli
@@ -43,11 +44,7 @@ cdef inline Pair draw_choices(
     const ThreadState* thread, Paths* paths, const PathVertex* vertex
 ) noexcept nogil:
     """Random numbers for choosing a material's part and for roulette, if either is needed."""
-    if (
-        thread.step >= FIRST_ROULETTE_STEP
-        or thread.setup.see_through
-        or bits(is_type(&vertex.material, PHONG))
-    ):
+    if thread.step >= FIRST_ROULETTE_STEP or bits(is_type(&vertex.material, PHONG)):
         return next_pair(&paths.sampler)
     skip_pair(&paths.sampler)
     return Pair(splat(0), splat(0))
@@ -65,65 +62,56 @@ cdef inline void add_direct_light(
     cdef LightSample light = sample_light(thread.setup, vertex.above, random)
     cdef BsdfSample scattered = evaluate_bsdf(bsdf, light.direction)
     cdef Vectors value = multiply(multiply(paths.throughput, scattered.value), light.value)
+    cdef Floats weight = power_heuristic(light.pdf, scattered.pdf)
+    if bits(bsdf.glass):
+        weight = weight * refraction_scale(bsdf, light.direction)
     queue_shadow_rays(
-        thread, lanes, leaving_point(vertex, bsdf, light.direction), light.direction,
-        light.distance, scale(value, power_heuristic(light.pdf, scattered.pdf)), paths.film_offset,
+        thread, lanes, leaving_point(vertex, bsdf, light.direction), &light, scale(value, weight),
+        paths.film_offset,
     )
 
 
-cdef inline Paths scatter(Paths* paths, const PathVertex* vertex, const Bsdf* bsdf) noexcept nogil:
+cdef inline Paths scatter(
+    const RenderSetup* setup, Paths* paths, const PathVertex* vertex, const Bsdf* bsdf
+) noexcept nogil:
     """The paths as they go on in a direction sampled from the BSDF."""
     cdef BsdfSample sample = sample_bsdf(bsdf, next_pair(&paths.sampler))
-    cdef Floats flags = glass_flags(paths, bsdf, sample.direction) if bits(bsdf.glass) else splat(0)
-    return Paths(
-        leaving_point(vertex, bsdf, sample.direction), sample.direction,
-        multiply(paths.throughput, sample.value), splat(0), paths.film_offset, paths.sampler,
-        sample.pdf, flags, paths.depth + 1,
-    )
+    cdef Paths onward = paths[0]
+    onward.origin = leaving_point(vertex, bsdf, sample.direction)
+    onward.direction = sample.direction
+    onward.throughput = multiply(paths.throughput, sample.value)
+    onward.t_min = splat(0)
+    onward.pdf = sample.pdf
+    leave_surface(&onward, setup, paths, bsdf)
+    return onward
 
 
 cdef inline Mask survives_roulette(
     const ThreadState* thread, Paths* paths, Floats u
 ) noexcept nogil:
-    """Which paths go on. Faint ones end at random, and the survivors' throughput rises to match."""
+    """Which paths go on. Faint ones end at random, and the survivors' throughput rises to match.
+
+    What a path loses on entering glass does not count, as it regains that on leaving.
+    """
     if thread.step < FIRST_ROULETTE_STEP:
         return carries_light(paths.throughput)
     cdef Floats survival = max_component(paths.throughput) * (1 / ROULETTE_THROUGHPUT)
+    if thread.setup.bvh.refracts:
+        survival = survival / paths.medium
     paths.throughput = scale(paths.throughput, 1 / minimum(survival, splat(1)))
     return (survival > u) & carries_light(paths.throughput)
 
 
-cdef inline void pass_through(
-    Paths* onward, const Paths* paths, Floats t, Mask lanes
-) noexcept nogil:
-    """Make some lanes of `onward` carry straight on past a see-through surface."""
-    onward.origin = select_vectors(lanes, paths.origin, onward.origin)
-    onward.direction = select_vectors(lanes, paths.direction, onward.direction)
-    onward.throughput = select_vectors(lanes, paths.throughput, onward.throughput)
-    onward.t_min = zero_unless(lanes, just_past(t))
-    onward.pdf = select(lanes, paths.pdf, onward.pdf)
-    onward.flags = select(lanes, paths.flags, onward.flags)
-    onward.depth = select(lanes, paths.depth, onward.depth)
-
-
 cdef inline void step_path(ThreadState* thread, Paths* paths, PathVertex* vertex) noexcept nogil:
     cdef Pair choice = draw_choices(thread, paths, vertex)
-    cdef Mask stopped = vertex.valid
-    if thread.setup.see_through:
-        stopped = stopped & sample_bernoulli(&choice.u, vertex.material.opacity)
-    add_emission(thread, paths, vertex, stopped)
-
-    cdef Mask passing = vertex.valid & ~stopped
-    cdef Mask scattering = stopped & (paths.depth < <float>thread.setup.bounces)
-    if not bits(scattering | passing):
+    add_emission(thread, paths, vertex, vertex.valid)
+    cdef Mask scattering = vertex.valid & (paths.depth < <float>thread.setup.bounces)
+    if not bits(scattering):
         return
     cdef Bsdf bsdf
     replace_phong(&vertex.material, &choice.u)
     make_bsdf(&bsdf, &vertex.material, &vertex.surface, negate(paths.direction))
     add_direct_light(thread, paths, vertex, &bsdf, scattering)
-
-    cdef Paths onward = scatter(paths, vertex, &bsdf)
+    cdef Paths onward = scatter(thread.setup, paths, vertex, &bsdf)
     scattering = scattering & survives_roulette(thread, &onward, choice.v)
-    if bits(passing):
-        pass_through(&onward, paths, vertex.t, passing)
-    continue_paths(thread, &onward, passing | scattering)
+    continue_paths(thread, &onward, scattering)

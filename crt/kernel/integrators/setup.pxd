@@ -1,4 +1,6 @@
 """Everything that a render reads: the scene, the camera and the settings."""
+from libc.stdint cimport uint32_t
+
 from crt.kernel.camera.rays cimport Camera
 from crt.kernel.geometry.primitives cimport Bvh
 from crt.kernel.lights.environment cimport Environment
@@ -15,7 +17,12 @@ cdef struct RenderSetup:
     int shading, bounces
     int light_draws  # for Whitted shading: the lights to sample at each hit, or 0 to visit all
     bint backdrop  # whether the camera sees a background colour in place of the sky
-    bint emitters, see_through  # whether the scene has any such surfaces
+    # What a scattering in glass adds to a path's depth. Other surfaces add 1.
+    float glass_depth
+    bint emitters  # whether the scene has any
+    # The kinds of primitive that paths, and shadow rays, may pass through; a bit for each.
+    uint32_t see_through, lets_light_through
+    int layer_draws  # the most layers of a camera ray that are shaded
     bint has_shadow_catcher  # crt.Floor
     float catcher_normal[3]
     float catcher_level

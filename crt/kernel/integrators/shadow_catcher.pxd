@@ -26,8 +26,7 @@ cdef inline void light_catcher(
     lanes = lanes & carries_light(light.value)
     film_add(thread, in_layer(film_offset, CATCHER_UNSHADOWED), lanes, light.value, splat(0))
     queue_shadow_rays(
-        thread, lanes, origin, light.direction, light.distance, light.value,
-        in_layer(film_offset, CATCHER_LIT),
+        thread, lanes, origin, light, light.value, in_layer(film_offset, CATCHER_LIT)
     )
 
 
@@ -66,6 +65,7 @@ cdef inline void shade_catcher(
     light.direction = sample_diffuse(normal, random)
     light.distance = splat(INF)
     light.value = grey(splat(1))
+    light.pdf = splat(1)
     if setup.shading == PATH:
         light.value = environment_radiance(&setup.environment, light.direction, diffuse_pdf(random))
     light_catcher(thread, lanes, paths.film_offset, point, &light)

@@ -2,88 +2,159 @@
 from libc.stdint cimport uint32_t
 
 from crt.kernel.bvh.traverse.batch cimport (
-    BATCH_SIZE, RayBatch, has_hit, keep_lanes, load_vectors, pad_hits, put_vectors,
+    BATCH_SIZE, RayBatch, VectorRows, has_hit, load_vectors, put_vectors,
 )
+from crt.kernel.bvh.traverse.crossings cimport BLENDED, PASSES_GLASS, Crossing, Layers
+from crt.kernel.bvh.traverse.layers cimport trace_layers
 from crt.kernel.bvh.traverse.trace cimport trace
-from crt.kernel.integrators.state cimport (
-    SHADOW_ROWS, ShadowPayload, ThreadState, carries_light, film_add, just_past,
-)
-from crt.kernel.integrators.vertex cimport PathVertex, inspect_hits
-from crt.kernel.records cimport WHITTED
+from crt.kernel.integrators.blending cimport EXACT_FLOOR, is_noisy, random_cutoff, scale_row_vector
+from crt.kernel.integrators.state cimport ShadowPayload, ThreadState, carries_light, film_add
+from crt.kernel.lights.sample cimport LightSample
 from crt.kernel.sampling.sobol cimport hashed
-from crt.kernel.util.math cimport ceil_div, compress_vectors, first_lanes
-from crt.simd.lanes cimport (
-    LANES, Floats, Mask, bits, compress, load, maximum, popcount, splat, store,
+from crt.kernel.shading.material cimport MaterialSample
+from crt.kernel.shading.opacity cimport glass_transmittance, sample_surfaces
+from crt.kernel.util.math cimport (
+    ceil_div, component_sum, compress_vectors, first_lanes, store_vectors,
 )
-from crt.simd.vector cimport Vectors, scale
+from crt.simd.lanes cimport (
+    LANES, Floats, Mask, Uints, bits, compress, gather, load, load_uints, popcount, splat, store,
+    zero_unless,
+)
+from crt.simd.vector cimport Vectors, along, vector
+
+cdef extern from *:
+    # Russian roulette starts below this transmittance. Tuned on the translucency benchmark.
+    const float SHADOW_FLOOR "0.2f"
 
 
-cdef inline void apply_transmittance(ThreadState* thread) noexcept nogil:
-    """Dim each ray by the surface that it hit, and keep it in the queue if any light is left."""
+cdef struct Shadowing:
+    ThreadState* thread
+    float floor
+    # The crossings of glass whose tint is still to be applied.
+    int rays[LANES]
+    float t[LANES]
+    uint32_t slots[LANES]
+    uint32_t inner_slots[LANES]
+    int count
+
+
+cdef inline Vectors gather_vectors(const VectorRows* rows, Uints at) noexcept nogil:
+    return vector(gather(rows.x, at), gather(rows.y, at), gather(rows.z, at))
+
+
+cdef inline void tint_by_glass(Shadowing* job) noexcept nogil:
+    """Apply the waiting crossings of glass to the light of their rays."""
+    cdef const RayBatch* rays = &job.thread.shadow_rays
+    cdef VectorRows* light = &job.thread.shadows.light
+    cdef MaterialSample material
+    cdef float[3][LANES] tints
+    cdef int lane
+    for lane in range(job.count, LANES):
+        job.rays[lane] = job.rays[0]
+        job.t[lane] = job.t[0]
+        job.slots[lane] = job.slots[0]
+        job.inner_slots[lane] = job.inner_slots[0]
+    cdef Uints at = load_uints(<uint32_t*>job.rays)
+    cdef Vectors direction = gather_vectors(&rays.direction, at)
+    sample_surfaces(
+        &material, job.thread.setup.bvh, job.slots, job.inner_slots,
+        along(gather_vectors(&rays.origin, at), direction, load(job.t)), direction,
+    )
+    store_vectors(tints[0], glass_transmittance(&material, direction))
+    for lane in range(job.count):
+        light.x[job.rays[lane]] *= tints[0][lane]
+        light.y[job.rays[lane]] *= tints[1][lane]
+        light.z[job.rays[lane]] *= tints[2][lane]
+    job.count = 0
+
+
+cdef inline void dim_by_layers(
+    void* context, int ray, Crossing* layers, int count, float transmittance
+) noexcept nogil:
+    cdef Shadowing* job = <Shadowing*>context
+    cdef int i
+    scale_row_vector(&job.thread.shadows.light, ray, max(transmittance, job.floor))
+    for i in range(count if job.thread.shadows.passes_glass[ray] else 0):
+        if layers[i].opacity == 0:
+            job.rays[job.count] = ray
+            job.t[job.count] = layers[i].t
+            job.slots[job.count] = layers[i].slot
+            job.inner_slots[job.count] = layers[i].inner_slot
+            job.count += 1
+            if job.count == LANES:
+                tint_by_glass(job)
+
+
+cdef inline Floats ray_hash(const RayBatch* rays, int at) noexcept nogil:
+    """A random number for each ray."""
+    return hashed(
+        component_sum(load_vectors(&rays.origin, at)),
+        component_sum(load_vectors(&rays.direction, at)),
+    )
+
+
+cdef inline void trace_through_layers(ThreadState* thread) noexcept nogil:
+    """Trace the queue, and dim each ray's light by the surfaces that it passes."""
     cdef RayBatch* rays = &thread.shadow_rays
-    cdef ShadowPayload* shadows = &thread.shadows
-    cdef PathVertex vertex
-    cdef Floats before, after, raised
-    cdef Mask survives
-    # Russian roulette starts below this transmittance. Whitted shading should have no noise.
-    cdef float faint = 0.002 if thread.setup.shading == WHITTED else 0.1
-    cdef int block, at, kept = 0
-    pad_hits(rays, shadows, SHADOW_ROWS)
+    cdef Layers* layers = thread.tracer.layers
+    cdef Shadowing job
+    cdef int block, at, ray
+    job.thread = thread
+    job.floor = SHADOW_FLOOR if is_noisy(thread.setup) else EXACT_FLOOR
+    job.count = 0
     for block in range(ceil_div(rays.count, LANES)):
         at = block * LANES
-        inspect_hits(&vertex, thread.setup, rays, at)
-        before = load(shadows.transmittance + at)
-        after = before * (1 - vertex.material.opacity)
-        survives = after > hashed(vertex.t, load(rays.direction.x + at)) * faint
-        raised = maximum(after, splat(faint))
-        store(shadows.transmittance + at, raised)
-        put_vectors(&shadows.light, at, scale(load_vectors(&shadows.light, at), raised / before))
-        store(rays.t_min + at, just_past(vertex.t))
-        store(rays.t + at, load(shadows.t_max + at))
-        kept = keep_lanes(rays, shadows, SHADOW_ROWS, at, kept, bits(vertex.valid & survives))
-    rays.count = kept
+        store(layers.cutoff + at, random_cutoff(ray_hash(rays, at), splat(job.floor)))
+    for ray in range(rays.count):
+        layers.options[ray] = <int>PASSES_GLASS if thread.shadows.passes_glass[ray] else 0
+    trace_layers(
+        thread.tracer, rays, BLENDED, thread.setup.lets_light_through, True, False, dim_by_layers,
+        &job,
+    )
+    if job.count:
+        tint_by_glass(&job)
 
 
 cdef inline void trace_shadow_rays(ThreadState* thread) noexcept nogil:
-    """Trace the queue. Afterwards it holds only rays that go on through a see-through surface."""
+    """Trace the queue, and empty it."""
     cdef RayBatch* rays = &thread.shadow_rays
     cdef ShadowPayload* shadows = &thread.shadows
-    cdef bint see_through = thread.setup.see_through
-    cdef Mask valid, blocked
-    cdef int block, at, kept = 0
-    trace(thread.tracer, rays, not see_through, False)
+    cdef int block, at
+    if thread.setup.lets_light_through:
+        trace_through_layers(thread)
+    else:
+        trace(thread.tracer, rays, True, False)
     for block in range(ceil_div(rays.count, LANES)):
         at = block * LANES
-        valid = first_lanes(rays.count - at)
-        blocked = has_hit(rays, at)
         film_add(
-            thread, load(shadows.film_offset + at), valid & ~blocked,
-            load_vectors(&shadows.light, at), splat(0),
+            thread, load(shadows.film_offset + at),
+            first_lanes(rays.count - at) & ~has_hit(rays, at), load_vectors(&shadows.light, at),
+            splat(0),
         )
-        if see_through:
-            kept = keep_lanes(rays, shadows, SHADOW_ROWS, at, kept, bits(valid & blocked))
-    rays.count = kept
-    apply_transmittance(thread)
+    rays.count = 0
 
 
 cdef inline void queue_shadow_rays(
-    ThreadState* thread, Mask lanes, Vectors origin, Vectors direction, Floats distance,
-    Vectors light, Floats film_offset,
+    ThreadState* thread, Mask lanes, Vectors origin, const LightSample* light, Vectors value,
+    Floats film_offset,
 ) noexcept nogil:
-    """Queue rays that will add `light` to the film unless something is in their way."""
+    """Queue rays toward a light that will add `value` to the film, unless something blocks them.
+
+    A light that scattered rays cannot hit shines straight through clear glass. Other lights reach
+    through glass by those rays alone, so that nothing is counted twice.
+    """
     cdef RayBatch* rays = &thread.shadow_rays
     cdef ShadowPayload* shadows = &thread.shadows
-    cdef uint32_t wanted = bits(lanes & carries_light(light))
-    while rays.count + popcount(wanted) > BATCH_SIZE:
+    cdef uint32_t wanted = bits(lanes & carries_light(value))
+    if rays.count + popcount(wanted) > BATCH_SIZE:
         trace_shadow_rays(thread)
     cdef int at = rays.count
     put_vectors(&rays.origin, at, compress_vectors(origin, wanted))
-    put_vectors(&rays.direction, at, compress_vectors(direction, wanted))
+    put_vectors(&rays.direction, at, compress_vectors(light.direction, wanted))
     store(rays.t_min + at, splat(0))
-    store(rays.t + at, compress(distance, wanted))
-    put_vectors(&shadows.light, at, compress_vectors(light, wanted))
+    store(rays.t + at, compress(light.distance, wanted))
+    put_vectors(&shadows.light, at, compress_vectors(value, wanted))
     store(shadows.film_offset + at, compress(film_offset, wanted))
-    if thread.setup.see_through:
-        store(shadows.t_max + at, compress(distance, wanted))
-        store(shadows.transmittance + at, splat(1))
+    if thread.setup.lets_light_through:
+        store(shadows.passes_glass + at, compress(zero_unless(light.pdf == 0, splat(1)), wanted))
     rays.count += popcount(wanted)

@@ -11,11 +11,11 @@ from crt.kernel.camera.pixels cimport Pixels
 from crt.kernel.integrators.setup cimport RenderSetup
 from crt.kernel.sampling.sobol cimport Sampler
 from crt.kernel.util.math cimport (
-    INF, ROUNDING, columns, component_sum, compress_vectors, mask_vectors, splat_bits,
+    INF, columns, component_sum, compress_vectors, mask_vectors, splat_bits,
 )
 from crt.simd.lanes cimport (
-    LANES, Floats, Mask, absolute, add_columns, as_floats, as_uints, bits, compress, load,
-    load_uints, mul_add, popcount, same, splat, splat_uint, store, zero_unless,
+    LANES, Floats, Mask, add_columns, as_floats, as_uints, bits, compress, load, load_uints,
+    popcount, same, splat, splat_uint, store, zero_unless,
 )
 from crt.simd.vector cimport Vectors
 
@@ -23,6 +23,7 @@ cdef enum:
     # A path's flags.
     THROUGH_GLASS = 1  # it has met only smooth glass since the camera looked into some
     SEEKS_EMITTERS = 2  # it is Whitted shading's ray toward emitters that are not among the lights
+    DIFFUSED = 4  # it has left a surface that is neither glass nor metal, so it sees no ghosts
 
 cdef enum:
     # The film has four layers, each with four floats for every sample of the batch. The first
@@ -41,10 +42,11 @@ cdef struct Paths:
     Floats pdf  # of its last scattering; 0 for a camera ray, a perfect mirror or a refraction
     Floats flags  # the bits of an integer
     Floats depth  # its scatterings so far
+    Floats medium  # the factor by which refractions have scaled its throughput
 
 
 cdef enum:
-    PATH_ROWS = 9
+    PATH_ROWS = 10
 
 
 cdef struct PathPayload:
@@ -55,18 +57,19 @@ cdef struct PathPayload:
     float pdf[BATCH_CAPACITY]
     float flags[BATCH_CAPACITY]
     float depth[BATCH_CAPACITY]
-
-
-cdef enum:
-    SHADOW_ROWS = 6
+    float medium[BATCH_CAPACITY]
 
 
 cdef struct ShadowPayload:
     VectorRows light  # what it adds to the film if nothing is in its way
     float film_offset[BATCH_CAPACITY]
-    # These two are used only while the ray passes see-through surfaces.
-    float t_max[BATCH_CAPACITY]
-    float transmittance[BATCH_CAPACITY]
+    float passes_glass[BATCH_CAPACITY]  # 1 or 0; set only if any surface lets light through
+
+
+cdef struct PathStack:
+    # Paths that wait for room in the batch. Each is RAY_ROWS + PATH_ROWS floats.
+    float* rows
+    Py_ssize_t count, capacity
 
 
 cdef struct ThreadState:
@@ -79,14 +82,14 @@ cdef struct ThreadState:
     const RenderSetup* setup
     Tracer* tracer
     int kept  # the paths that this step has written back to the front of the batch
-    float* waiting  # a stack of the further branches of split paths
-    Py_ssize_t waiting_count, waiting_capacity
+    PathStack branches  # the further branches of split paths, which are yet to be traced
+    PathStack layer_hits  # copies of paths that hit a see-through surface, yet to be shaded
     int step  # the rounds of tracing and shading so far
     bint failed  # whether memory ran out
 
 
 cdef inline bint is_busy(const ThreadState* thread) noexcept nogil:
-    return thread.rays.count or thread.shadow_rays.count
+    return thread.rays.count or thread.shadow_rays.count or thread.layer_hits.count
 
 
 cdef inline Mask has_flag(const Paths* paths, uint32_t flag) noexcept nogil:
@@ -104,7 +107,7 @@ cdef inline Paths read_paths(const ThreadState* thread, int at) noexcept nogil:
         load_vectors(&rows.throughput, at), load(thread.rays.t_min + at),
         load(rows.film_offset + at),
         Sampler(load_uints(rows.seed + at), load_uints(rows.index + at)),
-        load(rows.pdf + at), load(rows.flags + at), load(rows.depth + at),
+        load(rows.pdf + at), load(rows.flags + at), load(rows.depth + at), load(rows.medium + at),
     )
 
 
@@ -124,6 +127,7 @@ cdef inline int write_paths(
     store(rows.pdf + at, compress(paths.pdf, lanes))
     store(rows.flags + at, compress(paths.flags, lanes))
     store(rows.depth + at, compress(paths.depth, lanes))
+    store(rows.medium + at, compress(paths.medium, lanes))
     return at + popcount(lanes)
 
 
@@ -143,37 +147,42 @@ cdef inline float* path_field(ThreadState* thread, int row, int at) noexcept nog
     return <float*>&thread.paths + (row - RAY_ROWS) * BATCH_CAPACITY + at
 
 
-cdef inline void branch_paths(ThreadState* thread, const Paths* paths, Mask lanes) noexcept nogil:
-    """Set further branches aside until the batch has room for them."""
-    cdef Py_ssize_t capacity = 2 * thread.waiting_capacity + BATCH_SIZE
-    cdef int i, row, size = RAY_ROWS + PATH_ROWS
+cdef inline void push_path(ThreadState* thread, PathStack* stack, int at) noexcept nogil:
+    """Copy one path of the batch onto a stack."""
+    cdef Py_ssize_t capacity = 2 * stack.capacity + BATCH_SIZE
+    cdef int row, size = RAY_ROWS + PATH_ROWS
     cdef float* grown
-    if not bits(lanes):
-        return
-    if thread.waiting_count + LANES > thread.waiting_capacity:
-        grown = <float*>realloc(thread.waiting, capacity * size * sizeof(float))
+    if stack.count == stack.capacity:
+        grown = <float*>realloc(stack.rows, capacity * size * sizeof(float))
         if grown == NULL:
             thread.failed = True
             return
-        thread.waiting = grown
-        thread.waiting_capacity = capacity
-    # The spare vector at the end of the batch compresses the lanes on their way.
-    for i in range(BATCH_SIZE, write_paths(thread, BATCH_SIZE, paths, bits(lanes))):
-        for row in range(size):
-            thread.waiting[thread.waiting_count * size + row] = path_field(thread, row, i)[0]
-        thread.waiting_count += 1
+        stack.rows = grown
+        stack.capacity = capacity
+    for row in range(size):
+        stack.rows[stack.count * size + row] = path_field(thread, row, at)[0]
+    stack.count += 1
 
 
-cdef inline void resume_branches(ThreadState* thread) noexcept nogil:
-    """Fill the batch up with branches that were set aside."""
+cdef inline void pop_paths(ThreadState* thread, PathStack* stack) noexcept nogil:
+    """Fill the batch up from a stack."""
     cdef int row, size = RAY_ROWS + PATH_ROWS
     cdef const float* saved
-    while thread.waiting_count and thread.rays.count < BATCH_SIZE:
-        thread.waiting_count -= 1
-        saved = thread.waiting + thread.waiting_count * size
+    while stack.count and thread.rays.count < BATCH_SIZE:
+        stack.count -= 1
+        saved = stack.rows + stack.count * size
         for row in range(size):
             path_field(thread, row, thread.rays.count)[0] = saved[row]
         thread.rays.count += 1
+
+
+cdef inline void branch_paths(ThreadState* thread, const Paths* paths, Mask lanes) noexcept nogil:
+    """Set further branches aside until the batch has room for them."""
+    cdef int i
+    if bits(lanes):
+        # The spare vector at the end of the batch compresses the lanes on their way.
+        for i in range(BATCH_SIZE, write_paths(thread, BATCH_SIZE, paths, bits(lanes))):
+            push_path(thread, &thread.branches, i)
 
 
 cdef inline Floats in_layer(Floats film_offset, uint32_t layer) noexcept nogil:
@@ -193,8 +202,3 @@ cdef inline void film_add(
 
 cdef inline Mask carries_light(Vectors light) noexcept nogil:
     return (component_sum(light) > 0) & (component_sum(light) < INF)
-
-
-cdef inline Floats just_past(Floats t) noexcept nogil:
-    """A `t_min` that skips the surface at `t`, and its neighbour across a shared edge."""
-    return mul_add(absolute(t), splat(2 * ROUNDING), t)

@@ -1,9 +1,9 @@
 """A path's vertex, where it meets a surface: what every integrator needs to know there."""
-from crt.kernel.bvh.traverse.batch cimport RayBatch, hit_points, load_vectors
+from crt.kernel.bvh.traverse.batch cimport RayBatch, hit_points
 from crt.kernel.geometry.leaf cimport HitPrimitives
 from crt.kernel.integrators.setup cimport RenderSetup
 from crt.kernel.integrators.state cimport (
-    SEEKS_EMITTERS, THROUGH_GLASS, Paths, ThreadState, film_add, flag_where, has_flag,
+    DIFFUSED, SEEKS_EMITTERS, THROUGH_GLASS, Paths, ThreadState, film_add, flag_where, has_flag,
 )
 from crt.kernel.lights.environment cimport choice_pmf, local_choice
 from crt.kernel.lights.local cimport emitter_pdf
@@ -11,8 +11,8 @@ from crt.kernel.sampling.discrete cimport power_heuristic
 from crt.kernel.shading.bsdf cimport Bsdf
 from crt.kernel.shading.interaction cimport SurfaceInteraction, find_hit_primitives, find_surface
 from crt.kernel.shading.material cimport MaterialSample, emitted_radiance, sample_material
-from crt.kernel.util.math cimport ROUNDING, first_lanes, max_abs, select_vectors
-from crt.simd.lanes cimport Floats, Mask, absolute, bits, load, splat
+from crt.kernel.util.math cimport ROUNDING, first_lanes, max_abs, select_vectors, splat_bits, square
+from crt.simd.lanes cimport Floats, Mask, absolute, bits, load, select, splat
 from crt.simd.vector cimport Vectors, along, dot, multiply, scale
 
 
@@ -25,24 +25,16 @@ cdef struct PathVertex:
     Vectors above, below  # origins for rays that leave on the arriving ray's side, and the other
 
 
-cdef inline void inspect_hits(
-    PathVertex* vertex, const RenderSetup* setup, const RayBatch* rays, int at
-) noexcept nogil:
-    """Find the primitives, surfaces and materials that a vector of rays hit."""
-    find_hit_primitives(&vertex.hits, setup.bvh, rays.slot + at, rays.inner_slot + at)
-    find_surface(
-        &vertex.surface, &vertex.hits, hit_points(rays, at), load_vectors(&rays.direction, at)
-    )
-    sample_material(&vertex.material, &vertex.hits, &vertex.surface, &setup.compass)
-    vertex.t = load(rays.t + at)
-    vertex.valid = first_lanes(rays.count - at)
-
-
 cdef inline void make_vertex(
     PathVertex* vertex, const ThreadState* thread, const Paths* paths, int at
 ) noexcept nogil:
     cdef const SurfaceInteraction* surface = &vertex.surface
-    inspect_hits(vertex, thread.setup, &thread.rays, at)
+    cdef const RayBatch* rays = &thread.rays
+    find_hit_primitives(&vertex.hits, thread.setup.bvh, rays.slot + at, rays.inner_slot + at)
+    find_surface(&vertex.surface, &vertex.hits, hit_points(rays, at), paths.direction)
+    sample_material(&vertex.material, &vertex.hits, surface, &thread.setup.compass)
+    vertex.t = load(rays.t + at)
+    vertex.valid = first_lanes(rays.count - at)
     # In a corner, rounding may have put the point behind the next wall. Stepping back along the
     # ray brings it out again.
     vertex.above = along(
@@ -61,13 +53,29 @@ cdef inline Vectors leaving_point(
     return select_vectors(dot(direction, bsdf.normal) < 0, vertex.below, vertex.above)
 
 
-cdef inline Floats glass_flags(
-    const Paths* paths, const Bsdf* bsdf, Vectors direction
+cdef inline Floats refraction_scale(const Bsdf* bsdf, Vectors direction) noexcept nogil:
+    """The factor on radiance that arrives from this direction. Denser media concentrate it."""
+    return select(dot(direction, bsdf.normal) < 0, 1 / square(bsdf.eta), splat(1))
+
+
+cdef inline void leave_surface(
+    Paths* onward, const RenderSetup* setup, const Paths* paths, const Bsdf* bsdf
 ) noexcept nogil:
-    """The flags of a path that leaves in this direction."""
-    cdef Mask enters = (paths.depth == 0) & (dot(direction, bsdf.normal) < 0)
-    cdef Mask smooth = bsdf.glass & ~bsdf.rough
-    return flag_where(smooth & (enters | has_flag(paths, THROUGH_GLASS)), THROUGH_GLASS)
+    """Set the flags, depth and medium of paths that have their new direction, throughput and pdf.
+    """
+    cdef Mask diffused = (onward.pdf > 0) & ~(bsdf.metal | bsdf.glass)
+    onward.flags = flag_where(diffused | has_flag(paths, DIFFUSED), DIFFUSED)
+    onward.depth = paths.depth + 1
+    onward.medium = paths.medium
+    if not bits(bsdf.glass):
+        return
+    cdef Mask enters = (paths.depth == 0) & (dot(onward.direction, bsdf.normal) < 0)
+    cdef Mask clear = bsdf.glass & ~bsdf.rough & (enters | has_flag(paths, THROUGH_GLASS))
+    cdef Floats factor = refraction_scale(bsdf, onward.direction)
+    onward.flags = select(clear, splat_bits(THROUGH_GLASS), onward.flags)
+    onward.depth = select(bsdf.glass, paths.depth + setup.glass_depth, onward.depth)
+    onward.medium = paths.medium * factor
+    onward.throughput = scale(onward.throughput, factor)
 
 
 cdef inline void add_emission(

@@ -3,9 +3,9 @@ from crt.kernel.integrators.direct cimport light_visits, visit_light
 from crt.kernel.integrators.setup cimport RenderSetup
 from crt.kernel.integrators.shadow_rays cimport queue_shadow_rays
 from crt.kernel.integrators.state cimport (
-    SEEKS_EMITTERS, Paths, ThreadState, branch_paths, continue_paths, film_add,
+    DIFFUSED, SEEKS_EMITTERS, Paths, ThreadState, branch_paths, continue_paths, film_add,
 )
-from crt.kernel.integrators.vertex cimport PathVertex, add_emission, glass_flags, leaving_point
+from crt.kernel.integrators.vertex cimport PathVertex, add_emission, leave_surface, leaving_point
 from crt.kernel.lights.sample cimport LightSample
 from crt.kernel.records cimport PHONG, PLASTIC
 from crt.kernel.sampling.sobol cimport Pair, next_pair
@@ -27,7 +27,7 @@ cdef extern from *:
 
 
 cdef inline Mask worth_following(const Paths* paths) noexcept nogil:
-    return max_component(paths.throughput) > FAINTEST_BRANCH
+    return max_component(paths.throughput) > paths.medium * FAINTEST_BRANCH
 
 
 cdef inline Vectors evaluate_phong(
@@ -65,8 +65,8 @@ cdef inline void add_whitted_light(
             )
         value = multiply(multiply(paths.throughput, value), light.value)
         queue_shadow_rays(
-            thread, lanes, leaving_point(vertex, bsdf, light.direction), light.direction,
-            light.distance, value, paths.film_offset,
+            thread, lanes, leaving_point(vertex, bsdf, light.direction), &light, value,
+            paths.film_offset,
         )
 
 
@@ -81,8 +81,8 @@ cdef inline void seek_unsampled_emitters(
     )
     cdef Paths onward = Paths(
         vertex.above, sample_diffuse(bsdf.normal, random), multiply(paths.throughput, albedo),
-        splat(0), paths.film_offset, paths.sampler, diffuse_pdf(random), splat_bits(SEEKS_EMITTERS),
-        splat(thread.setup.bounces),
+        splat(0), paths.film_offset, paths.sampler, diffuse_pdf(random),
+        splat_bits(SEEKS_EMITTERS | DIFFUSED), splat(thread.setup.bounces), paths.medium,
     )
     branch_paths(thread, &onward, lanes & worth_following(&onward))
 
@@ -105,17 +105,16 @@ cdef inline void step_whitted(ThreadState* thread, Paths* paths, PathVertex* ver
     cdef Vectors tint = select_vectors(shiny, reflectance(&bsdf, cosine), grey(terms.reflectivity))
     cdef Paths onward = paths[0]
     onward.t_min = onward.pdf = splat(0)
-    onward.depth = paths.depth + 1
     if bits(bsdf.glass):
         reflected = fresnel(cosine, bsdf.eta)
         tint = select_vectors(bsdf.glass, grey(reflected), tint)
         onward.origin = vertex.below
         onward.direction = normalized(refract(paths.direction, bsdf.normal, 1 / bsdf.eta))
         onward.throughput = scale(multiply(paths.throughput, bsdf.color), 1 - reflected)
-        onward.flags = glass_flags(paths, &bsdf, onward.direction)
+        leave_surface(&onward, thread.setup, paths, &bsdf)
         branch_paths(thread, &onward, lanes & bsdf.glass & worth_following(&onward))
     onward.origin = vertex.above
     onward.direction = normalized(reflect(paths.direction, bsdf.normal))
-    onward.flags = glass_flags(paths, &bsdf, onward.direction)
     onward.throughput = multiply(paths.throughput, tint)
+    leave_surface(&onward, thread.setup, paths, &bsdf)
     continue_paths(thread, &onward, lanes & worth_following(&onward))

@@ -19,7 +19,7 @@ cdef struct Field:
     double threshold  # the least value of the grid's type that is not below the level
 
 
-cdef struct Crossing:
+cdef struct EdgeCrossing:
     double t  # how far along the edge, from 0 to 1
     double gradient[3]  # by index, and of any length
 
@@ -57,7 +57,7 @@ cdef inline double slope(
     return (0.5 * after - 0.5 * before) * (0.5 if has_before and has_after else 1.0)
 
 
-cdef inline Crossing find_crossing(
+cdef inline EdgeCrossing find_crossing(
     const Value* values, const Field* field, const Py_ssize_t* node, int axis
 ) noexcept nogil:
     """Where the level crosses the edge from `node` along `axis`.
@@ -68,13 +68,13 @@ cdef inline Crossing find_crossing(
         values + node[0] * field.strides[0] + node[1] * field.strides[1] + node[2]
     )
     cdef const Value* end = start + field.strides[axis]
-    cdef Crossing crossing
+    cdef EdgeCrossing crossing
     cdef Py_ssize_t at, last
     cdef int other
     # The terms are halved so that no difference overflows.
     cdef double rise = 0.5 * end[0] - 0.5 * start[0]
     if not (isfinite(rise) and fabs(rise) > 0):
-        memset(&crossing, 0, sizeof(Crossing))
+        memset(&crossing, 0, sizeof(EdgeCrossing))
         crossing.t = 0.5
         return crossing
     crossing.t = (0.5 * field.level - 0.5 * start[0]) / rise

@@ -11,7 +11,7 @@ from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from crt.kernel.isosurface.field cimport Crossing, Field, Value, find_crossing, inside_bits
+from crt.kernel.isosurface.field cimport EdgeCrossing, Field, Value, find_crossing, inside_bits
 from crt.kernel.util.points cimport store_vector
 from crt.simd.lanes cimport lowest, popcount
 from crt.simd.vector cimport Vector, along, normalized, vector
@@ -171,7 +171,7 @@ cdef inline void write_vertex(
     A vertex stays a millionth of the edge away from its ends. So no two vertices coincide where
     values equal the level, and the mesh is still watertight after welding by position.
     """
-    cdef Crossing crossing
+    cdef EdgeCrossing crossing
     cdef double[3] place
     cdef bint on_rim = False
     cdef int other

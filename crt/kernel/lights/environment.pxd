@@ -25,7 +25,7 @@ cdef struct Environment:
     Compass compass
     Texture texture  # the environment map
     float strength
-    bint white_behind_glass  # whether clear glass shows the white backdrop rather than the sky
+    float behind_glass  # the radiance of the white backdrop in clear glass, or 0 to show the sky
     bint even, black  # whether it looks the same in every direction, and whether that is black
     const float* row_cdf  # for choosing a row of the map
     const float* texel_cdfs  # for choosing a texel, within each row

@@ -165,6 +165,20 @@ class Phong(Material):
         self._define(color, MaterialType.PHONG, alpha=alpha, **terms)
 
 
+class Ghost(Material):
+    """A see-through skin for figures, of which only each shape's nearest layer shows.
+
+    It casts and takes no shadow, and outlines, channels and queries pass through it.
+    """
+
+    _shown = ("color", "opacity")
+    opacity: float
+
+    def __init__(self, color: TextureLike = DEFAULT_COLOR, opacity: float = 0.3) -> None:
+        self._set(opacity=number("opacity", opacity, 0, 1))
+        self._define(color, MaterialType.GHOST, alpha=self.opacity)
+
+
 _DEFAULT = Plastic(roughness=0.5)
 Material._record = _DEFAULT._record  # lets a scene pack custom materials, which it never renders
 

@@ -32,7 +32,7 @@ class PackedEnvironment(NamedTuple):
     suns: NDArray[np.void]  # those that rays can see come first
     visible_count: int
     choice_cdf: NDArray[np.float32]  # for choosing among each sun, the map and the local lights
-    white_behind_glass: bool = False
+    behind_glass: float = 0  # the radiance of the white backdrop in clear glass, if it shows
     texels: NDArray[np.float32] | None = None
     strength: float = 1
     row_cdf: NDArray[np.float32] | None = None
@@ -91,6 +91,7 @@ def pack_environment(
     compass: Compass,
     view: View,
     whitted: bool,
+    exposure: float = 0,
 ) -> PackedEnvironment:
     """Of `lights`, only directional ones count here. `Studio` follows the `view`."""
     records: list[tuple[Any, ...]] = []
@@ -119,7 +120,7 @@ def pack_environment(
         )
         return PackedEnvironment(
             _DARK, _DARK, ambient, Compass(right, compass.up, compass.up.cross(right)), suns, 0,
-            choices, False, sky.texels.rgba, sky.strength, *sky._cdfs,
+            choices, 0, sky.texels.rgba, sky.strength, *sky._cdfs,
         )  # fmt: skip
     if isinstance(sky, Linear):
         bottom = top = ambient = rgb_of(sky)
@@ -127,4 +128,5 @@ def pack_environment(
         bottom, top = _DOME if isinstance(sky, Studio) else (rgb_of(sky.bottom), rgb_of(sky.top))
         ambient = [(low + high) / 2 for low, high in zip(bottom, top, strict=True)]
     choices = _choice_cdf([*weights, 0], has_local_lights)
-    return PackedEnvironment(bottom, top, ambient, compass, suns, visible_count, choices, studio)
+    white = studio * 2.0**-exposure  # The backdrop stays white at any exposure.
+    return PackedEnvironment(bottom, top, ambient, compass, suns, visible_count, choices, white)

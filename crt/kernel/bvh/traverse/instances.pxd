@@ -4,8 +4,8 @@ from libc.stdint cimport uint32_t
 from crt.kernel.bvh.layout cimport leaf_slot
 from crt.kernel.bvh.traverse.accept cimport accept_instance_hit
 from crt.kernel.bvh.traverse.batch cimport BATCH_CAPACITY, RayBatch, put_vectors
-from crt.kernel.bvh.traverse.trace cimport search
-from crt.kernel.bvh.traverse.tracer cimport DeferredRay, Tracer, gather_rays
+from crt.kernel.bvh.traverse.trace cimport search, set_search
+from crt.kernel.bvh.traverse.tracer cimport DeferredRay, Tracer, box_slack, gather_rays
 from crt.kernel.geometry.instance cimport Matrices, transform_direction, transform_point
 from crt.kernel.geometry.leaf cimport GEOMETRY_ROW, NOTHING, array_at
 from crt.kernel.geometry.primitives cimport Bvh
@@ -57,7 +57,7 @@ cdef inline void enter_instances(
         # A ray that already has a hit searches a little past it, so that a tie can be settled.
         # Other rays do not, so that closest-hit and any-hit rays end at exactly the same place.
         best = gather_columns(<const float*>tracer.states, ray_ids)
-        slack = select(same(as_uints(best.w), splat_uint(NOTHING)), splat(1), splat(1 + ROUNDING))
+        slack = select(same(as_uints(best.w), splat_uint(NOTHING)), splat(1), splat(box_slack()))
         store(batch.t + at, best.z * stretch * slack)
         if tracer.guarded:
             stretch = max_component(
@@ -75,11 +75,10 @@ cdef inline void search_instances(
 ) noexcept nogil:
     """Trace each ray through the instance in the leaf that its reference names."""
     cdef Tracer* below = tracer.below
-    cdef const float* stretch = (<InstanceRays*>tracer.below_rays).stretch
     cdef int i
     enter_instances(tracer, deferred, count)
-    below.any_hit = tracer.any_hit
-    below.guarded = tracer.guarded
+    set_search(below, tracer.any_hit, tracer.guarded, tracer.layered_kinds)
+    below.entered = deferred
     below.bvh = below.bvhs[0]
     below.kinds = 0
     below.prefetching = below.bvh.large
@@ -87,10 +86,10 @@ cdef inline void search_instances(
         below.kinds |= below.bvhs[i].kinds
         if below.bvhs[i] != below.bvh:
             below.bvh = NULL
-    search(below, tracer.below_rays)
+    search(below, tracer.below_rays, 0, count)
     for i in range(count):
         if below.states[i].slot != NOTHING:
             accept_instance_hit(
-                tracer, deferred[i].ray, below.states[i].t / stretch[i],
+                tracer, deferred[i].ray, below.states[i].t / below.stretch[i],
                 leaf_slot(deferred[i].reference), below.states[i].slot,
             )

@@ -3,6 +3,8 @@ from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
 from crt.kernel.bvh.traverse.batch cimport BATCH_CAPACITY, RayBatch
+from crt.kernel.bvh.traverse.crossings cimport Layers, reset_pool
+from crt.kernel.bvh.traverse.gather cimport gather_leaves
 from crt.kernel.bvh.traverse.instances cimport InstanceRays, search_instances
 from crt.kernel.bvh.traverse.single cimport FINISHED
 from crt.kernel.bvh.traverse.tracer cimport (
@@ -33,11 +35,12 @@ cdef inline size_t stack_bytes(const Bvh* bvh) noexcept nogil:
 
 cdef inline size_t tracer_bytes(const Bvh* bvh) noexcept nogil:
     """How much of an arena `new_tracer` takes."""
-    cdef size_t one = arena_bytes(sizeof(Tracer))
+    cdef size_t one = arena_bytes(sizeof(Tracer)), shared = arena_bytes(sizeof(Layers))
     one += arena_bytes(stack_bytes(bvh)) + arena_bytes(list_bytes(bvh))
     if not has_bit(bvh.kinds, INSTANCE):
-        return one
-    return 2 * one + arena_bytes(sizeof(InstanceRays)) + arena_bytes(BATCH_CAPACITY * sizeof(void*))
+        return one + shared
+    shared += arena_bytes(sizeof(InstanceRays)) + arena_bytes(BATCH_CAPACITY * sizeof(void*))
+    return 2 * one + shared
 
 
 cdef inline Tracer* alloc_tracer(
@@ -54,7 +57,8 @@ cdef inline Tracer* alloc_tracer(
     tracer.stack_size = stack_size
     tracer.interrupts = interrupts
     tracer.steps_left = STEPS_BETWEEN_CHECKS
-    tracer.below = NULL
+    tracer.above = tracer.below = NULL
+    tracer.visit_layers = gather_leaves
     tracer.visit_instances = search_instances
     for i in range(RAYS_IN_FLIGHT):
         stacks[2 * i * stack_size] = FINISHED
@@ -69,8 +73,14 @@ cdef inline Tracer* new_tracer(
 ) noexcept nogil:
     """A tracer for a scene, with a second one beneath it if the scene has instances."""
     cdef Tracer* tracer = alloc_tracer(bvh, interrupts, arena)
+    tracer.layers = <Layers*>arena_alloc(arena, sizeof(Layers))
+    tracer.layers.pool = NULL
+    tracer.layers.failed = False
+    reset_pool(tracer.layers)
     if has_bit(bvh.kinds, INSTANCE):
         tracer.below = alloc_tracer(bvh, interrupts, arena)
         tracer.below.bvhs = <const Bvh**>arena_alloc(arena, BATCH_CAPACITY * sizeof(void*))
         tracer.below_rays = <RayBatch*>arena_alloc(arena, sizeof(InstanceRays))
+        tracer.below.above = tracer
+        tracer.below.stretch = (<InstanceRays*>tracer.below_rays).stretch
     return tracer

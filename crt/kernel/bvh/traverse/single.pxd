@@ -12,15 +12,14 @@ from crt.kernel.bvh.layout cimport (
 )
 from crt.kernel.bvh.traverse.accept cimport accept_hit
 from crt.kernel.bvh.traverse.tracer cimport (
-    ENOUGH_DEFERRED, RAYS_IN_FLIGHT, STATE_DIRECTION, STATE_ORIGIN, STATE_ORIGIN_EPSILON,
-    STATE_SIZE, STATE_T, STATE_T_MIN, DeferredRay, RayState, SingleRay, Tracer, meets_children,
-    must_stop, state_of,
+    ENOUGH_DEFERRED, RAYS_IN_FLIGHT, STATE_SIZE, STATE_T, DeferredRay, LeafSearch, RayState,
+    SingleRay, Tracer, meets_children, must_stop, own_search, rays_by_row, state_of,
 )
 from crt.kernel.geometry.dispatch cimport intersect_primitives, leaf_rows
 from crt.kernel.geometry.leaf cimport GEOMETRY_ROW, KIND_MASK, LeafView
 from crt.kernel.geometry.primitives cimport Bvh
 from crt.kernel.geometry.rays cimport Rays
-from crt.kernel.records cimport INSTANCE, SPHERE, TRIANGLE, PrimitiveKind
+from crt.kernel.records cimport SPHERE, TRIANGLE, PrimitiveKind
 from crt.kernel.util.math cimport INF, ceil_div, pop_lowest
 from crt.simd.lanes cimport LANES, Floats, bits, lowest, popcount, prefetch, store
 from crt.simd.rows cimport (
@@ -28,7 +27,6 @@ from crt.simd.rows cimport (
     ordering, permute_row, row_bits, row_maximum, row_minimum, row_mul_sub, splat_row, splat_rows,
     store_row,
 )
-from crt.simd.vector cimport Vectors, vector
 
 cdef enum:
     FINISHED = KIND_MASK  # the reference at the bottom of every stack
@@ -122,22 +120,6 @@ cdef inline void drop_hidden(SingleRay* ray, int stack_size) noexcept nogil:
     ray.top = <uint32_t*>kept
 
 
-cdef inline Vectors splat_row_vectors(const float** sources, int offset) noexcept nogil:
-    return vector(
-        splat_rows(sources, offset),
-        splat_rows(sources, offset + 1),
-        splat_rows(sources, offset + 2),
-    )
-
-
-cdef inline Rays rays_by_row(const float** states, bint guarded) noexcept nogil:
-    """One ray in each row of lanes."""
-    return Rays(
-        splat_row_vectors(states, STATE_ORIGIN), splat_row_vectors(states, STATE_DIRECTION),
-        splat_rows(states, STATE_T_MIN), splat_rows(states, STATE_ORIGIN_EPSILON), guarded,
-    )
-
-
 cdef inline uint32_t test_leaves(
     PrimitiveKind kind, SingleRay** singles, bint guarded, float* distances
 ) noexcept nogil:
@@ -195,8 +177,8 @@ cdef inline void visit_leaves(
         drop_hidden(ray, tracer.stack_size)
 
 
-cdef inline void visit_instance_leaves(
-    Tracer* tracer, SingleRay** singles, int count
+cdef inline void hand_over_leaves(
+    Tracer* tracer, LeafSearch search_leaves, SingleRay** singles, int count
 ) noexcept nogil:
     cdef DeferredRay[RAYS_IN_FLIGHT] deferred
     cdef int i
@@ -204,7 +186,7 @@ cdef inline void visit_instance_leaves(
         deferred[i] = DeferredRay(
             <float*>singles[i].state - <float*>tracer.states, singles[i].reference
         )
-    tracer.visit_instances(tracer, deferred, count)
+    search_leaves(tracer, deferred, count)
     for i in range(count):
         drop_hidden(singles[i], tracer.stack_size)
 
@@ -224,14 +206,15 @@ cdef inline void visit_any_leaves(Tracer* tracer, SingleRay** singles, int count
             for i in range(count):
                 alike[chosen_count] = singles[i]
                 chosen_count += reference_kind(singles[i].reference) == kind
-        if kind == SPHERE:  # A constant kind gives each of the commonest a loop of its own.
+        if own_search(tracer, kind) != NULL:
+            if chosen_count:
+                hand_over_leaves(tracer, own_search(tracer, kind), chosen, chosen_count)
+        elif kind == SPHERE:  # A constant kind gives each of the commonest a loop of its own.
             visit_leaves(SPHERE, tracer, chosen, chosen_count, queue)
         elif kind == TRIANGLE:
             visit_leaves(TRIANGLE, tracer, chosen, chosen_count, queue)
-        elif kind != INSTANCE:
+        else:
             visit_leaves(<PrimitiveKind>kind, tracer, chosen, chosen_count, queue)
-        elif chosen_count:
-            visit_instance_leaves(tracer, chosen, chosen_count)
         queue += chosen_count
 
 

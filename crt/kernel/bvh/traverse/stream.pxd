@@ -13,7 +13,7 @@ from crt.kernel.bvh.traverse.accept cimport accept_hits
 from crt.kernel.bvh.traverse.frustum cimport Frustum, cull_children
 from crt.kernel.bvh.traverse.single cimport defer
 from crt.kernel.bvh.traverse.tracer cimport (
-    DEAD_RAY, STATE_SHIFT, DeferredRay, Tracer, gather_rays, meets_boxes, must_stop,
+    DEAD_RAY, STATE_SHIFT, DeferredRay, Tracer, gather_rays, meets_boxes, must_stop, own_search,
 )
 from crt.kernel.geometry.dispatch cimport intersect_primitives
 from crt.kernel.geometry.leaf cimport GEOMETRY_ROW, LeafView
@@ -136,13 +136,13 @@ cdef inline void stream_leaf(
         ray_ids += LANES
 
 
-cdef inline void stream_instance(
+cdef inline void hand_over_stream(
     Tracer* tracer, const uint32_t* rays, int count, uint32_t reference, DeferredRay* scratch
 ) noexcept nogil:
     cdef int i
     for i in range(count):
         scratch[i] = DeferredRay(rays[i], reference)
-    tracer.visit_instances(tracer, scratch, count)
+    own_search(tracer, reference_kind(reference))(tracer, scratch, count)
     tracer.hit_count += count
 
 
@@ -209,8 +209,8 @@ cdef inline void stream(
     if kind == NODE:
         if not must_stop(tracer):
             stream_node(tracer, frustum, octant, rays, count, reference, scratch)
-    elif kind == INSTANCE:
-        stream_instance(tracer, rays, count, reference, <DeferredRay*>scratch)
+    elif own_search(tracer, kind) != NULL:
+        hand_over_stream(tracer, rays, count, reference, <DeferredRay*>scratch)
     elif kind == SPHERE:  # A constant kind gives each of the commonest a loop of its own.
         stream_leaf(SPHERE, tracer, rays, count, reference)
     elif kind == TRIANGLE:

@@ -3,25 +3,28 @@ from libc.stdint cimport uint32_t
 
 from crt.kernel.bvh.layout cimport NODE
 from crt.kernel.bvh.traverse.batch cimport RayBatch, load_vectors, store_bits
+from crt.kernel.bvh.traverse.crossings cimport NEAREST_SURFACE
 from crt.kernel.bvh.traverse.frustum cimport Frustum
+from crt.kernel.bvh.traverse.gather cimport gather_quadrics, quadric_view
 from crt.kernel.bvh.traverse.single cimport defer, trace_deferred
 from crt.kernel.bvh.traverse.stream cimport stream
 from crt.kernel.bvh.traverse.tracer cimport (
     STATE_DIRECTION, STATE_ORIGIN, STATE_SHIFT, STATE_SIZE, Tracer,
 )
-from crt.kernel.geometry.leaf cimport GEOMETRY_ROW, NOTHING, LeafView
-from crt.kernel.geometry.primitives cimport FARTHEST, Bvh
+from crt.kernel.geometry.leaf cimport NOTHING
+from crt.kernel.geometry.primitives cimport CUT_OUT, FARTHEST, Bvh
 from crt.kernel.geometry.quadric cimport intersect_quadrics, quadric_slot
 from crt.kernel.geometry.rays cimport Rays
+from crt.kernel.records cimport QUADRIC
 from crt.kernel.util.math cimport (
-    EVERY_LANE, INF, ceil_div, columns, component_sum, first_lanes, magnitudes, splat_bits,
+    EVERY_LANE, INF, ceil_div, columns, component_sum, first_lanes, has_bit, magnitudes,
+    splat_bits,
 )
 from crt.simd.lanes cimport (
     LANES, Columns, Floats, Mask, absolute, as_floats, as_uints, bits, compress, copy_sign,
     lane_numbers, load, load_columns, load_uints, maximum, minimum, popcount, reduce_max,
     reduce_min, same, select, splat, splat_uint, store, store_columns, store_uints, to_uints,
 )
-from crt.simd.rows cimport WIDTH
 from crt.simd.vector cimport Vectors, add, multiply, vector
 
 
@@ -44,10 +47,6 @@ cdef inline Floats safe_inverse(Floats x) noexcept nogil:
 cdef inline uint32_t in_octant(int octant, uint32_t x, uint32_t y, uint32_t z) noexcept nogil:
     """The lanes that head into an octant, given those that go backward along each axis."""
     return (x if octant & 1 else ~x) & (y if octant & 2 else ~y) & (z if octant & 4 else ~z)
-
-
-cdef inline LeafView quadric_view(const Bvh* bvh, int index) noexcept nogil:
-    return LeafView(bvh.leaves + quadric_slot(index) + GEOMETRY_ROW * WIDTH, NULL)
 
 
 cdef inline void hit_quadrics(
@@ -111,7 +110,7 @@ cdef inline void start_rays(
     if tracer.guarded:
         rays.origin_epsilon = load(batch.origin_epsilon + at)
     cdef Floats t = load(batch.t + at), slots = splat_bits(NOTHING)
-    if tracer.bvh != NULL:
+    if tracer.bvh != NULL and not has_bit(tracer.layered_kinds, QUADRIC):
         hit_quadrics(tracer.bvh, &rays, &t, &slots)
     # Rays that are not finite, or start absurdly far away, miss the BVH.
     cdef Floats size = component_sum(add(magnitudes(rays.origin), magnitudes(rays.direction)))
@@ -136,7 +135,7 @@ cdef inline void start_rays(
 
 
 cdef inline void start_batch(
-    Tracer* tracer, const RayBatch* batch, Frustum* frustum, uint32_t** ends
+    Tracer* tracer, const RayBatch* batch, int first, int count, Frustum* frustum, uint32_t** ends
 ) noexcept nogil:
     """Start every ray, and bound the live ones by a frustum."""
     cdef FrustumLanes bounds
@@ -145,25 +144,27 @@ cdef inline void start_batch(
     for i in range(FRUSTUM_RANGES):
         ranges[2 * i] = splat(INF)
         ranges[2 * i + 1] = splat(-INF)
-    for block in range(ceil_div(batch.count, LANES)):
-        start_rays(tracer, batch, block * LANES, &bounds, ends)
+    for block in range(ceil_div(count, LANES)):
+        start_rays(tracer, batch, first + block * LANES, &bounds, ends)
     for i in range(FRUSTUM_RANGES):
         (<float*>frustum)[2 * i] = reduce_min(ranges[2 * i])
         (<float*>frustum)[2 * i + 1] = reduce_max(ranges[2 * i + 1])
 
 
-cdef inline void search(Tracer* tracer, const RayBatch* batch) noexcept nogil:
-    """Search the tracer's BVH, and leave each ray's hit in its state."""
+cdef inline void search(Tracer* tracer, const RayBatch* batch, int first, int count) noexcept nogil:
+    """Search the tracer's BVH with some whole vectors of rays, and leave each hit in its state."""
     cdef Frustum frustum
     cdef uint32_t* ends[8]
     cdef uint32_t* rays
-    cdef int octant, count, list_size = batch.count + LANES
+    cdef int octant, list_size = count + LANES
     for octant in range(8):
         ends[octant] = tracer.lists + octant * list_size
-    start_batch(tracer, batch, &frustum, ends)
+    start_batch(tracer, batch, first, count, &frustum, ends)
     for octant in range(8):
         rays = tracer.lists + octant * list_size
         count = ends[octant] - rays
+        if tracer.above == NULL and has_bit(tracer.layered_kinds, QUADRIC):
+            gather_quadrics(tracer, rays, count)
         if tracer.bvh == NULL:
             defer(tracer, rays, count, NODE)
         elif count and tracer.kinds:
@@ -171,20 +172,34 @@ cdef inline void search(Tracer* tracer, const RayBatch* batch) noexcept nogil:
     trace_deferred(tracer)
 
 
-cdef inline void trace(Tracer* tracer, RayBatch* batch, bint any_hit, bint guarded) noexcept nogil:
-    """Fill in each ray's `t`, `slot` and `inner_slot`.
-
-    With `any_hit`, the only result that has meaning is whether `slot` is NOTHING.
-    """
-    cdef Columns best
-    cdef int block, at
+cdef inline void set_search(
+    Tracer* tracer, bint any_hit, bint guarded, uint32_t layered_kinds
+) noexcept nogil:
     tracer.any_hit = any_hit
     tracer.guarded = guarded
-    search(tracer, batch)
-    for block in range(ceil_div(batch.count, LANES)):
-        at = block * LANES
-        best = load_columns(<float*>(tracer.states + at), STATE_SIZE)
+    tracer.layered_kinds = layered_kinds
+
+
+cdef inline void copy_hits(
+    const Tracer* tracer, RayBatch* batch, int first, int count
+) noexcept nogil:
+    cdef Columns best
+    cdef int block, at
+    for block in range(ceil_div(count, LANES)):
+        at = first + block * LANES
+        best = load_columns(<const float*>(tracer.states + at), STATE_SIZE)
         store(batch.t + at, best.z)
         store_bits(batch.slot + at, best.w)
         if tracer.below != NULL:
             store_uints(batch.inner_slot + at, load_uints(tracer.inner_slots + at))
+
+
+cdef inline void trace(Tracer* tracer, RayBatch* batch, bint any_hit, bint guarded) noexcept nogil:
+    """Fill in each ray's `t`, `slot` and `inner_slot`. Cut-outs and ghosts are not there.
+
+    With `any_hit`, the only result that has meaning is whether `slot` is NOTHING.
+    """
+    tracer.layers.mode = NEAREST_SURFACE
+    set_search(tracer, any_hit, guarded, tracer.bvh.clear_kinds[<int>CUT_OUT])
+    search(tracer, batch, 0, batch.count)
+    copy_hits(tracer, batch, 0, batch.count)

@@ -2,12 +2,15 @@
 from libc.stdint cimport uint32_t
 
 from crt.kernel.bvh.traverse.batch cimport BATCH_CAPACITY, RayBatch
+from crt.kernel.bvh.traverse.crossings cimport Layers
 from crt.kernel.geometry.primitives cimport Bvh
 from crt.kernel.geometry.rays cimport Rays
+from crt.kernel.records cimport INSTANCE
 from crt.kernel.util.interrupts cimport InterruptState, is_interrupted
-from crt.kernel.util.math cimport ROUNDING, xyz
+from crt.kernel.util.math cimport ROUNDING, has_bit, xyz
 from crt.simd.lanes cimport Columns, Floats, Mask, gather_columns
-from crt.simd.rows cimport WIDTH, Row, RowMask
+from crt.simd.rows cimport WIDTH, Row, RowMask, splat_rows
+from crt.simd.vector cimport Vectors, vector
 
 cdef enum:
     RAYS_IN_FLIGHT = 24  # single rays at a time; more would overflow the first-level cache
@@ -61,7 +64,7 @@ cdef struct SingleRay:
 cdef struct Tracer
 
 
-ctypedef void (*InstanceVisitor)(Tracer*, const DeferredRay*, int count) noexcept nogil
+ctypedef void (*LeafSearch)(Tracer*, const DeferredRay*, int count) noexcept nogil
 
 
 cdef struct Tracer:
@@ -82,11 +85,19 @@ cdef struct Tracer:
     uint32_t* lists  # room for a list of rays for each child of a node, on every level
     InterruptState* interrupts
     int steps_left  # before the next check for Ctrl-C
-    # A second tracer searches instances. The call goes through a pointer, as Cython's headers
-    # cannot import each other.
-    InstanceVisitor visit_instances
+    # Instances, and the kinds of primitive that rays may pass through, have searches of their own.
+    # The calls go through pointers, as Cython's headers cannot import each other.
+    uint32_t layered_kinds
+    LeafSearch visit_instances, visit_layers
+    Layers* layers
+    # A second tracer searches instances.
     Tracer* below
     RayBatch* below_rays
+    # In that second tracer: the first one and, for each ray, the instance that it entered and its
+    # distances in the prototype's space over those in the scene's.
+    Tracer* above
+    const DeferredRay* entered
+    const float* stretch
 
 
 cdef inline RayState* state_of(Tracer* tracer, uint32_t ray) noexcept nogil:
@@ -98,6 +109,29 @@ cdef inline Rays gather_rays(const Tracer* tracer, const uint32_t* ray_ids) noex
     cdef Columns start = gather_columns(<const float*>tracer.states + STATE_ORIGIN, ray_ids)
     cdef Columns heading = gather_columns(<const float*>tracer.states + STATE_DIRECTION, ray_ids)
     return Rays(xyz(start), xyz(heading), heading.w, start.w, tracer.guarded)
+
+
+cdef inline Vectors splat_row_vectors(const float** sources, int offset) noexcept nogil:
+    return vector(
+        splat_rows(sources, offset),
+        splat_rows(sources, offset + 1),
+        splat_rows(sources, offset + 2),
+    )
+
+
+cdef inline Rays rays_by_row(const float** states, bint guarded) noexcept nogil:
+    """Load one ray into each row of lanes."""
+    return Rays(
+        splat_row_vectors(states, STATE_ORIGIN), splat_row_vectors(states, STATE_DIRECTION),
+        splat_rows(states, STATE_T_MIN), splat_rows(states, STATE_ORIGIN_EPSILON), guarded,
+    )
+
+
+cdef inline LeafSearch own_search(const Tracer* tracer, int kind) noexcept nogil:
+    """The search for leaves of this kind, or NULL if the usual one serves."""
+    if kind == INSTANCE:
+        return tracer.visit_instances
+    return tracer.visit_layers if has_bit(tracer.layered_kinds, kind) else NULL
 
 
 cdef inline bint must_stop(Tracer* tracer) noexcept nogil:

@@ -1,0 +1,113 @@
+"""Traces a batch through see-through surfaces, and finds each ray's layers in one traversal."""
+from libc.stdint cimport uint32_t
+from libc.string cimport memmove
+
+from crt.kernel.bvh.traverse.batch cimport RayBatch
+from crt.kernel.bvh.traverse.crossings cimport (
+    EVERY_CROSSING, LISTS_AT_ONCE, Crossing, CrossingList, LayerMode, Layers, just_behind, list_of,
+    remove_layer, reset_pool,
+)
+from crt.kernel.bvh.traverse.trace cimport copy_hits, search, set_search
+from crt.kernel.bvh.traverse.tracer cimport RayState, Tracer
+from crt.kernel.geometry.leaf cimport NOTHING, array_at, id_at
+from crt.kernel.geometry.primitives cimport Bvh
+from crt.kernel.records cimport INSTANCE
+from crt.kernel.util.math cimport ceil_div
+
+ctypedef bint (*CrossingOrder)(Crossing, Crossing) noexcept nogil
+
+cdef extern from "<algorithm>" nogil:
+    void sort_crossings "std::sort"(Crossing*, Crossing*, CrossingOrder)
+
+# Takes the crossings of the ray with this index in the batch, from near to far, and the share of
+# light that passes them all. It may change them, and is not called for a ray that has none.
+ctypedef void (*LayerVisitor)(
+    void* context, int ray, Crossing* crossings, int count, float transmittance
+) noexcept nogil
+
+
+cdef inline bint is_nearer(Crossing a, Crossing b) noexcept nogil:
+    return a.t < b.t
+
+
+cdef inline int compare_ids(const Bvh* bvh, const Crossing* a, const Crossing* b) noexcept nogil:
+    """Negative if `a` has the lower id, and 0 if both cross one primitive of one instance."""
+    cdef uint32_t first = id_at(bvh.leaves, a.slot), second = id_at(bvh.leaves, b.slot)
+    if first == second and array_at(bvh, a.slot).kind == INSTANCE:
+        bvh = array_at(bvh, a.slot).prototype
+        first, second = id_at(bvh.leaves, a.inner_slot), id_at(bvh.leaves, b.inner_slot)
+    return (first > second) - (first < second)
+
+
+cdef inline int order_crossings(const Bvh* bvh, Crossing* crossings, int count) noexcept nogil:
+    """Sort by distance and then by id, and list a primitive that lies in several leaves once.
+
+    Returns the new count.
+    """
+    cdef int i, place, order, kept = 1
+    cdef Crossing crossing
+    sort_crossings(crossings, crossings + count, is_nearer)
+    for i in range(1, count):
+        crossing = crossings[i]
+        place = kept
+        order = 1
+        while place and crossings[place - 1].t == crossing.t:
+            order = compare_ids(bvh, &crossing, crossings + place - 1)
+            if order >= 0:
+                break
+            place -= 1
+        if order != 0:
+            memmove(crossings + place + 1, crossings + place, (kept - place) * sizeof(Crossing))
+            crossings[place] = crossing
+            kept += 1
+    return kept
+
+
+cdef inline void finish_list(Tracer* tracer, int ray) noexcept nogil:
+    """Put a list in order, or remove the layers that an opaque hit has turned out to hide."""
+    cdef Layers* layers = tracer.layers
+    cdef CrossingList* crossings = list_of(layers, ray)
+    cdef Crossing* listed = layers.pool + crossings.start
+    cdef const RayState* state = &tracer.states[ray]
+    if layers.mode == EVERY_CROSSING:
+        crossings.count = order_crossings(tracer.bvh, listed, crossings.count)
+    elif state.slot != NOTHING and tracer.any_hit:
+        crossings.count = 0
+    elif state.slot != NOTHING:
+        while crossings.count and listed[crossings.count - 1].t > just_behind(state.t):
+            remove_layer(layers, crossings, crossings.count - 1)
+
+
+cdef inline void trace_layers(
+    Tracer* tracer, RayBatch* batch, LayerMode mode, uint32_t kinds, bint any_hit, bint guarded,
+    LayerVisitor visit, void* context,
+) noexcept nogil:
+    """As `trace`, but rays pass through the primitives of some `kinds` as the mode says.
+
+    `kinds` has a bit for each; other primitives are opaque. The batch gets the opaque hits, before
+    their rays are visited. With `any_hit`, a ray that falls below its cutoff has a hit too. If
+    memory runs out, `tracer.layers.failed` is set for good.
+    """
+    cdef Layers* layers = tracer.layers
+    cdef CrossingList* crossings
+    cdef int group, first, count, ray
+    layers.mode = mode
+    set_search(tracer, any_hit, guarded, kinds)
+    for group in range(ceil_div(batch.count, LISTS_AT_ONCE)):
+        first = group * LISTS_AT_ONCE
+        count = min(<int>LISTS_AT_ONCE, batch.count - first)
+        layers.used = 0
+        for ray in range(count):
+            layers.lists[ray] = CrossingList(0, 0, 0, 1)
+        search(tracer, batch, first, count)
+        copy_hits(tracer, batch, first, count)
+        for ray in range(first, first + count):
+            crossings = list_of(layers, ray)
+            if crossings.count:
+                finish_list(tracer, ray)
+            if crossings.count:
+                visit(
+                    context, ray, layers.pool + crossings.start, crossings.count,
+                    crossings.transmittance,
+                )
+    reset_pool(layers)
