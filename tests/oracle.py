@@ -46,6 +46,17 @@ def _triangle(o, d, a, b, c):
     yield np.where(inside, dot(o - a, normal) / slope, np.nan), normal, np.stack([u, v], axis=1)
 
 
+def _first_half(*arguments):
+    """Of a quad, whose uv runs across both."""
+    for t, normal, uv in _triangle(*arguments):
+        yield t, normal, uv @ [(1, 0), (1, 1)]
+
+
+def _second_half(*arguments):
+    for t, normal, uv in _triangle(*arguments):
+        yield t, normal, uv @ [(1, 1), (0, 1)]
+
+
 def _side(o, d, start, end, radius, end_radius):
     span, axis, o = np.linalg.norm(end - start, axis=1), unit(end - start), o - start
     growth = (end_radius - radius) / span
@@ -116,7 +127,9 @@ def plane(point, normal):
 def mesh(vertices, faces):
     corners = np.asarray(vertices, float)[np.transpose(faces)]
     fans = [corners[[0, k, k + 1]] for k in range(1, len(corners) - 1)]
-    return Model(crt.Mesh(vertices, faces), [_elements(_triangle, f, f) for f in fans], len(faces))
+    solvers = [_triangle] if len(fans) == 1 else [_first_half, _second_half]
+    parts = [_elements(solve, fan, fan) for solve, fan in zip(solvers, fans, strict=True)]
+    return Model(crt.Mesh(vertices, faces), parts, len(faces))
 
 
 def cylinders(starts, ends, radius, caps):

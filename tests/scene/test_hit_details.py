@@ -61,6 +61,21 @@ def test_interpolating_the_vertices_gives_the_point(kind, copies):
     assert_array_equal(np.isnan(hits.interpolate(np.arange(len(mesh.vertices)))), ~hits.hit)
 
 
+@pytest.mark.parametrize("mirror", [1, -1])
+@pytest.mark.parametrize("dent", [None, 0, 2])
+def test_uv_runs_across_a_quad_from_its_first_corner(dent, mirror):
+    square = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
+    corners = np.pad(square * (2.0, 3.0), ((0, 0), (0, 1)))
+    if dent is not None:
+        corners[dent] += 0.7 * (corners[dent - 2] - corners[dent])
+    mesh = crt.Mesh(corners, [(0, 1, 2, 3)], uv=square).transformed(placing((1, 1, mirror)))
+    hits = crt.Scene(mesh).cast(np.random.default_rng(0).random((200, 3)) * (2, 3, 1), (0, 0, -1))
+    assert hits.hit.sum() > 20 and not hits.primitive_id[hits.hit].any()
+    assert_allclose(hits.uv, hits.texcoord, atol=1e-5)
+    if dent is None:
+        assert_allclose(hits.uv * (2, 3), hits.point[:, :2], atol=1e-5)
+
+
 def test_interpolate_says_what_it_needs():
     box = crt.Box((0, 0, 0), (1, 1, 1))
     with pytest.raises(ValueError, match="24 vertices"):

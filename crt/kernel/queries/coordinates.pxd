@@ -35,7 +35,7 @@ cdef inline void face_corners(
     A mirror swaps the last two corners of each. The corners that the two share tell these apart.
     """
     corners[0], corners[1], corners[2] = 0, 1, 3
-    if True:  # Quads report each triangle's weights until `scene.hit` reads `corner_uv`.
+    if array.repeat != 2:
         return
     cdef Py_ssize_t first_row = row & ~1
     cdef int second = row & 1
