@@ -9,7 +9,7 @@ cpdef enum PrimitiveKind:
     INSTANCE
     QUADRIC  # a plane, or a sphere so large that it is treated like one
     TUBE  # a segment of a line with a radius at each end: the convex hull of two spheres
-    CLIPPED  # a convex primitive with cut planes
+    CLIPPED  # a sphere, capsule, cone or tube that planes cut through
 
 cpdef enum ColorSource:
     BY_PRIMITIVE

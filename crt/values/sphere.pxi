@@ -11,15 +11,18 @@ NEGATIVE_RADIUS = "for hollow glass, put Glass(ior=1/1.5) on a smaller sphere in
 cdef object SHAPE_T_MIN = 0.001
 cdef object style_sphere = None
 cdef object move_sphere = None
+cdef object clip_sphere = None
 
 
-def connect_spheres(style, move):
-    """Give `Sphere` the two functions that it needs from the scene layer, which it cannot import.
+def connect_spheres(style, move, clip):
+    """Give `Sphere` the functions that it needs from the scene layer, which it cannot import.
 
     `style(material, color)` checks both arguments and returns the material to use.
     `move(sphere, matrix)` implements `Sphere.transformed`.
+    `clip(sphere, point, normal, cap)` implements `Sphere.clipped`.
     """
-    global style_sphere, move_sphere
+    global style_sphere, move_sphere, clip_sphere
+    clip_sphere = clip
     style_sphere = style
     move_sphere = move
 
@@ -80,6 +83,10 @@ cdef class Sphere:
     def transformed(self, matrix):
         """A copy moved by a (4, 4) affine matrix; an ellipsoid, if the matrix stretches."""
         return move_sphere(self, matrix)
+
+    def clipped(self, point, normal, *, cap=True):
+        """A shape without what lies beyond a plane, as `Shape.clipped` gives it."""
+        return clip_sphere(self, point, normal, cap)
 
     def __reduce__(self):
         return Sphere, (self.center, self.radius, self.material)

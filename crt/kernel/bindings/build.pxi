@@ -12,9 +12,10 @@ from crt.kernel.bvh.build.top_split cimport OVERSIZED, SKIPPED
 from crt.kernel.bvh.layout cimport (
     EMPTY_LEAF, NODE, NODE_SIZE, leaf_slot, next_leaf_slot, reference_kind,
 )
+from crt.kernel.geometry.cuts cimport cuts_size, place_cuts
 from crt.kernel.geometry.dispatch cimport leaf_rows, write_primitive
 from crt.kernel.geometry.leaf cimport KIND_BITS, MAX_LEAF_ROWS, NOTHING, id_at, write_id_and_tag
-from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray, array_of
+from crt.kernel.geometry.primitives cimport Bvh, Cuts, PrimitiveArray, array_of
 from crt.kernel.geometry.quadric cimport quadric_slot
 from crt.kernel.records cimport INSTANCE, QUADRIC, SPHERE, PrimitiveKind
 from crt.kernel.util.interrupts cimport InterruptState
@@ -223,6 +224,11 @@ cdef void build_bvh(Bvh* bvh, uint32_t* slots, list owner, int threads) except *
     cdef const BinaryNode* root
     cdef size_t size
     cdef int i
+    cdef PrimitiveArray* array
+    for i in range(bvh.array_count):
+        array = <PrimitiveArray*>bvh.arrays + i
+        if array.cut_planes.count:
+            place_cuts(bvh, array, <Cuts*>allocate(owner, cuts_size(array)))
     memset(&build, 0, sizeof(Build))
     build.bvh = bvh
     build.buckets.bvh = bvh

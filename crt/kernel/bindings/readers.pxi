@@ -1,8 +1,8 @@
 # Reads the values that crt.scene packs into the kernel's structs.
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t, uint32_t, uint8_t
 
 from crt.kernel.camera.pixels cimport Window
-from crt.kernel.geometry.primitives cimport PrimitiveArray
+from crt.kernel.geometry.primitives cimport GivenPlanes, PrimitiveArray
 from crt.kernel.lights.environment cimport Environment
 from crt.kernel.lights.tree cimport LightTree
 from crt.kernel.records cimport LightNode, LightRecord, PrimitiveKind, SunRecord
@@ -35,6 +35,17 @@ cdef Window window_of(tuple region) except *:
     return Window(left, top, right - left, bottom - top)
 
 
+cdef void read_cut_planes(GivenPlanes* planes, object given) except *:
+    """From a `crt.scene.packing.cuts.CutPlanes`."""
+    planes.count = len(given.points)
+    planes.uncut_kind = given.uncut_kind
+    planes.setback = given.setback
+    planes.points = <Vector*>address(given.points)
+    planes.normals = <Vector*>address(given.normals)
+    planes.is_last = <uint8_t*>address(given.is_last)
+    planes.capped = <uint8_t*>address(given.capped)
+
+
 cdef void read_primitives(PrimitiveArray* array, object given) except *:
     """From a `crt.scene.packing.primitives.PrimitiveArray`."""
     array.kind = <PrimitiveKind><int>given.kind
@@ -51,6 +62,8 @@ cdef void read_primitives(PrimitiveArray* array, object given) except *:
     array.first_primitive = given.first_primitive
     array.repeat = given.repeat
     array.ids = <int32_t*>address(given.ids)
+    if given.cut_planes is not None:
+        read_cut_planes(&array.cut_planes, given.cut_planes)
     read_appearance(array, given.appearance)
 
 

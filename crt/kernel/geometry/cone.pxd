@@ -1,12 +1,15 @@
 """Cylinders and truncated cones with flat caps."""
 from crt.kernel.geometry.leaf cimport (
-    HitPrimitives, LeafView, SurfaceDistance, hit_row, hit_vector, leaf_row, leaf_vector,
+    HitPrimitives, LeafView, SurfaceDistance, hit_row, hit_vector, lanes_of, leaf_row, leaf_vector,
     write_rows,
 )
 from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray, to_bvh_space
 from crt.kernel.geometry.rays cimport Rays, drop_own_crossing, first_crossing
 from crt.kernel.geometry.sphere cimport leaf_radius
-from crt.kernel.util.math cimport INF, ROUNDING, clamp, max_abs, positive, select_vectors, square
+from crt.kernel.records cimport CAPSULE, CLIPPED, CONE, TUBE
+from crt.kernel.util.math cimport (
+    INF, ROUNDING, clamp, has_bit, max_abs, positive, select_vectors, square,
+)
 from crt.kernel.util.points cimport StridedArray, higher, lower, number_at, point_at, widen
 from crt.simd.lanes cimport (
     Floats, Mask, absolute, bits, copy_sign, maximum, minimum, mul_add, mul_sub, select, splat,
@@ -218,3 +221,11 @@ cdef inline Floats share_along_axis(HitPrimitives* hits, Vectors point) noexcept
     """How far along each cone or capsule a point is: 0 at its start and 1 at its end."""
     cdef Cones cones = cylinders_hit(hits, point)
     return clamp(dot(cones.offset, cones.axis) / maximum(cones.span, splat(1e-30)), 0, 1)
+
+
+cdef inline Mask lanes_with_axis(HitPrimitives* hits) noexcept nogil:
+    """The lanes that hit a cone, a capsule or a tube, whether clipped or whole."""
+    cdef Mask lanes = lanes_of(hits, CAPSULE) | lanes_of(hits, CONE) | lanes_of(hits, TUBE)
+    if has_bit(hits.kinds, CLIPPED):
+        lanes = lanes | (lanes_of(hits, CLIPPED) & (hit_row(hits, CONE_LENGTH) > 0))
+    return lanes

@@ -7,6 +7,9 @@ a constant kind, the compiler removes the switch.
 from crt.kernel.geometry.capsule cimport (
     CAPSULE_ROWS, capsule_support, capsule_surface, intersect_capsules,
 )
+from crt.kernel.geometry.clipped cimport (
+    CLIPPED_ROWS, clipped_support, clipped_surface, intersect_clipped, write_clipped,
+)
 from crt.kernel.geometry.cone cimport (
     CONE_ROWS, cone_support, cone_surface, intersect_cones, segment_bounds, segment_of, write_cone,
     write_cylinder,
@@ -56,7 +59,7 @@ cdef inline int leaf_rows(PrimitiveKind kind) noexcept nogil:
     elif kind == TUBE:
         rows = TUBE_ROWS
     elif kind == CLIPPED:
-        pass
+        rows = CLIPPED_ROWS
     return GEOMETRY_ROW + rows
 
 
@@ -73,14 +76,12 @@ cdef inline void primitive_bounds(
         sphere_bounds(array, row, low, high)
     elif array.kind == TRIANGLE:
         triangle_bounds(array, row, low, high)
-    elif array.kind in (CAPSULE, CONE, TUBE):
+    elif array.kind in (CAPSULE, CONE, TUBE, CLIPPED):
         segment_bounds(segment_of(array, row), low, high)
     elif array.kind == INSTANCE:
         instance_bounds(array, row, low, high)
     elif array.kind == QUADRIC:
         low[0] = high[0] = point_at(&array.points, row, 0)
-    elif array.kind == CLIPPED:
-        pass
 
 
 cdef inline double primitive_support(
@@ -101,7 +102,7 @@ cdef inline double primitive_support(
     elif kind == QUADRIC:
         pass  # Planes do not count toward bounds or framing.
     elif kind == CLIPPED:
-        pass
+        support = clipped_support(array, row, toward)
     return support
 
 
@@ -126,7 +127,7 @@ cdef inline void write_primitive(
     elif kind == TUBE:
         write_tube(bvh, array, row, geometry)
     elif kind == CLIPPED:
-        pass
+        write_clipped(bvh, array, row, geometry)
 
 
 cdef inline Floats intersect_primitives(
@@ -147,7 +148,7 @@ cdef inline Floats intersect_primitives(
     elif kind == TUBE:
         t = intersect_tubes(rays, view)
     elif kind == CLIPPED:
-        pass
+        t = intersect_clipped(rays, view)
     return t
 
 
@@ -170,4 +171,4 @@ cdef inline void primitive_surface(
     elif kind == TUBE:
         surface[0] = tube_surface(hits, point)
     elif kind == CLIPPED:
-        pass
+        surface[0] = clipped_surface(hits, point)

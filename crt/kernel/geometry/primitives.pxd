@@ -3,7 +3,7 @@
 A BVH works in a float32 space of its own: (world - center) * scale, where scale is a power of two.
 Its primitives are numbered from 0 through all of its arrays; that number is a primitive's id.
 """
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t, uint32_t, uint8_t
 
 from crt.kernel.geometry.texture_set cimport TextureSet
 from crt.kernel.records cimport MaterialRecord, PrimitiveKind
@@ -29,6 +29,29 @@ cdef enum Clarity:
 cdef struct Bvh
 
 
+cdef struct GivenPlanes:
+    # As `crt.scene.packing.cuts.CutPlanes` has them, in world space.
+    int count, uncut_kind
+    float setback
+    const Vector* points
+    const Vector* normals
+    const uint8_t* is_last
+    const uint8_t* capped
+
+
+cdef struct CutPlane:
+    float normal[3]
+    float level  # of the plane along its normal, in the BVH's space
+    bint is_last, capped
+
+
+cdef struct Cuts:
+    int uncut_kind
+    float setback  # how much deeper the cuts go, as a share of a primitive's radius
+    const CutPlane* planes
+    const CutPlane* end
+
+
 cdef struct PrimitiveArray:
     # Primitives of one kind. The Python class of the same name describes the user's arrays.
     PrimitiveKind kind
@@ -50,9 +73,11 @@ cdef struct PrimitiveArray:
     # checker's cells or on a plane's texture.
     float pattern_rate
     float pattern_phase[3]
+    GivenPlanes cut_planes
+    const Cuts* cuts  # the same, once the BVH is built; NULL if there are none
     const Bvh* prototype  # what instances repeat
     int object_id, object_step, first_primitive, repeat
-    const int32_t* ids  # replaces row // repeat in a primitive's public id, unless it is NULL
+    const int32_t* ids  # replaces row // repeat in a public id, unless it is NULL
     Py_ssize_t first_light  # its first entry in the map from primitives to lights, or -1
 
 

@@ -5,17 +5,20 @@ In that form, float32 finds the surface to a share of the scene's size rather th
 """
 from libc.stdint cimport uint32_t
 
+from crt.kernel.geometry.cuts cimport CUTS_ROWS, cuts_at, drop_removed, write_cuts
 from crt.kernel.geometry.leaf cimport (
     GEOMETRY_ROW, HitPrimitives, LeafView, SurfaceDistance, hit_row, hit_vector, leaf_row,
     leaf_vector, write_rows,
 )
-from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray, to_bvh_space
+from crt.kernel.geometry.primitives cimport Bvh, Cuts, PrimitiveArray, to_bvh_space
 from crt.kernel.geometry.rays cimport Rays, first_crossing, guard_crossing
 from crt.kernel.geometry.sphere cimport SPHERE_ROWS
 from crt.kernel.records cimport QUADRIC
-from crt.kernel.util.math cimport ROUNDING, magnitudes
+from crt.kernel.util.math cimport INF, ROUNDING, magnitudes
 from crt.kernel.util.points cimport number_at, point_at
-from crt.simd.lanes cimport Floats, absolute, copy_sign, maximum, minimum, mul_add, sqrt
+from crt.simd.lanes cimport (
+    Floats, absolute, copy_sign, maximum, minimum, mul_add, select, splat, sqrt,
+)
 from crt.simd.rows cimport WIDTH
 from crt.simd.vector cimport Vector, Vectors, along, dot, length, normalized, scale
 
@@ -23,7 +26,8 @@ cdef enum:
     QUADRIC_SLOPE = 0
     QUADRIC_LEVEL = 3
     QUADRIC_BEND = 4
-    QUADRIC_ROWS = 5
+    QUADRIC_CUTS = 5
+    QUADRIC_ROWS = QUADRIC_CUTS + CUTS_ROWS
 
 
 cdef inline uint32_t quadric_slot(int index) noexcept nogil:
@@ -38,6 +42,7 @@ cdef inline void write_quadric(
     """`array` holds either planes or spheres."""
     cdef Vector anchor = to_bvh_space(bvh, point_at(&array.points, row, 0))
     cdef double radius, distance
+    write_cuts(array, geometry + QUADRIC_CUTS * WIDTH)
     if array.kind == QUADRIC:
         write_rows(geometry, QUADRIC_SLOPE, point_at(&array.ends, row, 0))
         geometry[QUADRIC_LEVEL * WIDTH] = -dot(anchor, point_at(&array.ends, row, 0))
@@ -63,7 +68,7 @@ cdef inline Floats quadric_error(
     return quadric_height(magnitudes(point), magnitudes(slope), absolute(level), bend) * ROUNDING
 
 
-cdef inline Floats intersect_quadrics(const Rays* rays, LeafView view) noexcept nogil:
+cdef inline Floats intersect_whole_quadrics(const Rays* rays, LeafView view) noexcept nogil:
     cdef Vectors slope = leaf_vector(view, QUADRIC_SLOPE)
     cdef Floats level = leaf_row(view, QUADRIC_LEVEL), bend = leaf_row(view, QUADRIC_BEND)
     cdef Floats c = quadric_height(rays.origin, slope, level, bend)
@@ -79,6 +84,21 @@ cdef inline Floats intersect_quadrics(const Rays* rays, LeafView view) noexcept 
     return guard_crossing(
         rays, enter, leave, absolute(height) <= quadric_error(spread, slope, level, bend)
     )
+
+
+cdef inline const Cuts* quadric_cuts(const float* geometry) noexcept nogil:
+    """The cuts of a clipped plane, or NULL."""
+    return cuts_at(geometry + QUADRIC_CUTS * WIDTH, geometry + (QUADRIC_CUTS + 1) * WIDTH)
+
+
+cdef inline Floats intersect_quadrics(const Rays* rays, LeafView view) noexcept nogil:
+    """`view` must be of one quadric."""
+    cdef Floats t = intersect_whole_quadrics(rays, view), none = splat(INF)
+    cdef const Cuts* cuts = quadric_cuts(view.geometry)
+    if cuts == NULL:
+        return t
+    drop_removed(cuts, rays, splat(0), &t, &none)
+    return select(t > rays.t_min, t, splat(INF))
 
 
 cdef inline SurfaceDistance quadric_surface(HitPrimitives* hits, Vectors point) noexcept nogil:

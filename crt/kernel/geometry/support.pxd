@@ -1,10 +1,12 @@
 """The support function of a scene: how far its primitives reach in a direction."""
 from libc.stdint cimport uint32_t, uint64_t
 
+from crt.kernel.geometry.clipped cimport uncut_support
+from crt.kernel.geometry.cone cimport segment_of
 from crt.kernel.geometry.dispatch cimport primitive_support
 from crt.kernel.geometry.instance cimport carry_direction
 from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray, array_of
-from crt.kernel.records cimport SPHERE, PrimitiveKind
+from crt.kernel.records cimport CLIPPED, SPHERE, PrimitiveKind
 from crt.kernel.util.math cimport INF
 from crt.simd.vector cimport Vector
 
@@ -20,6 +22,9 @@ cdef inline double array_support(
     cdef double most = -INF
     cdef Py_ssize_t row
     for row in range(start, stop):
+        # A clipped primitive's support takes a search, which most of them can be spared.
+        if kind == CLIPPED and uncut_support(array, segment_of(array, row), toward) <= most:
+            continue
         most = max(most, primitive_support(kind, array, row, toward))
     return most
 

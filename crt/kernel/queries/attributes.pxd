@@ -9,8 +9,8 @@ from crt.kernel.queries.cast cimport HitOutputs, HitRecord
 from crt.kernel.queries.coordinates cimport face_uv, texture_coordinates
 from crt.kernel.records cimport (
     HIT_ALBEDO, HIT_FRONT_FACE, HIT_INSTANCE_ID, HIT_NORMAL, HIT_OBJECT_ID, HIT_POINT,
-    HIT_PRIMITIVE_ID, HIT_SHADING_NORMAL, HIT_SOURCE, HIT_TEXCOORD, HIT_UV, MAX_ATTRIBUTES,
-    TRIANGLE,
+    HIT_PRIMITIVE_ID, HIT_SHADING_NORMAL, HIT_SOURCE, HIT_TEXCOORD, HIT_UV, INSTANCE,
+    MAX_ATTRIBUTES, TRIANGLE,
 )
 from crt.kernel.shading.interaction cimport SurfaceInteraction, find_hit_primitives, find_surface
 from crt.kernel.shading.material cimport MaterialSample, sample_material
@@ -41,6 +41,13 @@ cdef inline int32_t primitive_id_of(const HitPrimitives* hits, int lane) noexcep
     return first + row * (1 - array.object_step)
 
 
+cdef inline int32_t instance_id_of(const HitPrimitives* hits, int lane) noexcept nogil:
+    cdef const PrimitiveArray* owner = hits.owner[lane]
+    if owner.kind == INSTANCE and owner.ids != NULL:
+        return owner.ids[hits.instance[lane]]
+    return hits.instance[lane] // owner.repeat
+
+
 cdef inline void write_ids(
     const Bvh* bvh, const Attributes* attributes, Py_ssize_t first, int count,
     const HitPrimitives* hits, const uint32_t* slots,
@@ -60,9 +67,7 @@ cdef inline void write_ids(
             )
     if instance_ids != NULL:
         for lane in range(count):
-            instance_ids[first + lane] = id_or_miss(
-                slots[lane], hits.instance[lane] // hits.owner[lane].repeat
-            )
+            instance_ids[first + lane] = id_or_miss(slots[lane], instance_id_of(hits, lane))
     if primitive_ids != NULL:
         for lane in range(count):
             primitive_ids[first + lane] = id_or_miss(slots[lane], primitive_id_of(hits, lane))

@@ -1,11 +1,11 @@
 """Where on its primitive a hit lies: its place on a face, and its texture coordinates."""
 from libc.stdint cimport int32_t
 
-from crt.kernel.geometry.cone cimport share_along_axis
-from crt.kernel.geometry.leaf cimport HitPrimitives, lanes_of
+from crt.kernel.geometry.cone cimport lanes_with_axis, share_along_axis
+from crt.kernel.geometry.leaf cimport HitPrimitives
 from crt.kernel.geometry.primitives cimport PrimitiveArray
 from crt.kernel.geometry.triangle cimport corner_of
-from crt.kernel.records cimport CAPSULE, CONE, QUADRIC, TRIANGLE, TUBE
+from crt.kernel.records cimport QUADRIC, TRIANGLE
 from crt.kernel.shading.interaction cimport SurfaceInteraction
 from crt.kernel.shading.patterns cimport SurfacePoints, plane_place, wrap_textures
 from crt.kernel.shading.texture cimport Compass
@@ -84,7 +84,7 @@ cdef inline Vectors texture_coordinates(
 ) noexcept nogil:
     """Where each lane would read a picture. It is 0 on a mesh with no `uv`, and on a bare plane."""
     cdef SurfacePoints places
-    cdef Mask cylinders = lanes_of(hits, CAPSULE) | lanes_of(hits, CONE) | lanes_of(hits, TUBE)
+    cdef Mask cylinders = lanes_with_axis(hits)
     cdef const PrimitiveArray* array
     cdef const int32_t* face
     cdef int lane, axis, i

@@ -2,13 +2,11 @@
 from libc.math cimport fabsf, floorf
 from libc.stdint cimport int32_t, uint32_t
 
-from crt.kernel.geometry.cone cimport CONE_AXIS, share_along_axis
-from crt.kernel.geometry.leaf cimport HitPrimitives, hit_vector, lanes_of
+from crt.kernel.geometry.cone cimport CONE_AXIS, lanes_with_axis, share_along_axis
+from crt.kernel.geometry.leaf cimport HitPrimitives, hit_vector
 from crt.kernel.geometry.primitives cimport PrimitiveArray
 from crt.kernel.geometry.texture_set cimport PALETTE_SIZE
-from crt.kernel.records cimport (
-    BY_HALF, BY_PRIMITIVE, BY_VERTEX, CAPSULE, CHECKER, CONE, IMAGE, QUADRIC, TRIANGLE, TUBE,
-)
+from crt.kernel.records cimport BY_HALF, BY_PRIMITIVE, BY_VERTEX, CHECKER, IMAGE, QUADRIC, TRIANGLE
 from crt.kernel.sampling.warps cimport Frame, frame_about
 from crt.kernel.shading.interaction cimport SurfaceInteraction
 from crt.kernel.shading.texture cimport Compass, panorama_place, sample_texture
@@ -138,7 +136,7 @@ cdef inline void find_varying_colors(
     `weights` are the barycentric ones of lanes that hit triangles.
     """
     cdef SurfacePoints places
-    cdef Mask cylinders = lanes_of(hits, CAPSULE) | lanes_of(hits, CONE) | lanes_of(hits, TUBE)
+    cdef Mask cylinders = lanes_with_axis(hits)
     cdef const PrimitiveArray* array
     cdef bint wrapped = False
     cdef int lane

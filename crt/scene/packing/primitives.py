@@ -12,6 +12,7 @@ from crt.scene.checks import arrays
 from crt.scene.checks.arguments import thread_count
 from crt.scene.checks.arrays import Reals
 from crt.scene.packing.appearance import Appearance
+from crt.scene.packing.cuts import CutPlanes
 
 _AXES = np.vstack([-np.eye(3), np.eye(3)])
 
@@ -38,6 +39,7 @@ class PrimitiveArray(NamedTuple):
     ids: NDArray[np.int32] | None = None  # if given, each row's entry replaces row // repeat
     # For each segment of a tube, the vertex before its start and the one after its end, or -1.
     neighbors: NDArray[np.int32] | None = None
+    cut_planes: CutPlanes | None = None  # of the kind CLIPPED, or of a clipped plane
 
 
 def support(
@@ -98,6 +100,7 @@ def moved(primitives: PrimitiveArray, matrix: NDArray[np.float64]) -> PrimitiveA
         points=placed(primitives.points),
         radii=scaled(primitives.radii),
         end_radii=scaled(primitives.end_radii),
+        cut_planes=primitives.cut_planes and primitives.cut_planes.moved(matrix),
     )
     if primitives.kind == PrimitiveKind.QUADRIC:
         assert primitives.ends is not None and primitives.uv is not None

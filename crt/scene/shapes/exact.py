@@ -47,6 +47,7 @@ def list_if_small(
     """
     if sum(primitives.count for primitives in primitive_arrays) > MAX_LISTED or any(
         primitives.kind not in (PrimitiveKind.SPHERE, PrimitiveKind.TRIANGLE, PrimitiveKind.QUADRIC)
+        or primitives.cut_planes
         or primitives.appearance.see_through
         for primitives in primitive_arrays
     ):
@@ -81,4 +82,5 @@ def _label(primitives: PrimitiveArray, object_id: int, row: int) -> tuple[Any, i
     material = as_given(primitives.appearance.material_at(row))
     if primitives.object_step:
         return material, object_id + row, primitives.first_primitive
-    return material, object_id, primitives.first_primitive + row // primitives.repeat
+    own = row // primitives.repeat if primitives.ids is None else int(primitives.ids[row])
+    return material, object_id, primitives.first_primitive + own

@@ -11,6 +11,7 @@ from crt.kernel.records import PrimitiveKind
 from crt.scene.checks import arrays
 from crt.scene.materials.models import Material, TextureLike
 from crt.scene.packing.appearance import appearance_of, appearance_of_many, has_one_color
+from crt.scene.packing.cuts import Cut
 from crt.scene.packing.primitives import PrimitiveArray
 from crt.scene.shapes.shape import Shape, ShapeLike, as_shape, restyled
 from crt.values.classes import Sphere, sphere_rows
@@ -108,6 +109,10 @@ class Group(Shape):
 
     def _moved(self, matrix: NDArray[np.float64]) -> Shape:
         return Group([shape.transformed(matrix) for shape in self.shapes], self._material)
+
+    def _clipped(self, cut: Cut) -> Shape:
+        group = Group([as_shape("shape", s)._clipped(cut) for s in self.shapes], self._material)
+        return self._replace(shapes=group.shapes, _primitive_arrays=group._primitive_arrays)
 
     def _settled(self, first: Shape) -> Self:
         shapes = settled(self.shapes, first.shapes) if isinstance(first, Group) else self.shapes

@@ -8,6 +8,7 @@ from crt.scene.checks.arguments import VectorLike, direction, number
 from crt.scene.compass import compass_about
 from crt.scene.materials.models import Material, TextureLike
 from crt.scene.packing.appearance import appearance_of
+from crt.scene.packing.cuts import Cut
 from crt.scene.packing.primitives import PrimitiveArray
 from crt.scene.shapes.exact import SimpleShape
 from crt.scene.shapes.shape import Shape
@@ -68,4 +69,8 @@ class Floor(Shape):
             raise ValueError(
                 "a Floor with a height cannot be transformed; make one at the new height"
             )
+        return self
+
+    def _clipped(self, cut: Cut) -> Shape:
+        """A floor has no surface to cut."""
         return self

@@ -13,7 +13,9 @@ from crt.scene.checks.frozen import Frozen, freeze
 from crt.scene.materials.custom import as_given
 from crt.scene.materials.models import Material, TextureLike, styled
 from crt.scene.packing.appearance import Appearance, appearance_of, has_one_color
+from crt.scene.packing.cuts import Cut, checked_cut
 from crt.scene.packing.primitives import PrimitiveArray, bounds_from, keeps_kind, moved, support
+from crt.scene.shapes.clipping import clip
 from crt.values.classes import Sphere, connect_spheres, sphere_rows
 
 
@@ -58,12 +60,43 @@ class Shape(Frozen):
             )
         return Instances(self, matrix)
 
+    def clipped(self, point: ArrayLike, normal: ArrayLike, *, cap: bool = True) -> "Shape":
+        """A copy without what lies beyond the plane through `point`, on the side of `normal`.
+
+        With ``(K, 3)`` arrays it loses only what lies beyond all K planes, such as a corner. Calls
+        may be chained. `cap` fills the cut of a solid with its colour. Ids stay as they were.
+        """
+        return self._clipped(checked_cut(point, normal, cap))
+
+    def _clipped(self, cut: Cut) -> "Shape":
+        """A shape that is more than its primitives overrides this."""
+        return Clipped(self, cut)
+
     def _settled(self, first: "Shape") -> Self:
         """With its automatic sizes taken from its counterpart in an animation's first frame."""
         return self
 
 
 ShapeLike: TypeAlias = Shape | Sphere
+
+
+class Clipped(Shape):
+    """What `Shape.clipped` leaves of `shape`."""
+
+    _shown = ("shape",)
+    shape: Shape
+    _cut: Cut
+
+    def __init__(self, shape: Shape, cut: Cut) -> None:
+        remains = freeze(clip(shape._primitive_arrays, cut))
+        self._set(shape=shape, _cut=cut, _primitive_arrays=remains, _rows=shape._rows)
+
+    def _moved(self, matrix: NDArray[np.float64]) -> Shape:
+        return self.shape._moved(matrix)._clipped(self._cut.moved(matrix))
+
+    def _settled(self, first: Shape) -> Self:
+        shape = self.shape._settled(first.shape) if isinstance(first, Clipped) else self.shape
+        return self if shape is self.shape else type(self)(shape, self._cut)
 
 
 class Instances(Shape):
@@ -149,7 +182,7 @@ def _nested(
     products = (matrices[:, None] @ inner.points).reshape(count, 4, 4)
     products = arrays.affine("transforms", products, many=True)
     return inner._replace(
-        count=count, appearance=appearance, points=products, repeat=max(inner.count, 1)
+        count=count, appearance=appearance, points=products, repeat=max(inner.count, 1), ids=None
     )
 
 
@@ -209,4 +242,8 @@ def _move_sphere(sphere: Sphere, matrix: ArrayLike) -> ShapeLike:
     return Sphere(primitives.points[0], primitives.radii[0], sphere.material)
 
 
-connect_spheres(_style_sphere, _move_sphere)
+def _clip_sphere(sphere: Sphere, point: ArrayLike, normal: ArrayLike, cap: bool) -> Shape:
+    return as_shape("sphere", sphere).clipped(point, normal, cap=cap)
+
+
+connect_spheres(_style_sphere, _move_sphere, _clip_sphere)
