@@ -78,6 +78,9 @@ _LAZY_MODULES = {
 if TYPE_CHECKING:
     from crt.chemistry.molecule import from_ase, molecule
     from crt.chemistry.particles import Particles as Particles
+    from crt.figures.plot import plot as plot
+    from crt.figures.pyvista import from_pyvista as from_pyvista
+    from crt.figures.viewer import view as view
     from crt.files.loading import load, load_frames
     from crt.files.meshes import from_trimesh
     from crt.files.reading import read, read_frames
