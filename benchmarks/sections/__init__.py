@@ -8,11 +8,12 @@ from benchmarks.sections import (
     latency,
     render,
     scaling,
+    sensors,
     values,
     wide,
 )
 
 SECTIONS = {
     module.__name__.rpartition(".")[2]: module.TABLES
-    for module in (render, accuracy, cast, build, latency, values, scaling, defaults, wide)
+    for module in (render, accuracy, cast, build, latency, values, scaling, sensors, defaults, wide)
 }

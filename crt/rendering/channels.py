@@ -5,9 +5,9 @@ from typing import Any
 from numpy.typing import NDArray
 
 from crt.kernel import engine
+from crt.rendering.effort import threads_for
 from crt.rendering.regions import crop, whole_tiles
-from crt.rendering.settings import Settings
-from crt.scene.checks.arguments import thread_count
+from crt.rendering.settings import COLOR_ONLY, Settings
 from crt.scene.scene import Scene
 
 _LENGTHS = ("depth", "distance")
@@ -15,12 +15,12 @@ _LENGTHS = ("depth", "distance")
 
 def render_channels(scene: Scene, settings: Settings) -> dict[str, NDArray[Any]]:
     """Every channel asked for but colour."""
-    names = [name for name in settings.channels if name != "color"]
-    if not names:
+    if settings.channels == COLOR_ONLY:
         return {}
-    threads = thread_count(settings.threads)
+    names = [name for name in settings.channels if name != "color"]
     details = ["point" if name == "position" else name for name in names if name not in _LENGTHS]
-    tiles = whole_tiles(settings.region, settings.view)
+    left, top, right, bottom = tiles = whole_tiles(settings.region, settings.view)
+    threads = threads_for(scene, settings.threads, (right - left) * (bottom - top))
     depth, distance, records = engine.cast_view(
         scene._geometry,
         settings.view,

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from crt.kernel import engine
 from crt.kernel.records import Shading
+from crt.rendering.effort import threads_for
 from crt.rendering.regions import crop, whole_tiles
 from crt.rendering.settings import NOT_LIGHT, Settings
-from crt.scene.checks.arguments import thread_count
 from crt.scene.lights.skies import Studio
 from crt.scene.packing.environment import pack_environment
 from crt.scene.scene import BLACK, Scene
@@ -117,9 +117,11 @@ def render_film(
     Samples cover the share `spread` of a pixel's width.
     """
     start = time.perf_counter()
-    renderer, threads = _renderer(scene, settings), thread_count(settings.threads)
+    renderer = _renderer(scene, settings)
     left, top, right, bottom = tiles = whole_tiles(settings.region, settings.view)
     means = np.empty((bottom - top, right - left, 4), np.float32)
+    rays = means.size // 4 * settings.samples * (4 if settings.shading in _SHADOWED else 1)
+    threads = threads_for(scene, settings.threads, rays)
     errors = None if settings.noise is None else np.zeros(means.shape[:2], np.float32)
     seed = (settings.seed ^ (settings.seed >> 32) * 0x9E3779B1) & 0xFFFFFFFF
     spread *= settings.samples > 1

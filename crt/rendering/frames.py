@@ -55,10 +55,10 @@ def render_frames(
             if not (isinstance(pair, (tuple, list)) and len(pair) == 2):
                 raise TypeError(f"frames[{index}] must be a (scene, camera) pair, not {pair!r:.80}")
             stage, camera = steady.settle(*pair)
-            camera = camera._settled(width, height, up_of(pair[0], up))
+            camera, view = camera._settled_view(width, height, up_of(pair[0], up))
             if stage is not last:
                 last, shared = stage, stage if pool is None else pool.share(stage)
-            settings = check_settings(camera._view(), **options)
+            settings = check_settings(view, **options)
             yield shared, camera, settings, progress if pool is None else False
 
     if pool is None:

@@ -107,9 +107,9 @@ def render(
     if not isinstance(scene, Scene):
         scene = Scene(listed("scene", scene), up=Y_UP if up is None else up, threads=threads)
     camera = _default_camera(scene, width, height) if camera is None else check_camera(camera)
-    camera = camera._settled(width, height, scene_up)
+    camera, view = camera._settled_view(width, height, scene_up)
     settings = check_settings(
-        camera._view(),
+        view,
         region=region,
         shading=shading,
         samples=samples,

@@ -116,7 +116,8 @@ def test_an_image_from_an_array_matches_a_rendered_one(image):
     array = np.dstack([straight, image.alpha]) if image.pixels.shape[2] == 4 else image.linear
     assert_allclose(crt.Image(array).pixels, image.pixels, atol=1)
     assert_array_equal(crt.Image(image.pixels).pixels, image.pixels)
-    assert_allclose(crt.Image(image.pixels).linear, image.linear.clip(0, 1), atol=0.02)
+    brightest = image.alpha[..., None] if image.pixels.shape[2] == 4 else 1  # that pixels can hold
+    assert_allclose(crt.Image(image.pixels).linear, image.linear.clip(0, brightest), atol=0.02)
 
 
 def test_floats_are_linear_light():

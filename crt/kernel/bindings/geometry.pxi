@@ -155,6 +155,12 @@ cdef class Geometry:
         ])
 
     @property
+    def depth(self):
+        """The levels of a balanced binary tree over its primitives, through any instances."""
+        inner = [prototype.depth for prototype in self.prototypes if prototype is not None]
+        return int(self.bvh.count).bit_length() + (max(inner) if inner else 0)
+
+    @property
     def center(self):
         return tuple(self.bvh.center)
 

@@ -49,6 +49,8 @@ class Camera(Frozen):
         The (width, height) to render at by default. Any other size must keep this aspect.
     """
 
+    __slots__ = ("_last",)  # what `_settled_view` last gave. Copies and pickles leave a slot out.
+    _last: tuple[tuple[Size, Vec3], Self, View]
     up: Vec3 | None
     aperture: float = 0
     focus_distance: float | None = None
@@ -359,11 +361,21 @@ class Camera(Frozen):
 
     def _settled(self, width: Any, height: Any, scene_up: Vec3) -> Self:
         """This camera with its fit, up and size decided."""
-        size = self._size(width, height)
-        pose, projection = self._resolve(size, scene_up)
-        return self._replace(
-            _placing=pose, _projection=projection, _orbit=(0, 0), up=self.up or scene_up, size=size
-        )
+        return self._settled_view(width, height, scene_up)[0]
+
+    def _settled_view(self, width: Any, height: Any, scene_up: Vec3) -> tuple[Self, View]:
+        size, up = key = self._size(width, height), self.up or scene_up
+        last = getattr(self, "_last", None)
+        if last is None or last[0] != key:
+            pose, projection = self._resolve(size, up)
+            settled = self._replace(
+                _placing=pose, _projection=projection, _orbit=(0, 0), up=up, size=size
+            )
+            object.__setattr__(self, "_last", last := (key, settled, settled._view()))
+        return last[1:]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__
 
     def _cropped(self, region: Region) -> Self:
         """The camera whose whole picture is a region of this settled camera's."""

@@ -102,7 +102,7 @@ def thread_count(threads: Any, size: float = math.inf) -> int:
 
     More than there are processors would only wait for each other.
     """
-    if threads is not None:
+    if threads is not None and not (type(threads) is int and 1 <= threads <= MAX_THREADS):
         threads = whole("threads", threads, 1, MAX_THREADS)
     if size <= _WORTH_THREADS:
         return 1
