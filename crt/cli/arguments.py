@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import argparse
-import math
-import os
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NoReturn
 
 from crt import __version__
 from crt.chemistry.styles import STYLES
+from crt.cli import values
 from crt.cli.demos import DEMOS
-from crt.cli.views import AXES, Cut
+from crt.cli.views import AXES
 from crt.files.formats import FORMATS, SUFFIXES
 from crt.rendering.settings import CHANNELS, SHADINGS
 from crt.scene.cameras.framing import NAMED_VIEWS
@@ -30,6 +28,7 @@ examples:
   crt render model.glb --turntable -o spin.mp4
   crt render run.lammpstrj --all-frames --color-by c_pe --cell -o run.mp4
   crt render run.xtc --topology start.gro --frame -1
+  crt render run.lammpstrj --color-by c_pe -o figure.pdf
   crt render homo.cube --level 0.03
   crt render head.nii.gz --cut corner
   crt info run.lammpstrj
@@ -70,7 +69,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     )
     _add_picture_options(demo)
     info = command("info", "show a file's frames and columns, or else this installation")
-    info.add_argument("file", type=_path, nargs="?", metavar="FILE")
+    info.add_argument("file", type=values.path, nargs="?", metavar="FILE")
     _add_reading_options(info)
     bench = command("bench", "time this installation")
     _add_threads(bench)
@@ -79,7 +78,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def _add_render(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=_path, metavar="FILE", help=" ".join(SUFFIXES))
+    parser.add_argument("file", type=values.path, metavar="FILE", help=" ".join(SUFFIXES))
     _add_picture_options(parser)
     _add_reading_options(parser)
     _add_particle_options(parser)
@@ -88,7 +87,7 @@ def _add_render(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("view").add_argument
     add(
         "--view",
-        type=_view,
+        type=values.view,
         metavar="FROM",
         help=f"{', '.join(NAMED_VIEWS)}, or X,Y,Z pointing from the model to the camera",
     )
@@ -97,7 +96,7 @@ def _add_render(parser: argparse.ArgumentParser) -> None:
     add("--zoom", type=float, default=1, metavar="FACTOR", help="above 1 is closer")
     add(
         "--cut",
-        type=_cuts,
+        type=values.cuts,
         default=(),
         metavar="WHERE",
         help="remove the corner or the half that faces the camera: corner, z, z=4.5 or x,y; "
@@ -105,13 +104,18 @@ def _add_render(parser: argparse.ArgumentParser) -> None:
     )
 
     add = parser.add_argument_group("look").add_argument
-    add("--color", type=_color, metavar="COLOR", help="one colour for the model or its isosurfaces")
+    add(
+        "--color",
+        type=values.color,
+        metavar="COLOR",
+        help="one colour for the model or its isosurfaces",
+    )
     add("--colormap", metavar="NAME", help="for --color-by or a volume; default: viridis")
-    add("--range", type=_range, metavar="LOW,HIGH", help="the values at the colormap's ends")
+    add("--range", type=values.limits, metavar="LOW,HIGH", help="the values at the colormap's ends")
     add("--shading", choices=list(SHADINGS), help="default: path")
     add(
         "--background",
-        type=_color,
+        type=values.color,
         metavar="COLOR",
         help="a name, #rrggbb, R,G,B from 0 to 1, or transparent",
     )
@@ -129,13 +133,15 @@ def _add_render(parser: argparse.ArgumentParser) -> None:
         help=f"also save, to .npz or .exr, any of {', '.join(CHANNELS[1:])}",
     )
 
+    _add_figure_options(parser)
+
     animation = parser.add_argument_group("frames")
     frames = animation.add_mutually_exclusive_group()
     frames.add_argument("--frame", type=int, default=0, metavar="N", help="from 0; -1 is the last")
     frames.add_argument("--all-frames", action="store_true", help="animate a trajectory")
     animation.add_argument(
         "--turntable",
-        type=_count,
+        type=values.count,
         nargs="?",
         metavar="N",
         help=f"orbit once, in N frames (default: {_TURNTABLE_FRAMES}) or over --all-frames",
@@ -146,7 +152,12 @@ def _add_render(parser: argparse.ArgumentParser) -> None:
 def _add_reading_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading").add_argument
     add("--format", metavar="NAME", help=f"if the file's name does not tell: {', '.join(FORMATS)}")
-    add("--topology", type=_path, metavar="FILE", help="the atoms of a DCD, XTC or TRR trajectory")
+    add(
+        "--topology",
+        type=values.path,
+        metavar="FILE",
+        help="the atoms of a DCD, XTC or TRR trajectory",
+    )
     add("--columns", metavar="LIST", help="names for a table's columns, such as id,x,y,z")
 
 
@@ -159,30 +170,56 @@ def _add_particle_options(parser: argparse.ArgumentParser) -> None:
         help="default: auto, which draws a protein as a cartoon and a crystal in its cell",
     )
     add("--color-by", metavar="COLUMN", help="colour by a column; 'crt info FILE' lists them")
-    add("--radius", type=_radius, metavar="R", help="of the spheres: a number or a column")
+    add("--radius", type=values.radius, metavar="R", help="of the spheres: a number or a column")
     add("--cell", action="store_true", default=None, help="draw the edges of the periodic cell")
-    add("--repeat", type=_repeats, metavar="A,B,C", help="draw a supercell, such as 2,2,1")
+    add("--repeat", type=values.repeats, metavar="A,B,C", help="draw a supercell, such as 2,2,1")
 
 
 def _add_grid_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("grids").add_argument
-    add("--level", type=_levels, metavar="LIST", help="draw isosurfaces at these values")
+    add("--level", type=values.levels, metavar="LIST", help="draw isosurfaces at these values")
     add("--mode", choices=["glow", "lit", "max"], help="draw a volume; default: glow")
     add("--log", action="store_true", default=None, help="colour a volume by the logarithm")
 
 
+def _add_figure_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("figures, which need the plot extra").add_argument
+    add(
+        "--colorbar",
+        action=argparse.BooleanOptionalAction,
+        help="a colour bar or a legend; by default, in .pdf and .svg",
+    )
+    add("--axes", action="store_true", help="a box with ticks in the file's units")
+    add("--tripod", action="store_true", help="the directions of x, y and z, in a corner")
+    add(
+        "--scale-bar",
+        type=values.scale_bar,
+        metavar="LENGTH[,TEXT]",
+        help="a bar of this length in the file's units; it implies --orthographic",
+    )
+
+
 def _add_picture_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("-o", "--output", type=_path, metavar="PATH", help="default: a new file in this folder")
-    add("--size", type=_size, metavar="WxH", help="in pixels, such as 800x600")
-    add("--samples", type=_count, metavar="N", help="per pixel")
+    add(
+        "-o",
+        "--output",
+        type=values.path,
+        metavar="PATH",
+        help="default: a new file in this folder",
+    )
+    add("--size", type=values.size, metavar="WxH", help="in pixels, such as 800x600")
+    add("--samples", type=values.count, metavar="N", help="per pixel")
     add("--seed", type=int, metavar="N", help="default: 0")
+    add("--bounces", type=int, metavar="N", help="the most times that light may scatter")
     _add_threads(parser)
     add("-q", "--quiet", action="store_true", help="print only warnings and errors")
 
 
 def _add_threads(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--threads", type=_count, metavar="N", help="default: every usable core")
+    parser.add_argument(
+        "--threads", type=values.count, metavar="N", help="default: every usable core"
+    )
 
 
 def _with_values_attached(argv: Sequence[str]) -> list[str]:
@@ -195,92 +232,14 @@ def _with_values_attached(argv: Sequence[str]) -> list[str]:
             return [*result, word, *words]
         if word in _SIGNED_OPTIONS and words:
             word += f"={words.pop(0)}"
-            if word.startswith("--range") and len(_numbers(word.partition("=")[2])) == 1 and words:
+            if (
+                word.startswith("--range")
+                and len(values.numbers(word.partition("=")[2])) == 1
+                and words
+            ):
                 word += f",{words.pop(0)}"  # The two limits were given as two words.
         elif word == "--turntable":
             has_count = words and re.fullmatch(r"-?[\d.]+", words[0])
             word += f"={words.pop(0) if has_count else _TURNTABLE_FRAMES}"
         result.append(word)
     return result
-
-
-def _path(text: str) -> Path:
-    """Expand ``~`` as saving will, so that the checks see the file that gets written."""
-    return Path(os.path.expanduser(text))
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, not {text!r}")
-    return int(text)
-
-
-def _size(text: str) -> tuple[int, int]:
-    found = re.fullmatch(r"(\d+)\s*[xX\u00d7,]\s*(\d+)", text.strip())
-    if not found:
-        raise argparse.ArgumentTypeError(f"expected WIDTHxHEIGHT, such as 800x600, not {text!r}")
-    return _count(found[1]), _count(found[2])
-
-
-def _numbers(text: str) -> tuple[float, ...]:
-    try:
-        return tuple(map(float, text.replace(",", " ").split()))
-    except ValueError:
-        return ()
-
-
-def _range(text: str) -> tuple[float, ...]:
-    limits = _numbers(text.replace(":", " "))
-    if len(limits) != 2 or not limits[0] <= limits[1]:
-        raise argparse.ArgumentTypeError(f"expected LOW,HIGH, such as -3.5,0, not {text!r}")
-    return limits
-
-
-def _levels(text: str) -> float | tuple[float, ...]:
-    levels = _numbers(text)
-    if not levels or not all(map(math.isfinite, levels)):
-        raise argparse.ArgumentTypeError(f"expected numbers such as 0.05 or 1,2,3, not {text!r}")
-    return levels if levels[1:] else levels[0]
-
-
-def _cuts(text: str) -> list[Cut]:
-    cuts: list[Cut] = []
-    for word in text.lower().replace("corner", "x,y,z").replace(" ", "").split(","):
-        found = re.fullmatch(r"([-+]?)([xyz])(?:=(.+))?", word)
-        place = _numbers(found[3] or "") if found else ()
-        if not found or (found[3] and not place) or found[2] in [cut.axis for cut in cuts]:
-            raise argparse.ArgumentTypeError(
-                f"expected corner, or different axes such as z, -z or x=1.5,y=0, not {text!r}"
-            )
-        cuts.append(Cut(found[1], found[2], place[0] if place else None))
-    return cuts
-
-
-def _radius(text: str) -> float | str:
-    numbers = _numbers(text)
-    return numbers[0] if len(numbers) == 1 else text
-
-
-def _repeats(text: str) -> tuple[int, ...]:
-    counts = re.split(r"[xX\u00d7,\s]+", text.strip())
-    if len(counts) not in (1, 3):
-        raise argparse.ArgumentTypeError(
-            f"expected one count or three, such as 2,2,1, not {text!r}"
-        )
-    return tuple(map(_count, counts * (3 // len(counts))))
-
-
-def _view(text: str) -> str | tuple[float, ...]:
-    if text.lower() in NAMED_VIEWS:
-        return text.lower()
-    direction = AXES.get(text.lower().lstrip("+")) or _numbers(text)
-    if len(direction) != 3 or not 0 < math.hypot(*direction) < math.inf:
-        raise argparse.ArgumentTypeError(
-            f"expected {', '.join(NAMED_VIEWS)} or a direction such as 1,-1,0.5, not {text!r}"
-        )
-    return direction
-
-
-def _color(text: str) -> str | float | tuple[float, ...]:
-    numbers = _numbers(text)
-    return numbers[0] if len(numbers) == 1 else numbers or text

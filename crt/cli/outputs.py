@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from crt.cli.figures import VECTOR_SUFFIXES, Plot
 from crt.extras import require
 from crt.files.video import VIDEO_SUFFIXES, check_video, save_video
 from crt.rendering.atomic import check_writable
@@ -60,7 +61,9 @@ class Output:
             if not any(map(os.path.lexists, output.files + output.stale_frames()))
         )
 
-    def check(self, inputs: Collection[Path] = (), has_channels: bool = False) -> None:
+    def check(
+        self, inputs: Collection[Path] = (), has_channels: bool = False, is_figure: bool = False
+    ) -> None:
         """Refuse a path that cannot take the result, or that is one of `inputs`."""
         if self.path.is_dir():
             raise ValueError(f"{self.path} is a folder; give -o a file name such as out.png")
@@ -81,12 +84,14 @@ class Output:
             raise ValueError(
                 f"{self.path} is a video; add --turntable or --all-frames to crt render"
             )
+        elif is_figure and suffix in _CHANNEL_SUFFIXES:
+            raise ValueError(f"{self.path} cannot hold a figure; write .png, .pdf or .svg")
         elif suffix == ".exr":
             require("OpenEXR", "exr")
-        elif suffix != ".npz":
+        elif suffix != ".npz" and not (is_figure and suffix in VECTOR_SUFFIXES):
             picture_format(self.path)
 
-    def write(self, images: Iterable[Image]) -> None:
+    def write(self, images: Iterable[Image | Plot]) -> None:
         """Save the images as they arrive."""
         if self.is_video:
             save_video(images, self.path, self.fps)

@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from crt.chemistry.drawing import Drawing
 from crt.cli.demos import DEMOS
+from crt.cli.figures import Plot, figure_parts
 from crt.cli.outputs import Output
 from crt.cli.views import AXES, cut_open, guess_up
 from crt.files.formats import SUFFIXES, Format, format_of
@@ -23,6 +24,7 @@ from crt.rendering.frames import render_frames
 from crt.rendering.image import Image
 from crt.rendering.render import render
 from crt.scene.cameras.camera import Camera
+from crt.scene.cameras.framing import MARGIN
 from crt.scene.lights.skies import Studio
 from crt.scene.scene import Scene
 from crt.scene.shapes.group import Group
@@ -31,9 +33,12 @@ from crt.scene.shapes.planes import Floor
 from crt.scene.shapes.shape import Instances
 
 # Arguments that go to `render` under their own names, when given.
-_RENDER_OPTIONS = ("samples", "seed", "threads", "shading", "background", "outline", "denoise")
+_RENDER_OPTIONS = (
+    "samples", "bounces", "seed", "threads", "shading", "background", "outline", "denoise",
+)  # fmt: skip
 # The same for `Particles.draw` and `Grid.draw`.
 _DRAW_OPTIONS = ("style", "color", "color_by", "colormap", "radius", "cell", "level", "mode", "log")
+_AXES_MARGIN = 0.1  # leaves room for the texts of the ticks
 
 
 def run_demo(arguments: Namespace) -> None:
@@ -48,7 +53,7 @@ def run_demo(arguments: Namespace) -> None:
 def run_render(arguments: Namespace) -> None:
     """Render a file as a still, a turntable or a trajectory."""
     source = source_of(arguments.file, arguments.format, arguments.topology, arguments.columns)
-    how = _drawing_options(arguments)
+    how, parts = _drawing_options(arguments), figure_parts(arguments)
     how = with_steady_range(source, how) if arguments.all_frames else how
 
     def draw(data: Any) -> Group:
@@ -64,14 +69,15 @@ def run_render(arguments: Namespace) -> None:
     else:
         model = draw(read_one(source, arguments.frame))
         bounds, frame_count = _bounds([model], source), arguments.turntable
-    output = _output(arguments, source, frame_count)
+    output = _output(arguments, source, frame_count, parts is not None)
 
     file_format = format_of(source)
     view, up = _view(arguments, model, file_format, bounds)
     camera = Camera.fit(
-        bounds if arguments.all_frames else model,
+        bounds if arguments.all_frames or arguments.axes else model,
         view,
-        orthographic=arguments.orthographic,
+        margin=_AXES_MARGIN if arguments.axes else MARGIN,
+        orthographic=arguments.orthographic or arguments.scale_bar is not None,
         any_angle=bool(arguments.turntable),
         up=up,
         zoom=arguments.zoom,
@@ -85,12 +91,16 @@ def run_render(arguments: Namespace) -> None:
         if arguments.cut:
             eye = np.subtract(camera.position, camera.look_at)
             shapes = [cut_open(shape, arguments.cut, bounds, eye) for shape in shapes]
+        if parts and isinstance(model, Drawing):
+            shapes = [Drawing(shapes, legend=model.legend, legend_title=model.legend_title)]
         # The sky is named because a model with a lamp in it would otherwise get a black one.
         return Scene(shapes + [floor] * has_floor, sky=Studio(), up=up, threads=arguments.threads)
 
     options = _options(arguments)
     if frame_count is None:
-        _save(output, [render(staged(model), camera, **options)], arguments)
+        scene = staged(model)
+        still = Plot(scene, camera, options | parts) if parts else render(scene, camera, **options)
+        _save(output, [still], arguments)
         return
 
     models = map(draw, read_all(source))
@@ -98,7 +108,12 @@ def run_render(arguments: Namespace) -> None:
     step = 360 / frame_count if arguments.turntable else 0
     # A simulation that is still running may have added frames since the survey.
     frames = ((s, camera.orbit(i * step)) for i, s in zip(range(frame_count), scenes, strict=False))
-    images = render_frames(frames, **{**options, "progress": False})
+    options["progress"] = False
+    images: Iterable[Image | Plot] = (
+        (Plot(*frame, options | parts) for frame in frames)
+        if parts
+        else render_frames(frames, **options)
+    )
     with tqdm(images, total=frame_count, unit="frame", disable=arguments.quiet or None) as bar:
         _save(output, bar, arguments)
 
@@ -115,7 +130,7 @@ def _view(
 
 
 def _is_solid(model: Group, file_format: Format) -> bool:
-    """Whether the model is an object that would stand on a floor, as molecules and fields do not."""
+    """Whether the model would stand on a floor, as molecules and fields do not."""
     return file_format.has_meshes and any(isinstance(shape, (Mesh, Instances)) for shape in model)
 
 
@@ -150,14 +165,16 @@ def _bounds(models: Iterable[Group], source: Source) -> NDArray[np.float64]:
     return np.array([low, high])
 
 
-def _output(arguments: Namespace, source: Source, frame_count: int | None) -> Output:
+def _output(
+    arguments: Namespace, source: Source, frame_count: int | None, is_figure: bool
+) -> Output:
     has_channels = bool(set(arguments.channels or ()) - {"color"})
     suffix = ".npz" if has_channels else ".png" if frame_count is None else ".gif"
     # In a name such as dump.melt or dump.1000, what follows the dot is no extension.
     stem = source.name.stem if source.suffix in SUFFIXES else source.name.name
     output = Output(arguments.output or Path(stem + suffix), frame_count, arguments.fps)
     output = output if arguments.output else output.unused()
-    output.check({source.path, *source.companions}, has_channels)
+    output.check({source.path, *source.companions}, has_channels, is_figure)
     return output
 
 
@@ -173,7 +190,7 @@ def _options(arguments: Namespace) -> dict[str, Any]:
     return options
 
 
-def _save(output: Output, images: Iterable[Image], arguments: Namespace) -> None:
+def _save(output: Output, images: Iterable[Image | Plot], arguments: Namespace) -> None:
     output.write(images)
     if not arguments.quiet:
         print(f"Wrote {output}")

@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from crt.chemistry.automatic import View
 from crt.chemistry.cell import Reals
+from crt.chemistry.drawing import Drawing
 from crt.chemistry.particles import Particles
 from crt.scene.checks.arguments import flag, whole
 from crt.scene.checks.frozen import Frozen, freeze
 from crt.scene.shapes.glyphs import Wireframe
-from crt.scene.shapes.group import Group
+from crt.scene.shapes.isosurface import Isosurface
 from crt.scene.shapes.lattice import MAX_NODES, check_grid
 from crt.scene.shapes.shape import Shape
 
@@ -25,6 +27,7 @@ _ENCLOSED_SHARE = 0.8
 # A field has two signs if the rarer one makes up this share of the sum of its magnitudes.
 _RARER_SIGN_SHARE = 0.02
 _NODES_SAMPLED = 2_000_000
+_RAISE = 0.7
 
 
 class Grid(Frozen):
@@ -122,8 +125,6 @@ class Grid(Frozen):
         self, level: float | None = None, material: Any = None, **options: Any
     ) -> Isosurface:
         """The surface where the field equals `level`. The arguments are those of `Isosurface`."""
-        from crt.scene.shapes.isosurface import Isosurface
-
         return Isosurface(self._closed(), level, self.spacing, self.origin, material, **options)
 
     def draw(
@@ -136,7 +137,7 @@ class Grid(Frozen):
         radius: Any = None,
         cell: bool = False,
         **volume: Any,
-    ) -> Group:
+    ) -> Drawing:
         """Draw an orbital's two lobes, or else a volume, with the atoms if there are any.
 
         An orbital is a field that has atoms and takes both signs. By default its lobes hold 80%
@@ -167,13 +168,13 @@ class Grid(Frozen):
             shapes += [self._lobe(value, color, material) for value in self._levels(level)]
         if volume or not shapes:
             shapes.append(self.volume(**volume))
-        if self.atoms:
-            shapes += self.atoms.draw(style, radius=radius)
+        atoms = self.atoms.draw(style, radius=radius) if self.atoms else Drawing([])
+        shapes += atoms
         if flag("cell", cell):
             shift = np.eye(4)
             shift[:3, 3] = self.origin
             shapes.append(Wireframe(self.cell).transformed(shift))
-        return Group(shapes)
+        return Drawing(shapes, view=None if self.periodic else _raised(atoms.view))
 
     def _closed(self) -> NDArray[Any]:
         """The values, with the nodes on the far faces of a periodic cell."""
@@ -208,11 +209,17 @@ class Grid(Frozen):
         values = self._closed()
         if is_negative:  # Negated, the lobe is the inside, and so it faces outward and is capped.
             values, level = -values, level and -level
-        from crt.scene.shapes.isosurface import Isosurface
-
         return Isosurface(
             values, level, self.spacing, self.origin, material, color=color, closed=True
         )
+
+
+def _raised(view: View | None) -> View | None:
+    """A flat molecule's view from higher up, so that one lobe does not hide the one behind it."""
+    if view is None:
+        return None
+    toward, up = view
+    return tuple(np.add(toward, _RAISE * np.array(up)).tolist()), up
 
 
 def check_shape(shape: Sequence[int]) -> None:
