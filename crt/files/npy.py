@@ -23,9 +23,11 @@ def npy_frames(source: Source) -> Frames:
     path = source.plain_path()
     # Mapping checks the header against the file's length and cannot unpickle.
     try:
-        array = np.lib.format.open_memmap(path, mode="r")
+        array: NDArray[Any] = np.lib.format.open_memmap(path, mode="r")
     except ValueError as error:
         raise ValueError(f"the file is cut short or not an array of numbers ({error})") from error
+    if source.is_compressed:  # Windows cannot delete the temporary file while it is mapped.
+        array = np.array(array)
     is_numeric = array.dtype.kind in "iuf"
     if array.dtype.names or (is_numeric and array.ndim == 2 and array.shape[1] >= 3):
         yield partial(_points, source, array)

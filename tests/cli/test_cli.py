@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 import pytest
+from test_files import link
 from test_files_atoms import dump
 from test_files_meshes import red_over_blue, textured_obj
 
@@ -58,7 +59,9 @@ def test_a_default_name_replaces_nothing(folder):
 @pytest.mark.parametrize("output", ["a.png", "a.obj", "link.png"])
 def test_no_input_is_overwritten(folder, capsys, output):
     Path("a.png").write_bytes(red_over_blue())
-    Path("link.png").symlink_to(textured_obj(folder, "a.png"))
+    model = textured_obj(folder, "a.png")
+    if output == "link.png":
+        link(Path(output), model)
     before = Path(output).read_bytes()
     assert main(["render", "a.obj", "-o", output]) == 1
     assert "is an input" in capsys.readouterr().err
@@ -147,6 +150,11 @@ def test_a_turntable_goes_once_around():
         ("axes.csv --channels speed", "speed"),
         ("axes.csv --background nocolour", "nocolour"),
         ("axes.csv --size big", "WIDTHxHEIGHT"),
+        ("axes.csv --scale-bar long", "expected a length"),
+        ("axes.csv --colorbar -o a.exr", "cannot hold a figure"),
+        ("axes.csv --colorbar --channels depth", "cannot hold --channels"),
+        ("axes.csv --level 1", "no level"),
+        ("axes.csv --cut x=9", "misses the model"),
         ("axes.csv --samples 0", "from 1 up"),
         ("axes.csv --view 0,0,0", "direction"),
         ("axes.csv --frame 1 --all-frames", "not allowed"),
@@ -221,3 +229,34 @@ def test_info_lists_frames_columns_and_ranges(capsys):
     assert main(["info", "dump.run"]) == 0
     lines = {" ".join(line.split()) for line in capsys.readouterr().out.splitlines()}
     assert {"frames 2", "rows 2", "cell a 10", "x 2 to 6", "type 1, 2", "pe 1 to 5"} <= lines
+
+
+def test_a_molecule_shows_its_broad_side_unless_a_view_is_given():
+    ring = "".join(f"C 0 {1.4 * np.cos(a)} {1.4 * np.sin(a)}\n" for a in np.arange(6) * np.pi / 3)
+    Path("ring.xyz").write_text(f"6\n\n{ring}")
+
+    def width(*options):
+        render("ring.xyz", "--shading", "mask", "-o", "a.png", *options)
+        return pixels("a.png").any(axis=(0, 2)).sum()
+
+    assert width() > 2 * width("--view", "front")
+
+
+def test_a_pdf_or_svg_has_a_colour_bar_with_its_text_as_vectors():
+    write_run()
+    for name in "a.pdf", "a.svg":
+        assert main(["render", "dump.run", "--color-by", "pe", "-o", name, "--samples", "1"]) == 0
+    assert b"/FontFile2" in Path("a.pdf").read_bytes()
+    # Matplotlib notes each text of an SVG in a comment.
+    assert all(f"<!-- {text} -->" in Path("a.svg").read_text("utf-8") for text in ("pe", "2.0"))
+
+
+def test_a_film_with_a_colour_bar_has_the_size_and_background_asked_for():
+    write_run()
+    options = ["--color-by", "pe", "--colorbar", "--all-frames", "--background", "navy"]
+    assert main(["render", "dump.run", *options, "--size", "333x201", "-o", "f.png"]) == 0
+    first, second = pixels("f-0000.png"), pixels("f-0001.png")
+    assert first.shape == (201, 333, 3)
+    assert tuple(first[0, 0]) == tuple(first[10, 20]) == (0, 0, 128)
+    np.testing.assert_array_equal(first[:, -45:], second[:, -45:])
+    assert (first[:, -45:] == (253, 231, 37)).all(axis=-1).any()  # the top of viridis

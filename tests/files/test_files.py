@@ -1,8 +1,11 @@
 """What every format shares, and the helpers of the other test_files modules."""
 
 import errno
+import re
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +18,12 @@ def write(folder, name, content):
     path = folder / name
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return path
+
+
+def link(path, target):
+    if sys.platform == "win32":
+        pytest.skip("Windows lets only administrators make links")
+    path.symlink_to(target)
 
 
 def hits_from_above(group, *spots):
@@ -78,10 +87,24 @@ def test_a_still_has_one_frame(tmp_path):
         crt.load(path, frame=0.5)
 
 
-def test_a_missing_extra_says_what_to_install(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "gemmi", None)
-    with pytest.raises(ImportError, match=r"\[molecule\]"):
-        crt.load(write(tmp_path, "protein.pdb", "END\n"))
+@pytest.mark.parametrize(
+    ("name", "library"),
+    [
+        ("a.pdb", "gemmi"),
+        ("a.xtc", "chemfiles"),
+        ("a.mrc", "mrcfile"),
+        ("a.nii", "nibabel"),
+        ("a.tif", "tifffile"),
+        ("a.las", "laspy"),
+    ],
+)
+def test_a_missing_library_names_the_extra_that_has_it(tmp_path, monkeypatch, name, library):
+    monkeypatch.setitem(sys.modules, library, None)
+    with pytest.raises(ImportError, match="clone") as raised:
+        crt.load(write(tmp_path, name, "END\n"))
+    (extra,) = re.findall(r'pip install "\.\[(\w+)\]"', str(raised.value))
+    settings = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))
+    assert library in " ".join(settings["project"]["optional-dependencies"][extra])
 
 
 def test_tables_and_xyz_files_import_no_extra(tmp_path):

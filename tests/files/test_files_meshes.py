@@ -5,7 +5,7 @@ import numpy as np
 import PIL.Image
 import pytest
 import trimesh
-from test_files import assert_refused, assert_same_picture, color_at, hits_from_above, write
+from test_files import assert_refused, assert_same_picture, color_at, hits_from_above, link, write
 
 import crt
 
@@ -94,7 +94,8 @@ def test_a_texture_outside_the_folder_is_not_read(tmp_path, name):
     private = write(tmp_path, "private.png", red_over_blue())
     folder = tmp_path / "model"
     folder.mkdir()
-    (folder / "link.png").symlink_to(private)
+    if name == "link.png":
+        link(folder / name, private)
     with pytest.warns(UserWarning, match="a.obj: drawn without a texture"):
         loaded = crt.load(textured_obj(folder, name.format(private)))
     assert color_at(loaded, 0.5, 0.75) == GREEN
