@@ -210,6 +210,7 @@ def _add_picture_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--size", type=values.size, metavar="WxH", help="in pixels, such as 800x600")
     add("--samples", type=values.count, metavar="N", help="per pixel")
+    add("--exposure", type=float, metavar="STOPS", help="brighten lit surfaces; default: 0")
     add("--seed", type=int, metavar="N", help="default: 0")
     add("--bounces", type=int, metavar="N", help="the most times that light may scatter")
     _add_threads(parser)

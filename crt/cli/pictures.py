@@ -34,7 +34,8 @@ from crt.scene.shapes.shape import Instances
 
 # Arguments that go to `render` under their own names, when given.
 _RENDER_OPTIONS = (
-    "samples", "bounces", "seed", "threads", "shading", "background", "outline", "denoise",
+    "samples", "bounces", "exposure", "seed", "threads", "shading", "background", "outline",
+    "denoise",
 )  # fmt: skip
 # The same for `Particles.draw` and `Grid.draw`.
 _DRAW_OPTIONS = ("style", "color", "color_by", "colormap", "radius", "cell", "level", "mode", "log")

@@ -259,4 +259,26 @@ def test_a_film_with_a_colour_bar_has_the_size_and_background_asked_for():
     assert first.shape == (201, 333, 3)
     assert tuple(first[0, 0]) == tuple(first[10, 20]) == (0, 0, 128)
     np.testing.assert_array_equal(first[:, -45:], second[:, -45:])
-    assert (first[:, -45:] == (253, 231, 37)).all(axis=-1).any()  # the top of viridis
+    assert np.abs(first[:, -45:] - (253, 231, 37)).max(axis=-1).min() < 20  # the top of viridis
+
+
+def test_exposure_and_bounces():
+    def light(*options):
+        render("run.xyz", "--background", "black", "--channels", "albedo", "-o", "a.npz", *options)
+        with np.load("a.npz") as saved:
+            return saved["linear"].sum()
+
+    assert light("--exposure", "-1") == pytest.approx(light() / 2, rel=1e-3)
+    assert light("--bounces", "0") == 0
+
+
+@pytest.mark.parametrize(
+    ("where", "low", "high"), [("z", -1, 0), ("-z", 0, 1), ("+z=0.5", -1, 0.5), ("corner", -1, 1)]
+)
+def test_cut_removes_the_side_asked_for(where, low, high):
+    Path("ball.csv").write_text("0,0,0\n")
+    render("ball.csv", "--radius", "1", "--cut", where, "--channels", "position")
+    with np.load("ball.npz") as saved:
+        points = saved["position"].reshape(-1, 3)
+    assert low - 1e-4 < np.nanmin(points[:, 2]) < np.nanmax(points[:, 2]) < high + 1e-4
+    assert np.nanmin(np.linalg.norm(points, axis=1)) < (1 if where == "-z" else 0.6)

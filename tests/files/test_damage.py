@@ -36,7 +36,8 @@ def specimens(folder):
         "a.pts": "2\n0.5 1 2 40 255 0 0\n3 4.5 5 300 0 9 0\n",
         "a.xyz": f"2\n{lattice}\nO 0 0 0 -1\nH 1 0 0 1\n" * 2,
         "a.dump": dump("id type xs ys zs c_pe", ["2 1 0.1 0.2 0.3 4", "1 2 0.5 0.6 0.7 8"]) * 2,
-        "a.obj": "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 1 1 0\nvt 0 0\nvn 0 0 1\nf 1/1/1 2/1/1 4/1/1 3/1/1\n",
+        "a.obj": "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 1 1 0\nvt 0 0\nvn 0 0 1\n"
+        "f 1/1/1 2/1/1 4/1/1 3/1/1\n",
         "text.ply": PLY.format("ascii") + "0 0 0\n1 0 0\n0 1 0\n3 0 1 2\n3 2 1 0\n",
         "binary.ply": PLY.format("binary_little_endian").encode()
         + corners
