@@ -123,7 +123,8 @@ def _view(
     arguments: Namespace, model: Group, file_format: Format, bounds: NDArray[np.float64]
 ) -> tuple[Any, tuple[float, ...]]:
     """Where to look from, and which way is up. Molecules and crystals know their best side."""
-    is_free = not (arguments.view or arguments.up or arguments.floor)
+    # These options speak of the file's axes, which that side would leave askew.
+    is_free = not any(getattr(arguments, name) for name in ("view", "up", "floor", "axes", "cut"))
     if is_free and isinstance(model, Drawing) and model.view:
         return model.view
     up = arguments.up or file_format.up or guess_up(bounds)
