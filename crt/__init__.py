@@ -34,7 +34,9 @@ from crt.scene.materials.models import (
     Metal,
     Phong,
     Plastic,
+    Unlit,
 )
+from crt.scene.materials.principled import Principled
 from crt.scene.materials.textures import Checker, ImageTexture
 from crt.scene.scene import Scene
 from crt.scene.shapes.glyphs import Arrows, Wireframe
@@ -49,18 +51,17 @@ __all__ = [
     "Arrows", "Box", "Camera", "Checker", "Cylinders", "Diffuse", "DirectionalLight", "Emissive",
     "EnvironmentMap", "Floor", "Ghost", "Glass", "Gradient", "Group", "Hit", "Hits", "Image",
     "ImageTexture", "Instances", "Material", "Mesh", "Metal", "Phong", "Plane", "Plastic",
-    "PointLight", "Quad", "Ray", "Scene", "Shape", "Sphere", "Spheres", "SpotLight", "Studio",
-    "Triangle", "Vec3", "Wireframe", "colormap", "from_ase", "from_trimesh", "linear", "load",
-    "load_frames", "molecule", "read", "read_frames", "render", "render_frames", "save_video",
+    "PointLight", "Principled", "Quad", "Ray", "Scene", "Shape", "Sphere", "Spheres", "SpotLight",
+    "Studio", "Triangle", "Unlit", "Vec3", "Wireframe", "colormap", "from_ase", "from_trimesh",
+    "linear", "load", "load_frames", "molecule", "read", "read_frames", "render", "render_frames",
+    "save_video",
 ]  # fmt: skip
 
 # These are imported on first use, so that a program that reads no files starts sooner.
 _LAZY_MODULES = {
     "Grid": "crt.files.grid",
     "Isosurface": "crt.scene.shapes.isosurface",
-    "Principled": "crt.scene.materials.principled",
     "Tubes": "crt.scene.shapes.tubes",
-    "Unlit": "crt.scene.materials.models",
     "from_pyvista": "crt.figures.pyvista",
     "plot": "crt.figures.plot",
     "view": "crt.figures.viewer",

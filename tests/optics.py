@@ -107,3 +107,18 @@ def globe(rings):
     beside = np.roll(index, -1, axis=1)
     quads = np.stack([index[:-1], beside[:-1], beside[1:], index[1:]], axis=-1)
     return vertices.reshape(-1, 3), quads.reshape(-1, 4)
+
+
+def schlick(head_on, cosine):
+    return head_on + (1 - head_on) * (1 - cosine) ** 5
+
+
+def microfacet_lobe(view, lights, alpha):
+    """glTF's specular BRDF about +z without Fresnel's term, and each facet's cosine to the view."""
+    facets = unit(view + lights)
+
+    def visibility(cosine):
+        return 1 / (cosine + np.sqrt(alpha**2 + (1 - alpha**2) * cosine**2))
+
+    density = alpha**2 / (np.pi * (facets[..., 2] ** 2 * (alpha**2 - 1) + 1) ** 2)
+    return density * visibility(view[2]) * visibility(lights[..., 2]), dot(facets, view)

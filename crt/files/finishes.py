@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from crt.files.source import TEXTURE_FORMATS
 from crt.scene.materials.color import decode_srgb, encode_srgb, linear
 from crt.scene.materials.models import Emissive, Glass, Material, Metal, Plastic
-from crt.scene.materials.textures import ImageTexture, large_pictures
+from crt.scene.materials.pictures import large_pictures
+from crt.scene.materials.textures import ImageTexture
 
 # glTF's default is a fully rough metal, which viewers show as plain matte paint.
 _ROUGHEST_METAL = 0.9

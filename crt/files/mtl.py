@@ -13,7 +13,7 @@ import PIL.Image
 from crt.extras import require
 from crt.files.finishes import Finish, as_rgba, finish_of
 from crt.files.source import Source, as_text
-from crt.scene.materials.textures import open_picture
+from crt.scene.materials.pictures import open_picture
 
 _MAP = re.compile(r"(?im)^[ \t]*(map_kd|map_d)[ \t]+(.*\S)")
 _OPTION = re.compile(r"-(imfchan|\w+)((?<=imfchan)\s+\w|(?:\s+(?:[-+.\d][-+.\de]*|on|off))+)\s+")

@@ -16,13 +16,40 @@ cpdef enum ColorSource:
     BY_VERTEX
     BY_HALF  # one colour for each half of a cylinder
     CHECKER
-    IMAGE
+    IMAGE  # one colour, on a material that has image textures
+
+cpdef enum TextureRole:
+    # The input of a material that a texture multiplies.
+    COLOR_MAP
+    ROUGHNESS_MAP
+    METALLIC_MAP
+    TRANSMISSION_MAP
+    EMISSION_MAP
+    NORMAL_MAP
+
+cpdef enum TexelFormat:
+    NO_TEXELS
+    FLOAT_TEXELS  # this and the next two are RGBA
+    BYTE_TEXELS
+    SRGB_TEXELS  # bytes, of which the first three are sRGB
+
+cpdef enum Wrap:
+    REPEAT
+    CLAMP
+    MIRROR
+
+cpdef enum Channel:
+    # What to read of a texel. The numbers 0 to 3 pick one channel, which then shows as a grey.
+    RGBA = 4
+    WEIGHTED_RGBA  # Texels count by their opacity, so clear ones put no fringe around a cut-out.
 
 cpdef enum MaterialType:
     DIFFUSE
     PLASTIC
     METAL
     GLASS
+    PRINCIPLED
+    UNLIT
     EMISSIVE
     PHONG
     GHOST
@@ -76,8 +103,30 @@ cdef struct MaterialRecord:
 
     float ambient, diffuse, specular, shininess  # Phong's terms
 
-    float reflectivity  # Phong's too
+    float glow_red, glow_green, glow_blue  # the colour of Principled's emission
     float one_sided  # 1 if only the front emits
+
+    float metallic, transmission
+    float thin  # 1 if light passes through without refraction
+    float alpha_cutoff  # Opacity becomes 1 from here up and 0 below, unless this is negative.
+
+    float reflectivity  # Phong's
+
+
+cdef struct TextureRecord:
+    float width, height
+    float wrap_across, wrap_down  # each a Wrap
+
+    # Affine maps from (u, v) to the picture, which spans 0 to 1 from its top left corner.
+    float across[3]
+    float channel  # a Channel
+
+    float down[3]
+    float format  # a TexelFormat
+
+    float uv_set
+    float normal_scale
+    float is_checker  # If 1, a checker's cell picks one of two texels.
 
 
 cdef struct LightRecord:

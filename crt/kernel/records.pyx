@@ -8,11 +8,13 @@ cdef object dtype_of(dict fields):
 
 
 cdef MaterialRecord material
+cdef TextureRecord texture
 cdef LightRecord light
 cdef LightNode light_node
 cdef SunRecord sun
 
 MATERIAL_DTYPE = dtype_of(material)
+TEXTURE_DTYPE = dtype_of(texture)
 LIGHT_DTYPE = dtype_of(light)
 LIGHT_NODE_DTYPE = dtype_of(light_node)
 SUN_DTYPE = dtype_of(sun)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from optics import cosine_directions, pose
+from optics import cosine_directions, microfacet_lobe, pose, schlick, tilted
 from oracle import unit
 
 import crt
@@ -85,18 +85,69 @@ def draw_lights(scene):
         (crt.Glass(1.5, 0.9, 0.5), True),
         (crt.Glass(1.5, 0.9, 0.5), False),
         (crt.Glass(2.4, 0.9, 0.9), True),
+        (crt.Principled("orange", 0.4, 0.5), True),
+        (crt.Principled("orange", 0, 0.5, transmission=1), True),
+        (crt.Principled("teal", 0.3, 0.6, transmission=0.6, ior=2), False),
+        (crt.Principled("teal", 0.3, 0.6, transmission=0.6, thin=False), True),
+        (crt.Principled("teal", 0.2, 0.5, transmission=0.7, thin=False), False),
     ],
     ids=repr,
 )
 def test_material_samples_follow_their_density(material, front, slant):
     randoms = np.random.default_rng(1).random((DRAWS, 2), np.float32)
-    drawn, weight, density = scatter(material, slant, front, randoms=randoms)
+    drawn, weight, _ = scatter(material, slant, front, randoms=randoms)
+    _, value, density = scatter(material, slant, front, directions=DIRECTIONS)
     kept = weight.any(axis=1)
     assert kept.mean() > 0.4
-    assert chi_square(drawn[kept], scatter(material, slant, front, directions=DIRECTIONS)[2]) < 4
-    _, value, again = scatter(material, slant, front, directions=drawn[kept])
-    assert_allclose(density[kept], again, 1e-4)
-    assert_allclose(weight[kept], value / again[:, None], 1e-4)
+    assert chi_square(drawn[kept], density) < 4
+    # The weights must add up, bin by bin, to the integral of the BSDF.
+    weights = weight[kept].sum(axis=1, dtype=float)
+    found, variances = histogram(drawn[kept], weights), histogram(drawn[kept], weights**2)
+    expected = DRAWS * binned(value.sum(axis=1) * AREAS)
+    assert abs(found.sum() - expected.sum()) < 4 * DRAWS**0.5 * weight.sum(axis=1).std() + 300
+    often = histogram(drawn[kept]) > 100
+    assert surprise(found[often], expected[often], variances[often]) < 4
+
+
+@pytest.mark.parametrize("slant", [0, 50, 85])
+@pytest.mark.parametrize("roughness", [0.3, 0.6, 1])
+@pytest.mark.parametrize(
+    ("metallic", "transmission", "ior"),
+    [
+        (None, 0, 1.5),
+        (0, 0, 1.5),
+        (1, 0, 1.5),
+        (0.4, 0, 2),
+        (0, 1, 1.5),
+        (0.3, 0.5, 1.3),
+        (1, 1, 1.5),
+    ],
+)
+def test_plastic_and_principled_follow_gltfs_formulas(
+    metallic, transmission, ior, roughness, slant
+):
+    """All but the diffuse lobe, which gets what the coat leaves, less the error of a fit."""
+    color, view = np.array([0.9, 0.5, 0.1]), tilted(slant)[[0, 2, 1]]
+    material = crt.Plastic(crt.linear(color), roughness)
+    if metallic is not None:
+        material = crt.Principled(
+            crt.linear(color), metallic, roughness, transmission=transmission, ior=ior
+        )
+    metallic = metallic or 0
+    above = cosine_directions(20_000)[:, [0, 2, 1]]
+    lobe, cosine = (x[:, None] for x in microfacet_lobe(view, above, roughness**2))
+    coat = schlick(((ior - 1) / (ior + 1)) ** 2, cosine)
+    reflected, passed = (
+        scatter(material, slant, True, directions=above * (1, 1, side))[1] / above[:, 2:]
+        for side in (1, -1)
+    )
+    clear, base = (1 - metallic) * transmission, (1 - metallic) * (1 - transmission)
+    assert_allclose(passed, clear * color * (1 - coat) * lobe, 2e-4, 1e-6)
+    specular = lobe * (metallic * schlick(color, cosine) + (1 - metallic) * coat)
+    diffuse = np.median(reflected - specular, axis=0)
+    assert_allclose(reflected, specular + diffuse, 2e-4, 1e-6)
+    left = 1 - np.pi * np.mean(lobe * coat)
+    assert_allclose(np.pi * diffuse / color, base * (left - 0.02), atol=base * 0.023 + 1e-4)
 
 
 def test_the_statistic_notices_a_slightly_wrong_density():

@@ -92,6 +92,8 @@ CALLS = {
     "Emissive": (crt.Emissive,),
     "Phong": (crt.Phong,),
     "Checker": (crt.Checker, 0, 1),
+    "Principled": (crt.Principled,),
+    "Unlit": (crt.Unlit,),
     "ImageTexture": (crt.ImageTexture, np.ones((2, 2, 3))),
     "linear": (crt.linear, 1),
     "colormap": (crt.colormap, [1, 2, 3]),
@@ -153,7 +155,12 @@ def assert_usable(result):
         scene = crt.Scene(BALL, result)
     elif isinstance(result, (crt.Gradient, crt.Studio, crt.EnvironmentMap)):
         scene = crt.Scene(BALL, sky=result)
-    elif isinstance(result, (crt.Checker, crt.ImageTexture)):
+    elif isinstance(result, crt.ImageTexture):  # Its factor may be bright, or be by vertex.
+        count = result.factor.rgba.size // 4
+        corners, uv = np.resize(np.eye(3) - Z, (count, 3)), np.zeros((16, count, 2))
+        faces = [np.arange(3) % count] if count else []
+        scene = crt.Mesh(corners, faces, crt.Emissive(result), uv=uv)
+    elif isinstance(result, crt.Checker):
         scene = crt.Sphere(-Z, 1, color=result)
     elif isinstance(result, crt.Material) and np.ndim(getattr(result.color, "rgba", 0)) < 2:
         scene = [BALL, crt.Sphere(X, 0.5, result)]

@@ -43,6 +43,8 @@ OBJECTS = {
     "Glass": crt.Glass(1.3),
     "Emissive": crt.Emissive(strength=2),
     "Phong": crt.Phong(),
+    "Principled": crt.Principled("red", crt.ImageTexture(PICTURE), emission="blue"),
+    "Unlit": crt.Unlit(),
     "Checker": crt.Checker("red", "blue", 0.3),
     "ImageTexture": crt.ImageTexture(PICTURE),
     "linear": crt.linear((0.1, 0.2, 0.3)),

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from optics import fresnel, radiance, reflect, refract, tilted
+from optics import fresnel, radiance, reflect, refract, schlick, tilted
 from oracle import dot, unit
 
 import crt
@@ -41,10 +41,6 @@ def ggx(view, light, facet, alpha):
     height = facet[1]
     facets = 1 / (np.pi * alpha**2 * height**4 * (1 + (1 / height**2 - 1) / alpha**2) ** 2)
     return facets * unmasked(view[1]) * unmasked(light[1])
-
-
-def schlick(color, cosine):
-    return color + (1 - color) * (1 - cosine) ** 5
 
 
 @pytest.mark.parametrize("material", [crt.Diffuse(1), crt.Metal(1), crt.Glass()], ids=repr)
@@ -132,6 +128,8 @@ def test_rough_glass_transmits_as_in_walters_model(roughness):
         crt.Metal(0.8, 0.4),
         crt.Glass(1.5, 1, 0.5),
         crt.Phong(reflectivity=0.3),
+        crt.Principled(0.7, 0.3, 0.4, transmission=0.5),
+        crt.Principled(0.7, 0.3, 0, transmission=0.5, thin=False),
     ],
     ids=repr,
 )

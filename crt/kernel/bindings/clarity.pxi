@@ -5,10 +5,8 @@ from libc.stdint cimport uint32_t
 from crt.kernel.geometry.primitives cimport (
     CLARITIES, CLEAR_GLASS, CUT_OUT, SEE_THROUGH, Bvh, PrimitiveArray,
 )
-from crt.kernel.records cimport (
-    BY_PRIMITIVE, GHOST, GLASS, INSTANCE, QUADRIC, SPHERE, MaterialRecord,
-)
-from crt.kernel.shading.opacity cimport is_clear_glass
+from crt.kernel.records cimport BY_PRIMITIVE, GHOST, INSTANCE, QUADRIC, SPHERE, MaterialRecord
+from crt.kernel.shading.opacity cimport has_glass, is_clear_glass
 from crt.kernel.util.math cimport has_bit
 
 
@@ -37,7 +35,7 @@ cdef void note_clarity(Bvh* bvh, const PrimitiveArray* array) noexcept:
     else:
         for row in range(array.count if array.material_step else 1):
             material = array.materials + row
-            bvh.refracts |= material.type == <float>GLASS
+            bvh.refracts |= has_glass(material)
             if is_clear_glass(material):
                 bvh.clear_kinds[<int>CLEAR_GLASS] |= kinds
             elif material.type == <float>GHOST:

@@ -59,6 +59,9 @@ def probe_bsdf(record, color, wo, bint front, randoms=None, directions=None):
     material.type = splat(given_record.type)
     material.alpha = splat(given_record.alpha)
     material.ior = splat(given_record.ior)
+    material.metallic = splat(given_record.metallic)
+    material.transmission = splat(given_record.transmission)
+    material.thin = splat(given_record.thin)
     make_bsdf(&bsdf, &material, &surface, splat_vector(vectors + 6))
     for block in range(size // LANES):
         if randoms is None:

@@ -7,10 +7,11 @@ from crt.kernel.integrators.state cimport (
 )
 from crt.kernel.lights.environment cimport choice_pmf, local_choice
 from crt.kernel.lights.local cimport emitter_pdf
+from crt.kernel.records cimport UNLIT
 from crt.kernel.sampling.discrete cimport power_heuristic
 from crt.kernel.shading.bsdf cimport Bsdf
 from crt.kernel.shading.interaction cimport SurfaceInteraction, find_hit_primitives, find_surface
-from crt.kernel.shading.material cimport MaterialSample, emitted_radiance, sample_material
+from crt.kernel.shading.material cimport MaterialSample, emitted_radiance, is_type, sample_material
 from crt.kernel.util.math cimport ROUNDING, first_lanes, max_abs, select_vectors, splat_bits, square
 from crt.simd.lanes cimport Floats, Mask, absolute, bits, load, select, splat
 from crt.simd.vector cimport Vectors, along, dot, multiply, scale
@@ -63,17 +64,18 @@ cdef inline void leave_surface(
 ) noexcept nogil:
     """Set the flags, depth and medium of paths that have their new direction, throughput and pdf.
     """
-    cdef Mask diffused = (onward.pdf > 0) & ~(bsdf.metal | bsdf.glass)
+    cdef Mask diffused = (onward.pdf > 0) & ~bsdf.polished
     onward.flags = flag_where(diffused | has_flag(paths, DIFFUSED), DIFFUSED)
     onward.depth = paths.depth + 1
     onward.medium = paths.medium
     if not bits(bsdf.glass):
         return
     cdef Mask enters = (paths.depth == 0) & (dot(onward.direction, bsdf.normal) < 0)
-    cdef Mask clear = bsdf.glass & ~bsdf.rough & (enters | has_flag(paths, THROUGH_GLASS))
+    cdef Mask smooth = bsdf.glass & ~bsdf.rough & (onward.pdf == 0)
+    cdef Mask clear = smooth & (enters | has_flag(paths, THROUGH_GLASS))
     cdef Floats factor = refraction_scale(bsdf, onward.direction)
     onward.flags = select(clear, splat_bits(THROUGH_GLASS), onward.flags)
-    onward.depth = select(bsdf.glass, paths.depth + setup.glass_depth, onward.depth)
+    onward.depth = select(bsdf.glass & ~diffused, paths.depth + setup.glass_depth, onward.depth)
     onward.medium = paths.medium * factor
     onward.throughput = scale(onward.throughput, factor)
 
@@ -87,6 +89,7 @@ cdef inline void add_emission(
     lanes = lanes & (vertex.material.emission > 0)
     if not bits(lanes):
         return
+    lanes = lanes & ~(is_type(&vertex.material, UNLIT) & has_flag(paths, DIFFUSED))
     if setup.lights.count and bits(lanes & (paths.pdf > 0)):
         pdf = emitter_pdf(
             &setup.lights, &vertex.hits, &vertex.surface, paths.origin, paths.direction, vertex.t

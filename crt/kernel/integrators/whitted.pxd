@@ -7,19 +7,17 @@ from crt.kernel.integrators.state cimport (
 )
 from crt.kernel.integrators.vertex cimport PathVertex, add_emission, leave_surface, leaving_point
 from crt.kernel.lights.sample cimport LightSample
-from crt.kernel.records cimport PHONG, PLASTIC
+from crt.kernel.records cimport PHONG
 from crt.kernel.sampling.sobol cimport Pair, next_pair
 from crt.kernel.sampling.warps cimport diffuse_pdf, sample_diffuse
-from crt.kernel.shading.bsdf cimport Bsdf, evaluate_bsdf, make_bsdf, reflectance
+from crt.kernel.shading.bsdf cimport Bsdf, Specular, evaluate_bsdf, make_bsdf, mirror_light
 from crt.kernel.shading.material cimport MaterialSample, PhongTerms, is_type, phong_terms
-from crt.kernel.shading.microfacet cimport fresnel
 from crt.kernel.util.math cimport (
-    INVERSE_PI, clamp, grey, mask_vectors, max_component, positive, select_vectors, splat_bits,
-    splat_vector,
+    INVERSE_PI, clamp, grey, mask_vectors, max_component, select_vectors, splat_bits, splat_vector,
 )
 from crt.simd.lanes cimport Floats, Mask, bits, power, splat, zero_unless
 from crt.simd.vector cimport (
-    Vectors, along, dot, multiply, negate, normalized, reflect, refract, scale,
+    Vectors, add, along, dot, multiply, negate, normalized, reflect, refract, scale,
 )
 
 cdef extern from *:
@@ -100,17 +98,14 @@ cdef inline void step_whitted(ThreadState* thread, Paths* paths, PathVertex* ver
     if thread.setup.emitters:
         seek_unsampled_emitters(thread, paths, vertex, &bsdf, &terms, lanes)
 
-    cdef Floats cosine = positive(dot(bsdf.wo, bsdf.normal)), reflected
-    cdef Mask shiny = bsdf.metal | (is_type(material, PLASTIC) & ~bsdf.rough)
-    cdef Vectors tint = select_vectors(shiny, reflectance(&bsdf, cosine), grey(terms.reflectivity))
+    cdef Specular light = mirror_light(&bsdf)
+    cdef Vectors tint = add(light.reflected, grey(terms.reflectivity))
     cdef Paths onward = paths[0]
     onward.t_min = onward.pdf = splat(0)
     if bits(bsdf.glass):
-        reflected = fresnel(cosine, bsdf.eta)
-        tint = select_vectors(bsdf.glass, grey(reflected), tint)
         onward.origin = vertex.below
         onward.direction = normalized(refract(paths.direction, bsdf.normal, 1 / bsdf.eta))
-        onward.throughput = scale(multiply(paths.throughput, bsdf.color), 1 - reflected)
+        onward.throughput = multiply(paths.throughput, light.transmitted)
         leave_surface(&onward, thread.setup, paths, &bsdf)
         branch_paths(thread, &onward, lanes & bsdf.glass & worth_following(&onward))
     onward.origin = vertex.above

@@ -1,16 +1,16 @@
 """Where on its primitive a hit lies: its place on a face, and its texture coordinates."""
-from libc.stdint cimport int32_t
+from libc.string cimport memset
 
-from crt.kernel.geometry.cone cimport lanes_with_axis, share_along_axis
 from crt.kernel.geometry.leaf cimport HitPrimitives
 from crt.kernel.geometry.primitives cimport PrimitiveArray
 from crt.kernel.geometry.triangle cimport corner_of
-from crt.kernel.records cimport QUADRIC, TRIANGLE
+from crt.kernel.records cimport TRIANGLE
 from crt.kernel.shading.interaction cimport SurfaceInteraction
-from crt.kernel.shading.patterns cimport SurfacePoints, plane_place, wrap_textures
+from crt.kernel.shading.patterns cimport SurfacePoints, locate_points
+from crt.kernel.shading.texcoords cimport Texcoords, find_texcoords
 from crt.kernel.shading.texture cimport Compass
 from crt.kernel.util.math cimport store_vectors
-from crt.simd.lanes cimport LANES, Mask, bits, load, select, splat
+from crt.simd.lanes cimport LANES, load, splat
 from crt.simd.vector cimport Vector, Vectors, vector
 
 
@@ -84,26 +84,9 @@ cdef inline Vectors texture_coordinates(
 ) noexcept nogil:
     """Where each lane would read a picture. It is 0 on a mesh with no `uv`, and on a bare plane."""
     cdef SurfacePoints places
-    cdef Mask cylinders = lanes_with_axis(hits)
-    cdef const PrimitiveArray* array
-    cdef const int32_t* face
-    cdef int lane, axis, i
-    if bits(cylinders):
-        weights.y = select(cylinders, share_along_axis(hits, surface.local_point), weights.y)
-    store_vectors(places.weights[0], weights)
-    store_vectors(places.point[0], surface.point)
-    wrap_textures(&places, hits, surface, compass, cylinders)
-    for lane in range(LANES):
-        array = hits.array[lane]
-        for axis in range(2):
-            if array.faces != NULL:
-                face = array.faces + 3 * <size_t>hits.primitive[lane]
-                places.uv[axis][lane] = 0
-                if array.uv != NULL:
-                    for i in range(3):
-                        places.uv[axis][lane] += (
-                            array.uv[2 * <size_t>face[i] + axis] * places.weights[i][lane]
-                        )
-            elif array.kind == QUADRIC:
-                places.uv[axis][lane] = plane_place(array, &places, lane, array.uv + 3 * axis)
-    return vector(load(places.uv[0]), load(places.uv[1]), splat(0))
+    cdef Texcoords coords
+    cdef int[LANES] uv_sets
+    memset(uv_sets, 0, sizeof(uv_sets))
+    locate_points(&places, hits, surface, weights)
+    find_texcoords(&coords, hits, surface, compass, &places, uv_sets)
+    return vector(coords.u, coords.v, splat(0))

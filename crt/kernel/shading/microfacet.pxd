@@ -12,6 +12,10 @@ cdef inline Floats schlick_share(Floats cosine) noexcept nogil:
     return square(square(x)) * x
 
 
+cdef inline Floats head_on_reflectance(Floats ior) noexcept nogil:
+    return square((ior - 1) / (ior + 1))
+
+
 cdef inline Floats fresnel(Floats cosine, Floats eta) noexcept nogil:
     """The exact reflectance of a dielectric for unpolarised light.
 

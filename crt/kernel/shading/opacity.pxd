@@ -3,19 +3,24 @@ from libc.stdint cimport uint32_t
 
 from crt.kernel.geometry.leaf cimport HitPrimitives, array_at, id_at
 from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray
-from crt.kernel.records cimport BY_PRIMITIVE, GLASS, INSTANCE, MaterialRecord
+from crt.kernel.records cimport BY_PRIMITIVE, GLASS, INSTANCE, PRINCIPLED, MaterialRecord
 from crt.kernel.shading.bsdf cimport SMOOTH
 from crt.kernel.shading.interaction cimport SurfaceInteraction, find_hit_primitives, find_surface
-from crt.kernel.shading.material cimport MaterialSample, sample_material
-from crt.kernel.shading.microfacet cimport fresnel
+from crt.kernel.shading.material cimport MaterialSample, is_type, sample_material
+from crt.kernel.shading.microfacet cimport fresnel, head_on_reflectance, schlick_share
 from crt.kernel.shading.texture cimport Compass
 from crt.kernel.util.math cimport grey
-from crt.simd.lanes cimport Floats, absolute, maximum
+from crt.simd.lanes cimport Floats, Mask, absolute, bits, maximum, select, splat
 from crt.simd.vector cimport Vectors, along, dot
 
 
+cdef inline bint has_glass(const MaterialRecord* material) noexcept nogil:
+    return material.type == <float>GLASS or material.transmission > 0
+
+
 cdef inline bint is_clear_glass(const MaterialRecord* material) noexcept nogil:
-    return material.type == <float>GLASS and material.alpha < SMOOTH
+    """Whether any of it may be smooth glass. Textures can only lower these numbers."""
+    return has_glass(material) and material.alpha < SMOOTH
 
 
 cdef inline const MaterialRecord* material_at(
@@ -64,5 +69,12 @@ cdef inline Vectors glass_transmittance(
     term of the way in, which equals that of the way out.
     """
     cdef Floats eta = maximum(material.ior, 1 / material.ior)
-    cdef Floats passed = 1 - fresnel(absolute(dot(material.normal, direction)), eta)
+    cdef Floats cosine = absolute(dot(material.normal, direction))
+    cdef Floats passed = 1 - fresnel(cosine, eta)
+    cdef Mask principled = is_type(material, PRINCIPLED)
+    if bits(principled):
+        passed = select(
+            principled & (material.thin > 0),
+            (1 - head_on_reflectance(material.ior)) * (1 - schlick_share(cosine)), passed,
+        ) * select(principled, (1 - material.metallic) * material.transmission, splat(1))
     return along(grey(1 - material.opacity), material.color, passed * material.opacity)

@@ -1,15 +1,15 @@
-"""Colours that vary across a primitive: checkers, vertex colours, halves and image textures."""
+"""Colours that vary across a primitive: checkers, vertex colours and halves."""
 from libc.math cimport fabsf, floorf
 from libc.stdint cimport int32_t, uint32_t
 
 from crt.kernel.geometry.cone cimport CONE_AXIS, lanes_with_axis, share_along_axis
 from crt.kernel.geometry.leaf cimport HitPrimitives, hit_vector
 from crt.kernel.geometry.primitives cimport PrimitiveArray
-from crt.kernel.geometry.texture_set cimport PALETTE_SIZE
-from crt.kernel.records cimport BY_HALF, BY_PRIMITIVE, BY_VERTEX, CHECKER, IMAGE, QUADRIC, TRIANGLE
+from crt.kernel.geometry.texture_set cimport PALETTE_SIZE, CheckerGrid
+from crt.kernel.records cimport BY_HALF, BY_PRIMITIVE, CHECKER, COLOR_MAP, IMAGE, QUADRIC
 from crt.kernel.sampling.warps cimport Frame, frame_about
 from crt.kernel.shading.interaction cimport SurfaceInteraction
-from crt.kernel.shading.texture cimport Compass, panorama_place, sample_texture
+from crt.kernel.shading.texture cimport Compass, panorama_place
 from crt.kernel.util.math cimport INVERSE_PI, ROUNDING, clamp, select_vectors, store_vectors
 from crt.simd.lanes cimport (
     LANES, Float4, Floats, Mask, arctan2, bits, load, load_float4, select, store, store_float4,
@@ -32,13 +32,14 @@ cdef inline const PrimitiveArray* color_owner(const HitPrimitives* hits, int lan
     return hits.array[lane] if hits.owner[lane].colors == NULL else hits.owner[lane]
 
 
-cdef inline Float4 checker_color(
-    const PrimitiveArray* array, const SurfacePoints* places, int lane
+cdef inline bint checker_cell(
+    const PrimitiveArray* array, int role, const SurfacePoints* places, int lane
 ) noexcept nogil:
-    """The pattern is of cubes that fill space.
+    """Which of a checker's two colours a lane shows. The pattern is of cubes that fill space.
 
     A plane ignores the axis that it faces, so that it shows squares.
     """
+    cdef const CheckerGrid* grid = &array.textures.grids[role]
     cdef int axis, facing = 0
     cdef float cells = 0, place, outward
     for axis in range(1, 3):
@@ -46,11 +47,11 @@ cdef inline Float4 checker_color(
             facing = axis
     for axis in range(3):
         outward = places.outward[axis][lane]
-        place = places.point[axis][lane] * array.pattern_rate + array.pattern_phase[axis]
+        place = places.point[axis][lane] * grid.rate + grid.phase[axis]
         # A face that lies on the border of two cells takes the one inside it.
         if array.kind != QUADRIC or axis != facing:
             cells += floorf(place - outward * (fabsf(place) + 2) * 4 * ROUNDING)
-    return load_float4(array.colors + 4 * (cells != 2 * floorf(cells / 2)))
+    return cells != 2 * floorf(cells / 2)
 
 
 cdef inline float plane_place(
@@ -91,26 +92,15 @@ cdef inline Float4 varying_color(
     const PrimitiveArray* array, uint32_t primitive, const SurfacePoints* places, int lane
 ) noexcept nogil:
     """The colour and opacity at one lane's hit."""
-    cdef float u = places.uv[0][lane], v = places.uv[1][lane]
-    cdef const int32_t* face = array.faces + 3 * <size_t>primitive
-    cdef int i
     if array.color_source == CHECKER:
-        return checker_color(array, places, lane)
+        return load_float4(array.colors + 4 * checker_cell(array, COLOR_MAP, places, lane))
     if array.color_source == BY_HALF:
-        i = places.weights[1][lane] > 0.5
-        return load_float4(array.colors + 8 * <size_t>primitive + 4 * i)
-    if array.color_source == BY_VERTEX:
-        return vertex_color(array, face, places.weights[1][lane], places.weights[2][lane])
-    cdef int kind = array.kind
-    if kind == TRIANGLE:
-        u = v = 0
-        for i in range(3):
-            u += array.uv[2 * <size_t>face[i]] * places.weights[i][lane]
-            v += array.uv[2 * <size_t>face[i] + 1] * places.weights[i][lane]
-    elif kind == QUADRIC:
-        u = plane_place(array, places, lane, array.uv)
-        v = plane_place(array, places, lane, array.uv + 3)
-    return sample_texture(&array.textures.color, u, 1 - v, kind in (TRIANGLE, QUADRIC))
+        return load_float4(
+            array.colors + 8 * <size_t>primitive + 4 * (places.weights[1][lane] > 0.5)
+        )
+    return vertex_color(
+        array, array.faces + 3 * <size_t>primitive, places.weights[1][lane], places.weights[2][lane]
+    )
 
 
 cdef inline void wrap_textures(
@@ -127,21 +117,11 @@ cdef inline void wrap_textures(
     store(places.uv[1], select(cylinders, clamp(load(places.weights[1]), 0, 1), 1 - globe.y))
 
 
-cdef inline void find_varying_colors(
-    HitPrimitives* hits, const SurfaceInteraction* surface, const Compass* compass, Vectors weights,
-    const float** colors, float* scratch,
+cdef inline void locate_points(
+    SurfacePoints* places, HitPrimitives* hits, const SurfaceInteraction* surface, Vectors weights
 ) noexcept nogil:
-    """For each lane whose colour varies, write it to `scratch` and point `colors` there.
-
-    `weights` are the barycentric ones of lanes that hit triangles.
-    """
-    cdef SurfacePoints places
+    """Fill all but `uv`. `weights` are the barycentric ones of lanes that hit triangles."""
     cdef Mask cylinders = lanes_with_axis(hits)
-    cdef const PrimitiveArray* array
-    cdef bint wrapped = False
-    cdef int lane
-    for lane in range(LANES):
-        wrapped |= (hits.array[lane].color_source == IMAGE) & (hits.array[lane].uv == NULL)
     if bits(cylinders):
         weights.y = select(cylinders, share_along_axis(hits, surface.local_point), weights.y)
         weights.z = zero_unless(~cylinders, weights.z)
@@ -150,12 +130,18 @@ cdef inline void find_varying_colors(
     store_vectors(
         places.outward[0], select_vectors(surface.front, surface.normal, negate(surface.normal))
     )
-    if wrapped:
-        wrap_textures(&places, hits, surface, compass, cylinders)
+
+
+cdef inline void find_varying_colors(
+    const HitPrimitives* hits, const SurfacePoints* places, const float** colors, float* scratch
+) noexcept nogil:
+    """For each lane whose colour varies, write it to `scratch` and point `colors` there."""
+    cdef const PrimitiveArray* array
+    cdef int lane
     for lane in range(LANES):
         array = color_owner(hits, lane)
-        if array.color_source != BY_PRIMITIVE:
+        if array.color_source != BY_PRIMITIVE and array.color_source != IMAGE:
             colors[lane] = scratch + 4 * lane
             store_float4(
-                scratch + 4 * lane, varying_color(array, hits.primitive[lane], &places, lane)
+                scratch + 4 * lane, varying_color(array, hits.primitive[lane], places, lane)
             )

@@ -3,12 +3,12 @@
 import math
 from typing import Any, Self, TypeAlias
 
-from crt.kernel.records import MATERIAL_DTYPE, MaterialType, make_record
+from crt.kernel.records import MATERIAL_DTYPE, MaterialType, TextureRole, make_record
 from crt.scene.checks.arguments import flag, number
 from crt.scene.checks.frozen import Frozen
 from crt.scene.materials.color import BRIGHTEST, ColorLike, Linear, to_linear
 from crt.scene.materials.custom import NoColor, is_custom
-from crt.scene.materials.textures import Checker, ImageTexture
+from crt.scene.materials.textures import Checker, ImageTexture, Pattern
 
 Texture: TypeAlias = Linear | Checker | ImageTexture
 TextureLike: TypeAlias = ColorLike | Checker | ImageTexture
@@ -26,6 +26,7 @@ class Material(Frozen):
     color: Texture = NoColor()  # type: ignore[assignment]
     _record: tuple[float, ...]  # the kernel's MaterialRecord
     _emits = False
+    _maps: tuple[tuple[TextureRole, Pattern], ...] = ()  # the textures of its other inputs
 
     def _define(self, color: Any, type: MaterialType, ior: float = 1, **parameters: float) -> None:
         """`parameters` are further fields of the record."""
@@ -33,16 +34,24 @@ class Material(Frozen):
         self._set(_record=record, color=self._texture("color", color))
 
     def _texture(self, name: str, color: Any) -> Texture:
+        if isinstance(color, ImageTexture):
+            to_linear(f"the factor of {name}", color.factor, bright=isinstance(self, Emissive))
         if isinstance(color, (Checker, ImageTexture)):
             return color
         return to_linear(name, color, bright=isinstance(self, Emissive))
+
+    def _cutoff(self, value: float | None) -> float:
+        """Set `alpha_cutoff`, and return it as the record holds it."""
+        cutoff = None if value is None else number("alpha_cutoff", value, 0, 1)
+        self._set(alpha_cutoff=cutoff)
+        return -1 if cutoff is None else cutoff
 
     def _recolored(self, color: Any, name: str = "color") -> Self:
         return self._replace(color=self._texture(name, color))
 
     def __setattr__(self, name: str, value: object) -> None:
         """Only the attributes that a user's subclass adds can be set."""
-        builtin = type(self).__module__ == __name__
+        builtin = type(self).__module__.startswith(f"{__package__}.")
         if builtin or (not is_custom(self) and name in self._shown):
             super().__setattr__(name, value)
         object.__setattr__(self, name, value)
@@ -125,6 +134,22 @@ class Emissive(Material):
         self._define(
             color, MaterialType.EMISSIVE, emission=self.strength, one_sided=not self.two_sided
         )
+
+
+class Unlit(Material):
+    """Shows its colour whatever the light, and lights nothing. It suits scans with baked light.
+
+    `alpha_cutoff` is as for `Principled`.
+    """
+
+    _shown = ("color", "alpha_cutoff")
+    _emits = True
+    alpha_cutoff: float | None
+
+    def __init__(
+        self, color: TextureLike = DEFAULT_COLOR, *, alpha_cutoff: float | None = None
+    ) -> None:
+        self._define(color, MaterialType.UNLIT, emission=1, alpha_cutoff=self._cutoff(alpha_cutoff))
 
 
 class Phong(Material):

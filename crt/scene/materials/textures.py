@@ -1,23 +1,24 @@
-"""Patterns and pictures that stand wherever a material takes a colour."""
+"""Patterns and pictures that stand wherever a material takes a colour, or a number that varies."""
 
-import os
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from crt.extras import require
+from crt.kernel.records import Wrap
 from crt.scene.checks import arrays
-from crt.scene.checks.arguments import file_path, positive
-from crt.scene.checks.frozen import Frozen
-from crt.scene.materials.color import ColorLike, Linear, linear, one_color, to_linear
+from crt.scene.checks.arguments import choice, positive, whole
+from crt.scene.checks.frozen import Frozen, freeze
+from crt.scene.materials.color import ColorLike, Linear, encode_srgb, one_color, to_linear
+from crt.scene.materials.pictures import Picture
+from crt.scene.materials.pictures import open_picture as open_picture  # noqa: PLC0414
+from crt.scene.materials.pictures import read_picture as read_picture  # noqa: PLC0414
+from crt.scene.materials.scales import MappedColors
 
-MAX_TEXELS = 1 << 28
-_PILLOW_LIMIT_LOCK = threading.RLock()
+MAX_UV_SETS = 16
+_WRAPS = [wrap.name.lower() for wrap in Wrap]
+_CHANNELS = ("r", "g", "b", "a")
+_IDENTITY = freeze(np.eye(3)[:2])
 
 
 class Checker(Frozen):
@@ -27,109 +28,123 @@ class Checker(Frozen):
     a: Linear
     b: Linear
     size: float
+    _is_linear: tuple[bool, bool]
 
     def __init__(self, a: ColorLike, b: ColorLike, size: float = 1) -> None:
         self._set(a=one_color("a", a), b=one_color("b", b), size=positive("size", size))
+        self._set(_is_linear=(isinstance(a, Linear), isinstance(b, Linear)))
+
+    def _texels(self, as_color: bool) -> NDArray[np.float32]:
+        """The two cells as a picture: linear colours, or else the numbers as they were given."""
+        pair = np.array([self.a.rgba, self.b.rgba])
+        if not as_color:
+            pair = np.where(
+                np.array(self._is_linear)[:, None], pair, encode_srgb(pair.astype(float))
+            )
+        return pair.astype(np.float32)[None]
 
 
 class ImageTexture(Frozen):
     """A picture from a file, a Pillow image or a ``(height, width, 3 or 4)`` array.
 
-    A mesh places it by `uv`, with v = 0 at the picture's bottom, and repeats it. It wraps a sphere
-    as a world map does and a cylinder as a label does, and tiles a plane once per unit. Values
-    are sRGB unless marked `crt.linear`; a fourth channel is opacity.
+    A mesh places it by `uv`, with v = 0 at the picture's bottom. It wraps a sphere as a world map
+    does and a cylinder as a label does, and tiles a plane once per unit. As a colour, its values
+    are sRGB unless marked `crt.linear`, and a fourth channel is opacity. As a number or a normal
+    map, they are used as they are, with 255 for 1.
+
+    Parameters
+    ----------
+    array_or_path
+        It may also be another `ImageTexture`, whose picture is then shared and not copied.
+    wrap
+        What lies beyond the picture: ``"repeat"``, ``"clamp"`` or ``"mirror"``, or a pair of
+        them for u and v.
+    channel
+        Read only this channel: ``"r"``, ``"g"``, ``"b"``, ``"a"``, or 0 to 3. By default a colour
+        reads all of them and a number reads the first.
+    factor
+        Multiplies the linear values. It is one number, one for each channel, or a row for each
+        vertex of a mesh. Names and ``uint8`` values are sRGB colours. For a normal map, it scales
+        the slopes.
+    uv_set
+        Which of a mesh's sets of `uv` to use.
+    transform
+        A (2, 3) or (3, 3) affine matrix that takes ``(u, v, 1)`` to the place in the picture.
     """
 
-    _shown = ("texels",)
-    texels: Linear
+    _shown = ("shape", "wrap", "channel", "factor", "uv_set", "transform")
+    wrap: tuple[str, str]
+    channel: int | None
+    factor: Linear
+    uv_set: int
+    transform: NDArray[np.float64]
+    _picture: Picture
 
-    def __init__(self, array_or_path: Any) -> None:
-        self._set(texels=to_linear("array_or_path", read_picture(array_or_path, False)))
+    def __init__(
+        self,
+        array_or_path: Any,
+        wrap: str | tuple[str, str] = "repeat",
+        channel: str | int | None = None,
+        factor: ColorLike = 1,
+        uv_set: int = 0,
+        transform: ArrayLike | None = None,
+    ) -> None:
+        pair = wrap if isinstance(wrap, (tuple, list)) and len(wrap) == 2 else (wrap, wrap)
+        if isinstance(channel, str):
+            channel = _CHANNELS.index(choice("channel", channel.lower(), _CHANNELS))
+        self._set(
+            wrap=tuple(choice("wrap", mode, _WRAPS) for mode in pair),
+            channel=None if channel is None else whole("channel", channel, 0, 3),
+            factor=_factor(factor),
+            uv_set=whole("uv_set", uv_set, 0, MAX_UV_SETS - 1),
+            transform=_IDENTITY if transform is None else _affine(transform),
+        )
+        shares = isinstance(array_or_path, ImageTexture)
+        self._set(_picture=array_or_path._picture if shares else Picture(array_or_path))
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Pickles and deep copies forget that an array was read-only."""
+        freeze(tuple(state.values()))
+        self._set(**state)
 
-def read_picture(source: Any, arrays_are_linear: bool) -> Linear:
-    """Texels from a path, a Pillow image or an array. `.hdr` and `.exr` files are linear."""
-    if isinstance(source, (str, os.PathLike)):
-        source = _read_file(file_path("array_or_path", source))
-    elif hasattr(source, "getbands"):
-        source = _pillow_texels(source)
-    elif not isinstance(source, Linear):
-        source = arrays.numeric("array_or_path", source)
-        _check_size(source.size // 4)
-        if source.ndim == 2:
-            source = source[..., None]
-        if arrays_are_linear and source.dtype != np.uint8 and source.ndim == 3:
-            source = to_linear("array_or_path", source, bright=True, encoded=False)
-    shape = source.rgba.shape if isinstance(source, Linear) else source.shape
-    if len(shape) != 3 or 0 in shape:
-        raise ValueError(f"array_or_path must have shape (height, width, 3 or 4), not {shape}")
-    return to_linear("array_or_path", source, bright=True)
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The picture's height and width."""
+        return self._picture.texels.shape[:2]
 
+    @property
+    def texels(self) -> Linear:
+        """The picture as linear colours. For an 8-bit one, they are worked out on each use."""
+        texels = self._picture.texels
+        if texels.dtype == np.uint8:
+            return to_linear("texels", texels)
+        return Linear(texels, self._picture.see_through)
 
-def _check_size(texels: int) -> None:
-    if texels > MAX_TEXELS:
-        raise ValueError(f"array_or_path has more than {MAX_TEXELS:,} texels")
+    @property
+    def _see_through(self) -> bool:
+        return self._picture.see_through and self.channel is None
 
-
-@contextmanager
-def large_pictures() -> Iterator[None]:
-    """Lift Pillow's own limit on size, which is below `MAX_TEXELS`. The caller checks the size."""
-    from PIL import Image
-
-    with _PILLOW_LIMIT_LOCK:
-        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
-        try:
-            yield
-        finally:
-            Image.MAX_IMAGE_PIXELS = limit
-
-
-def open_picture(file: BinaryIO) -> Any:
-    """Open a Pillow image of up to `MAX_TEXELS` texels, without decoding it yet."""
-    from PIL import Image
-
-    with large_pictures():
-        picture = Image.open(file)
-    if picture.width * picture.height > MAX_TEXELS:
-        raise ValueError(f"a picture has more than {MAX_TEXELS:,} texels, which is the limit")
-    return picture
-
-
-def _pillow_texels(picture: Any) -> NDArray[Any] | Linear:
-    _check_size(picture.width * picture.height)
-    if picture.mode == "F":  # Floats are linear light, as they are in an .exr file.
-        return linear(np.nan_to_num(np.maximum(np.asarray(picture), 0))[..., None].repeat(3, 2))
-    if picture.mode.startswith("I"):  # 16-bit grey, which converting would clip
-        return np.asarray(picture, np.float32)[..., None] / 65535
-    return np.asarray(picture.convert("RGBA"))
+    def _texels(self, as_color: bool) -> NDArray[Any]:
+        return self._picture.texels if as_color else self._picture.numbers
 
 
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (MemoryError, ImportError):
-        raise
-    except Exception as error:  # each decoder has errors of its own
-        raise ValueError(f"cannot read {path} as a picture: {error}") from error
+Pattern: TypeAlias = Checker | ImageTexture
 
 
-def _read_file(path: Path) -> NDArray[Any] | Linear:
-    with path.open("rb") as file, _reading(path):
-        if path.suffix.lower() == ".hdr":
-            light = require("imagecodecs", "hdr").rgbe_decode(file.read())
-        elif path.suffix.lower() == ".exr":
-            channels = require("OpenEXR", "exr").File(file).channels()
-            name = next((name for name in ("RGBA", "RGB", "Y") if name in channels), None)
-            if name is None:
-                raise ValueError(f"it has no RGB channels, only {sorted(channels)}")
-            light = np.atleast_3d(channels[name].pixels)
-        else:
-            from PIL import ImageOps
+def _factor(value: Any) -> Linear:
+    first = value[0] if isinstance(value, (list, tuple)) and value else value
+    is_color = isinstance(first, (str, MappedColors)) or getattr(value, "dtype", None) == np.uint8
+    factor = to_linear("factor", value, bright=True, encoded=is_color)
+    if factor.rgba.ndim > 2:
+        raise ValueError(f"factor must be one colour or rows of them, not {factor.rgba.shape[:-1]}")
+    return factor
 
-            picture = open_picture(file)
-            with large_pictures():
-                picture.load()
-            return _pillow_texels(ImageOps.exif_transpose(picture))
-        # Lossy compression leaves small negative values, and half floats overflow in the sun.
-        return linear(np.nan_to_num(np.maximum(light, 0)))
+
+def _affine(value: Any) -> NDArray[np.float64]:
+    matrix = arrays.doubles("transform", value)
+    if matrix.shape not in ((2, 3), (3, 3)) or (matrix[2:] != (0, 0, 1)).any():
+        raise ValueError(
+            "transform must have shape (2, 3), or (3, 3) and end in the row (0, 0, 1), but it is "
+            f"{value!r:.80}"
+        )
+    return np.asarray(arrays.checked_copy("transform", matrix[:2]), np.float64)

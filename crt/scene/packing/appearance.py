@@ -1,16 +1,17 @@
 """A shape's materials and colours, as the arrays that the kernel reads."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crt.kernel.records import MATERIAL_DTYPE, ColorSource
+from crt.kernel.records import MATERIAL_DTYPE, ColorSource, MaterialType, TextureRole
 from crt.scene.materials.color import Linear, to_linear
 from crt.scene.materials.models import Material, styled
 from crt.scene.materials.textures import Checker, ImageTexture
+from crt.scene.packing.maps import Maps, pack_maps
 
 
 class Appearance(NamedTuple):
@@ -22,21 +23,45 @@ class Appearance(NamedTuple):
     color_source: ColorSource = ColorSource.BY_PRIMITIVE
     colors: NDArray[np.float32] | None = None  # (N, 4); by half, (N, 2, 4); a checker's two
     see_through: bool = False
-    texels: NDArray[np.float32] | None = None
+    maps: Maps | None = None  # textures, which multiply `colors` and the records' other inputs
     size: float = 1  # of a checker's cell
     # For colours by vertex from a colormap: their places on its scale, and its linear colours.
     values: NDArray[np.float32] | None = None
     palette: NDArray[np.float32] | None = None
+    given: Linear | None = None  # what `colors` came from, which may know its colormap's scale
+    # These two belong to a mesh, whatever its material is.
+    extra_uv: NDArray[np.float32] | None = None  # (V, sets - 1, 2): its uv after the first set
+    originals: NDArray[np.int32] | None = None  # the user's vertex that each one copies, if any do
+
+    @property
+    def is_lamp(self) -> bool:
+        """Whether it emits as `Emissive` does, which turns the default `Studio` off."""
+        if not self.emits or self.records is None:
+            return False
+        return bool(self.records["emission"][self.records["type"] == MaterialType.EMISSIVE].any())
+
+    @property
+    def uv_sets(self) -> int:
+        """How many sets of texture coordinates its pictures need."""
+        return 0 if self.maps is None else self.maps.uv_sets
 
     def material_at(self, row: int) -> Material:
         return self.materials[row if len(self.materials) > 1 else 0]
 
+    def with_vertices(self, change: Callable[[NDArray[Any]], NDArray[Any]]) -> "Appearance":
+        """For a mesh with new vertices. `change` makes an array by vertex from the old one."""
+        names = ["values", "extra_uv"] + ["colors"] * (self.color_source == ColorSource.BY_VERTEX)
+        columns = {name: getattr(self, name) for name in names}
+        changed: dict[str, Any] = {k: change(v) for k, v in columns.items() if v is not None}
+        return self._replace(originals=None, **changed)
+
     def at_vertices(self, rows: NDArray[np.integer[Any]]) -> "Appearance":
         """For a mesh whose vertices are these rows of the old ones."""
-        if self.color_source != ColorSource.BY_VERTEX or self.colors is None:
-            return self
-        values = None if self.values is None else self.values[rows]
-        return self._replace(colors=self.colors[rows], values=values)
+        return self.with_vertices(lambda column: column[rows])
+
+    def replacing(self, old: "Appearance") -> "Appearance":
+        """For a shape that had the `old` appearance, and keeps what belongs to its mesh."""
+        return self._replace(extra_uv=old.extra_uv, originals=old.originals)
 
     def repeated(self, times: int) -> "Appearance":
         """For a shape that has `times` primitives for each of its rows."""
@@ -56,7 +81,9 @@ class Appearance(NamedTuple):
 
 
 def has_one_color(material: Material) -> bool:
-    return isinstance(material.color, Linear) and material.color.rgba.ndim == 1
+    """Whether it has no texture of any kind, and no array of colours."""
+    color = material.color
+    return isinstance(color, Linear) and color.rgba.ndim == 1 and not material._maps
 
 
 def appearance_of(
@@ -77,39 +104,74 @@ def appearance_of(
         if color is None:
             return many
         materials, records, emits = many.materials, many.records, many.emits
-        texture = styled(None, color, name).color
+        material = styled(None, color, name)
     else:
         material = styled(material, color, name)
         materials, records, emits = (material,), _as_row(material._record), material._emits
-        texture = material.color
+    texture, size, maps = material.color, 1.0, None
+    cutoff = getattr(material, "alpha_cutoff", None)
+    owner = "material's color" if color is None else name
+
+    if isinstance(texture, ImageTexture) or material._maps:
+        given = dict(material._maps)
+        if isinstance(texture, ImageTexture):
+            given[TextureRole.COLOR_MAP] = texture
+        maps = pack_maps(given, cutoff == 0)
+    given_colors = None
     if isinstance(texture, Checker):
-        a, b = texture.a, texture.b
-        colors, see_through = np.array([a.rgba, b.rgba]), a.see_through or b.see_through
-        return Appearance(
-            materials, records, emits, ColorSource.CHECKER, colors, see_through, size=texture.size
-        )
-    if isinstance(texture, ImageTexture):
-        texels, see_through = texture.texels.rgba, texture.texels.see_through
-        return Appearance(
-            materials, records, emits, ColorSource.IMAGE, texels[0, :1], see_through, texels
-        )
-    rows = texture.rgba.shape[:-1]
+        source, colors, size = ColorSource.CHECKER, texture._texels(True)[0], texture.size
+        see_through = texture.a.see_through or texture.b.see_through
+    elif isinstance(texture, ImageTexture):
+        source, colors = _spread(texture.factor, f"the factor of {owner}", 1, vertex_count, False)
+        given_colors = texture.factor
+        see_through = texture._see_through or texture.factor.see_through
+    else:
+        source, colors = _spread(texture, owner, count, vertex_count, halves)
+        given_colors, see_through = texture, texture.see_through
+    if (
+        maps is not None
+        and maps.uv_sets
+        and source == ColorSource.BY_PRIMITIVE
+        and len(colors) == 1
+    ):
+        source = ColorSource.IMAGE
+    if see_through and source == ColorSource.BY_PRIMITIVE:
+        colors = _cut(colors, materials)
+
+    see_through &= cutoff != 0
+    appearance = Appearance(
+        materials, records, emits, source, colors, see_through, maps, size, given=given_colors
+    )
+    if source == ColorSource.BY_VERTEX and given_colors is not None:
+        return _with_palette(appearance, given_colors)
+    return appearance
+
+
+def _spread(
+    colors: Linear, owner: str, count: int, vertex_count: int | None, halves: bool
+) -> tuple[ColorSource, NDArray[np.float32]]:
+    """Tell from their shape what the colours belong to."""
+    rows = colors.rgba.shape[:-1]
     wanted = count if vertex_count is None else vertex_count
     if rows in ((), (1,)):
-        color_source, colors = ColorSource.BY_PRIMITIVE, texture.rgba.reshape(1, 4)
-    elif rows == (wanted,):
-        color_source = ColorSource.BY_PRIMITIVE if vertex_count is None else ColorSource.BY_VERTEX
-        colors = texture.rgba
-    elif halves and rows == (count, 2):
-        color_source, colors = ColorSource.BY_HALF, texture.rgba
-    else:
-        each = "" if vertex_count is None else ", one for each vertex (faces take face_color=)"
-        owner = "material's color" if color is None else name
-        raise ValueError(f"{owner} must be one colour or {wanted}{each}, not {rows} of them")
-    appearance = Appearance(materials, records, emits, color_source, colors, texture.see_through)
-    return (
-        _with_palette(appearance, texture) if color_source == ColorSource.BY_VERTEX else appearance
-    )
+        return ColorSource.BY_PRIMITIVE, colors.rgba.reshape(1, 4)
+    if rows == (wanted,):
+        source = ColorSource.BY_PRIMITIVE if vertex_count is None else ColorSource.BY_VERTEX
+        return source, colors.rgba
+    if halves and rows == (count, 2):
+        return ColorSource.BY_HALF, colors.rgba
+    each = "" if vertex_count is None else ", one for each vertex (faces take face_color=)"
+    raise ValueError(f"{owner} must be one colour or {wanted}{each}, not {rows} of them")
+
+
+def _cut(rgba: NDArray[np.float32], materials: Sequence[Material]) -> NDArray[np.float32]:
+    """Apply alpha cutoffs to plain colours, whose opacity a traversal reads directly."""
+    cutoffs = np.array([getattr(m, "alpha_cutoff", None) for m in materials], np.float32)
+    if np.isnan(cutoffs).all():
+        return rgba
+    rgba = np.array(np.broadcast_to(rgba, (max(len(rgba), len(cutoffs)), 4)), order="C")
+    rgba[:, 3] = np.where(np.isnan(cutoffs), rgba[:, 3], rgba[:, 3] >= cutoffs)
+    return rgba
 
 
 def _with_palette(appearance: Appearance, colors: Linear) -> Appearance:
@@ -133,12 +195,13 @@ def appearance_of_many(materials: list[Material]) -> Appearance:
     colors = b"".join([material.color.rgba for material in materials])  # type: ignore[union-attr,misc]
     rgba = np.frombuffer(colors, np.float32).reshape(-1, 4)
     records = np.array([material._record for material in materials], MATERIAL_DTYPE)
+    see_through = bool(np.count_nonzero(rgba[:, 3] < 1))
     return Appearance(
         materials,
         records,
-        colors=rgba,
+        colors=_cut(rgba, materials) if see_through else rgba,
         emits=bool(np.count_nonzero(records["emission"])),
-        see_through=bool(np.count_nonzero(rgba[:, 3] < 1)),
+        see_through=see_through,
     )
 
 
@@ -150,7 +213,7 @@ def _lists_materials(given: Any, count: int) -> bool:
     for row, material in enumerate(given):
         if not (isinstance(material, Material) and has_one_color(material)):
             raise TypeError(
-                f"in a list, each material must have one plain colour, but row {row} is "
-                f"{material!r:.80}; give it a shape of its own"
+                f"in a list, each material must have one plain colour and no texture, but row "
+                f"{row} is {material!r:.80}; give it a shape of its own"
             )
     return True

@@ -7,11 +7,11 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from crt.kernel.records import LIGHT_DTYPE, ColorSource, LightType, PrimitiveKind
+from crt.kernel.records import LIGHT_DTYPE, LightType, PrimitiveKind
 from crt.scene.checks.arrays import Reals
 from crt.scene.lights.sources import PointLight, SpotLight
 from crt.scene.materials.color import rgb_of
-from crt.scene.packing.appearance import Appearance
+from crt.scene.packing.emission import emission_varies, mean_color, sampled_emission
 from crt.scene.packing.primitives import PrimitiveArray, unit_rows
 
 # Light records in float64, which world coordinates need. They also say what kind of primitive each
@@ -60,27 +60,15 @@ def point_lights(sources: Sequence[PointLight]) -> Lights:
     return lights
 
 
-def mean_color(appearance: Appearance) -> NDArray[np.float64]:
-    """Premultiplied colours, by primitive or for all. A texture's mean only guides sampling."""
-    rgba = appearance.colors if appearance.texels is None else appearance.texels
-    assert rgba is not None
-    rgb = (rgba[..., :3] * rgba[..., 3:]).astype(np.float64)
-    if appearance.color_source == ColorSource.BY_PRIMITIVE:
-        return rgb
-    return np.asarray(rgb.reshape(-1, 3).mean(axis=0))
-
-
 def primitive_lights(primitives: PrimitiveArray) -> Lights:
     """A light for each primitive. Those that cannot be sampled get no radiance.
 
     Scattered rays still find such emitters, though with more noise.
     """
     lights = blank_lights(primitives.count, LightType.TRIANGLE_LIGHT)
-    assert primitives.appearance.records is not None
     lights["kind"], lights["opaque"] = primitives.kind, not primitives.appearance.see_through
     if describe := _DESCRIBERS.get(primitives.kind):
-        lights["strength"] = primitives.appearance.records["emission"]
-        lights["radiance"] = mean_color(primitives.appearance) * lights["strength"][:, None]
+        lights["strength"], lights["radiance"] = sampled_emission(primitives.appearance)
         describe(lights, primitives)
     return lights
 
@@ -152,7 +140,10 @@ def instanced_lights(lights: Lights, instances: PrimitiveArray) -> Lights:
         copies[name] = np.einsum("nij,mj->nmi", instances.points[:, :3, :3], lights[name])
     copies["position"] += instances.points[:, None, :3, 3]
     if instances.appearance.colors is not None:
-        copies["radiance"] = mean_color(instances.appearance)[:, None] * lights["strength"][:, None]
+        tinted = lights["strength"] > 0  # The others glow in a colour of their own.
+        copies["radiance"][:, tinted] = (
+            mean_color(instances.appearance)[:, None] * lights["strength"][tinted, None]
+        )
     copies["opaque"] &= not instances.appearance.see_through
     return copies.reshape(-1)
 
@@ -213,7 +204,7 @@ def measure_lights(lights: Lights) -> tuple[NDArray[np.float64], ...]:
 def needs_lookup(primitives: PrimitiveArray) -> bool:
     """Whether a light's record is too little to give the radiance at a sampled point."""
     appearance = primitives.appearance
-    if appearance.color_source != ColorSource.BY_PRIMITIVE or primitives.kind in TRIMMED_KINDS:
+    if emission_varies(appearance) or primitives.kind in TRIMMED_KINDS:
         return True
     is_round = primitives.kind != PrimitiveKind.TRIANGLE
     return is_round and appearance.records is not None and appearance.records["one_sided"].any()

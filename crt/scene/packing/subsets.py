@@ -53,11 +53,7 @@ def add_vertices(
         new = np.einsum("ij,ij...->i...", weights, values[sources])
         return np.concatenate([values[kept], new.astype(values.dtype)])
 
-    appearance = primitives.appearance
-    if appearance.color_source == ColorSource.BY_VERTEX:
-        assert appearance.colors is not None
-        values = None if appearance.values is None else blended(appearance.values)
-        appearance = appearance._replace(colors=blended(appearance.colors), values=values)
+    appearance = primitives.appearance.with_vertices(blended)
     changes: dict[str, Any] = {"points": blended(primitives.points.astype(np.float64))}
     if primitives.normals is not None:
         changes["normals"] = padded_normals(blended(primitives.normals)[:, :3])

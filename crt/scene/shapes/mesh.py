@@ -9,6 +9,7 @@ from crt.scene.checks.arguments import VectorLike, number
 from crt.scene.checks.arrays import Reals
 from crt.scene.checks.frozen import freeze
 from crt.scene.materials.models import Diffuse, Material, TextureLike
+from crt.scene.materials.textures import MAX_UV_SETS
 from crt.scene.packing.appearance import appearance_of
 from crt.scene.packing.primitives import PrimitiveArray, padded_normals
 from crt.scene.shapes.creases import (
@@ -20,7 +21,7 @@ from crt.scene.shapes.creases import (
 )
 from crt.scene.shapes.exact import SimpleShape
 from crt.scene.shapes.round import Cylinders, Materials
-from crt.scene.shapes.shape import Shape, check_texture
+from crt.scene.shapes.shape import Shape
 from crt.values.classes import as_vec3
 
 _LARGEST_FAN = 8
@@ -38,7 +39,8 @@ class Mesh(Shape):
 
     Faces are counter-clockwise seen from outside. `color` is one colour or one for each vertex;
     `face_color` and `material` may have one for each face. `normals` ``(V, 3)`` and `uv`
-    ``(V, 2)`` are by vertex. Where no normals are given, `smooth=True` makes them, and an angle
+    ``(V, 2)`` are by vertex; `uv` of shape ``(S, V, 2)`` holds several sets.
+    Where no normals are given, `smooth=True` makes them, and an angle
     such as `smooth=30` smooths only across edges that bend by fewer degrees than that.
     """
 
@@ -79,10 +81,8 @@ class Mesh(Shape):
             repeat=repeat,
         )
         if uv is not None:
-            primitives = primitives._replace(
-                uv=arrays.rows_of("uv", uv, 2, len(points)).astype(np.float32)
-            )
-        check_texture(appearance, primitives)
+            primitives = _with_uv(primitives, uv)
+        check_uv(primitives)
         if normals is not None:
             given = arrays.rows_of("normals", normals, 3, len(points))
             primitives = primitives._replace(normals=padded_normals(given))
@@ -105,7 +105,7 @@ class Mesh(Shape):
         normals[places] = padded_normals(sums)
         self._set(_originals=freeze(rows), _vertex_count=len(points))
         return primitives._replace(
-            appearance=primitives.appearance.at_vertices(rows),
+            appearance=primitives.appearance.at_vertices(rows)._replace(originals=rows),
             points=freeze(points[rows]),
             faces=places[corners].astype(np.int32),
             normals=normals,
@@ -122,6 +122,12 @@ class Mesh(Shape):
         faces = self._primitive_arrays[0].faces
         assert faces is not None
         return faces.copy() if self._originals is None else self._originals[faces]
+
+    @property
+    def normals(self) -> NDArray[np.float32] | None:
+        """Unit normals by vertex, or None if it is flat shaded. On a crease, those of one side."""
+        normals = self._primitive_arrays[0].normals
+        return None if normals is None else normals[: self._vertex_count, :3].copy()
 
     def edges(
         self,
@@ -151,6 +157,33 @@ class Mesh(Shape):
         return self._rows
 
 
+def _with_uv(primitives: PrimitiveArray, uv: ArrayLike) -> PrimitiveArray:
+    given = arrays.numeric("uv", uv)
+    sets = given if given.ndim == 3 and 0 < len(given) <= MAX_UV_SETS else [given]
+    first, *others = (
+        arrays.rows_of("uv", rows, 2, len(primitives.points)).astype(np.float32) for rows in sets
+    )
+    extra_uv = np.stack(others, axis=1) if others else None
+    return primitives._replace(
+        uv=first, appearance=primitives.appearance._replace(extra_uv=extra_uv)
+    )
+
+
+def check_uv(primitives: PrimitiveArray) -> None:
+    """Refuse a mesh that lacks the texture coordinates that its pictures are placed by."""
+    extra_uv, needed = primitives.appearance.extra_uv, primitives.appearance.uv_sets
+    if needed and primitives.uv is None:
+        raise ValueError(
+            "an ImageTexture as the color, face_color or material of a mesh needs the mesh's uv, "
+            "of shape (vertices, 2)"
+        )
+    if needed > 1 + (0 if extra_uv is None else extra_uv.shape[1]):
+        raise ValueError(
+            f"an ImageTexture has uv_set={needed - 1}, so the mesh's uv must have {needed} sets, "
+            f"in the shape ({needed}, vertices, 2)"
+        )
+
+
 def _refuse_vtk_rows(faces: NDArray[np.int32]) -> None:
     """A fan of quads about vertex 3 also starts each row with 3, but it has few rows."""
     if faces.shape[1] != 4 or len(faces) < 2 or faces[0, 0] != 3 or (faces[:, 0] != 3).any():
@@ -166,7 +199,7 @@ def _split_quads(points: Reals, quads: NDArray[np.int32]) -> NDArray[np.int32]:
     """Along the diagonal from corner 0, unless that runs outside a concave quad."""
     first, second = area_vectors(points, quads[:, :3]), area_vectors(points, quads[:, [0, 2, 3]])
     folded = np.einsum("ij,ij->i", first, second) < 0
-    pairs = np.where(folded[:, None], quads[:, [1, 2, 3, 1, 3, 0]], quads[:, [0, 1, 2, 0, 2, 3]])
+    pairs = np.where(folded[:, None], quads[:, [1, 2, 3, 3, 0, 1]], quads[:, [0, 1, 2, 0, 2, 3]])
     return np.ascontiguousarray(pairs).reshape(-1, 3)
 
 
