@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from crt.chemistry.elements import COLORS, UNKNOWN, atomic_numbers, categories
 from crt.chemistry.secondary import NAMES, secondary_structure
 from crt.scene.checks.arguments import choice
-from crt.scene.materials.color import linear, to_linear
+from crt.scene.materials.color import Linear, linear, to_linear
 from crt.scene.materials.colormaps import colormap
+from crt.scene.materials.scales import MappedColors, mapped_colors
 from crt.scene.materials.textures import Checker, ImageTexture
 
 if TYPE_CHECKING:
@@ -225,5 +226,26 @@ def colors_at(color: Any, rows: NDArray[Any]) -> Any:
     """Index a result of `indexable` by row. One colour or a texture stands for every row."""
     if isinstance(color, np.ndarray):
         return color[rows]
-    has_rows = hasattr(color, "rgba") and color.rgba.ndim == 2
-    return linear(color.rgba[rows]) if has_rows else color
+    return linear(color.rgba[rows]) if has_rows(color) else color
+
+
+def has_rows(color: Any) -> bool:
+    """Whether a result of `indexable` has a colour for each row."""
+    return isinstance(color, np.ndarray) or (isinstance(color, Linear) and color.rgba.ndim == 2)
+
+
+def blended(values: NDArray[Any], rows: Any, others: Any, shares: NDArray[Any]) -> NDArray[Any]:
+    """The values at `rows`, with a share of those at `others` wherever both are finite."""
+    own, other = values[rows], values[others]
+    with np.errstate(invalid="ignore"):
+        mixed = own + shares * (other - own)
+    return np.asarray(np.where(np.isfinite(mixed), mixed, own))
+
+
+def blended_colors(color: Any, rows: Any, others: Any, shares: NDArray[Any]) -> Any:
+    """As `blended`, for a colour by row. A colormap's values are blended, and then looked up."""
+    if isinstance(color, MappedColors) and (scale := color.scale) is not None:
+        values = blended(np.asarray(color.values), rows, others, shares)
+        return mapped_colors(scale.colors(values), (values, scale))
+    rgba = to_linear("color", color, bright=True).rgba
+    return linear(blended(rgba, rows, others, shares[:, None].astype(np.float32)))

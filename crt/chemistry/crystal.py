@@ -60,9 +60,11 @@ class Lattice:
             occupancy = np.ones(count)
         radii = np.where(occupancy < 1, _OVERLAP * COVALENT_RADII[numbers], -np.inf)
         reach = max(SHORTEST_BOND, 2 * radii.max(initial=0))
-        near = self._search(
-            reach, lambda rows, at: pairs_within(at, *[np.arange(len(rows))] * 2, reach)
-        )
+
+        def overlaps(rows: Indices, at: Reals) -> Indices:
+            return pairs_within(at, np.arange(len(rows)), np.arange(len(rows)), reach)
+
+        near = self._search(reach, overlaps)
         limits = np.maximum(SHORTEST_BOND, radii[near.pairs].sum(axis=1))
         pairs = near.pairs[np.linalg.norm(self._vectors(near), axis=1) < limits]
         pairs = pairs[pairs[:, 0] != pairs[:, 1]]

@@ -36,7 +36,7 @@ def both_ways(pairs: Indices, vectors: NDArray[Any]) -> tuple[Indices, NDArray[A
 def runs(starts: Indices, lengths: Indices) -> Indices:
     """The ranges ``start:start + length``, one after another."""
     shifts = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
-    return np.arange(len(shifts)) + shifts
+    return np.asarray(np.arange(len(shifts)) + shifts)
 
 
 def matches(wanted: Indices, keys: Indices) -> tuple[Indices, Indices]:

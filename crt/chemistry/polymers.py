@@ -124,7 +124,7 @@ class Residues:
         values = self.particles.columns.get(column)
         if values is None or values.ndim != 1:
             values = np.full(len(self.particles), "")
-        return values[rows].astype(str, copy=False)
+        return np.asarray(values[rows], str)
 
     def _gaps(self, first: Indices, second: Indices) -> NDArray[np.float64]:
         """The distance from an atom of each residue to an atom of the next."""

@@ -77,7 +77,7 @@ def _hydrogen_bonds(
     with np.errstate(all="ignore"):  # Atoms in one place give NaN, which is no bond.
         spans = np.linalg.norm([o[i] - n[j], c[i] - h, o[i] - h, c[i] - n[j]], axis=2)
         energy = _COUPLING * ((1, 1, -1, -1) @ (1 / spans))
-    return pairs[(energy < _WEAKEST_BOND) & (j != i) & (j != i + 1)]
+    return np.asarray(pairs[(energy < _WEAKEST_BOND) & (j != i) & (j != i + 1)])
 
 
 def _from_hydrogen_bonds(bonds: Indices, pieces: Indices) -> Indices:
@@ -129,11 +129,12 @@ def _from_distances(trace: NDArray[Any], pieces: Indices) -> Indices:
         for step, (usual, tolerance) in enumerate(spans, 2):
             lengths = np.linalg.norm(trace[members[:, step:]] - trace[members[:, :-step]], axis=2)
             members = members[(np.abs(lengths - usual) < tolerance).all(axis=1)]
-        return members
+        return np.asarray(members)
 
     found = np.full(len(trace), LOOP)
     extended = np.unique(windows(_STRAND_SPANS))
-    near = extended[pairs_within(trace[extended], *[np.arange(len(extended))] * 2, _STRAND_SPACING)]
+    each = np.arange(len(extended))
+    near = extended[pairs_within(trace[extended], each, each, _STRAND_SPACING)]
     is_paired = np.zeros(len(trace), bool)
     is_paired[near[near[:, 1] - near[:, 0] > 2]] = True
     threes = np.flatnonzero(is_paired[:-2] & is_paired[1:-1] & is_paired[2:])

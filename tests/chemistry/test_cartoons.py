@@ -159,3 +159,14 @@ def test_without_a_style_a_protein_is_one_ball_for_each_atom(protease):
 def test_a_cartoon_needs_a_polymer():
     with pytest.raises(ValueError, match="needs a protein or a nucleic acid"):
         crt.molecule([(0, 0, 0)], "C", style="cartoon")
+
+
+def test_a_helix_is_darker_inside():
+    helix = peptide(20, *ALPHA)
+    (ribbon,) = helix.draw("cartoon", color=np.ones((60, 3)))
+    trace = helix.positions[1::3]
+    axis = np.linalg.svd(trace - trace.mean(axis=0))[2][0]
+    offsets = ribbon.vertices - trace.mean(axis=0)
+    radii = np.linalg.norm(np.cross(offsets, axis), axis=1)[np.abs(offsets @ axis) < 8]
+    light = ribbon.material.color.rgba[np.abs(offsets @ axis) < 8, 0]
+    assert light[radii < np.median(radii)].mean() < 0.6 < light[radii > np.median(radii)].mean()

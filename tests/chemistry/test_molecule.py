@@ -78,3 +78,16 @@ def test_no_atoms_give_an_empty_scene():
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         crt.molecule(*arguments)
+
+
+@pytest.mark.parametrize("style", ["ball-and-stick", "spacefill", "auto"])
+def test_nanometres_are_noticed(style):
+    with pytest.warns(UserWarning, match="nanometres"):
+        crt.molecule([(0, 0, 0), (0.096, 0, 0), (-0.024, 0.093, 0)], ["O", "H", "H"], style=style)
+
+
+def test_a_metal_complex_bonds_to_its_donors_and_not_through_them():
+    # Two magnesium ions, 2.9 Å apart, share two oxygens.
+    places = [(-1.45, 0, 0), (1.45, 0, 0), (0, 1.45, 0), (0, -1.45, 0)]
+    _, sticks = crt.molecule(places, ["Mg", "Mg", "O", "O"])
+    assert np.allclose(np.linalg.norm(sticks.ends - sticks.starts, axis=1), [1.45 * 2**0.5] * 4)

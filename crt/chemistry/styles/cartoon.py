@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from crt.chemistry.cell import unit
-from crt.chemistry.coloring import colors_at
+from crt.chemistry.coloring import blended, blended_colors, colors_at
 from crt.chemistry.graphs import Indices, Mask
 from crt.chemistry.polymers import Residues
 from crt.chemistry.secondary import HELIX, LOOP, SHEET, secondary_structure
@@ -16,7 +16,7 @@ from crt.chemistry.styles.subject import Subject
 from crt.chemistry.styles.sweep import Chain, Reals, Sections, Swept, sweep
 from crt.scene.materials.color import Linear, linear, to_linear
 from crt.scene.materials.models import Plastic
-from crt.scene.materials.scales import MappedColors, mapped_colors
+from crt.scene.materials.scales import MappedColors
 from crt.scene.shapes.mesh import Mesh
 from crt.scene.shapes.round import Cylinders
 from crt.scene.shapes.shape import Shape
@@ -107,7 +107,7 @@ def _sections(chain: Chain, kinds: Indices, radii: Reals, places: Reals) -> tupl
     """The section at each ring, and the ends of pieces that need a cap."""
     from_before, to_after = (_goes_on(kinds, other)[:, None] for other in chain)
     is_helix, is_sheet = (kinds == HELIX)[:, None], (kinds == SHEET)[:, None]
-    tube, share = _blended(radii, chain, places), places + 0.5
+    tube, share = blended(radii, *_neighbors(chain, places)), places + 0.5
     # A helix widens through its first residue, and narrows through its last.
     ramp = np.minimum(np.where(from_before, 1, share), np.where(to_after, 1, 1 - share))
     ramp = is_helix * ramp**2 * (3 - 2 * ramp)
@@ -124,22 +124,20 @@ def _sections(chain: Chain, kinds: Indices, radii: Reals, places: Reals) -> tupl
     return Sections(width, height, rounding), np.column_stack(caps)
 
 
-def _blended(values: Reals, chain: Chain, places: Reals) -> Reals:
-    """Each residue's value at its rings, going over to its neighbours' in a straight line."""
-    others = np.where(places < 0, values[chain.before, None], values[chain.after, None])
-    others = np.where(np.isfinite(others), others, values[:, None])
-    return np.asarray(values[:, None] * (1 - np.abs(places)) + others * np.abs(places))
+def _neighbors(chain: Chain, places: Reals) -> tuple[Indices, Indices, Reals]:
+    """For each ring: its residue, the neighbour that it lies toward, and how far toward it."""
+    others = np.where(places < 0, chain.before[:, None], chain.after[:, None])
+    own, shares = np.broadcast_arrays(np.arange(len(others))[:, None], np.abs(places))
+    return own, others, shares
 
 
 def _ring_colors(color: Any, rows: Indices, chain: Chain, places: Reals) -> Any:
     """A quantity changes smoothly along the chain. Other colours change between residues."""
+    own, others, shares = (part.ravel() for part in _neighbors(chain, places))
     color = colors_at(color, rows)
-    scale = getattr(color, "scale", None) if isinstance(color, np.ndarray) else None
-    if scale is None:
-        return colors_at(color, np.repeat(np.arange(len(rows)), len(places)))
-    with np.errstate(invalid="ignore"):
-        values = _blended(color.values, chain, places).ravel()
-    return mapped_colors(scale.colors(values), (values, scale))
+    if isinstance(color, MappedColors):
+        return blended_colors(color, own, others, shares)
+    return colors_at(color, own)
 
 
 def _two_toned(color: Any, swept: Swept, inward: Reals) -> Linear:

@@ -40,7 +40,7 @@ def centers_of(particles: Particles, pairs: Indices, bonds: Indices | Cutoffs | 
     is_center = np.full(len(particles), not isinstance(bonds, Mapping))
     for label, _ in bonds if isinstance(bonds, Mapping) else ():
         is_center[rows_labelled(particles, label)] = True
-    return is_center & (np.bincount(pairs.ravel(), minlength=len(particles)) > 3)
+    return np.asarray(is_center & (np.bincount(pairs.ravel(), minlength=len(particles)) > 3))
 
 
 def polyhedra(subject: Subject) -> list[Shape]:
