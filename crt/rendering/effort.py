@@ -11,4 +11,4 @@ _RAY_COST = 10  # of a ray in an empty scene, in the numbers that `thread_count`
 
 def threads_for(scene: Scene, threads: int | None, rays: int) -> int:
     """The threads to trace so many rays on. Each level of the BVH adds to a ray's cost."""
-    return thread_count(threads, rays * (_RAY_COST + scene._geometry.depth))
+    return thread_count(threads, rays * (_RAY_COST + scene._geometry.levels))

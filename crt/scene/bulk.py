@@ -49,6 +49,17 @@ def find_bulk(primitive_arrays: Sequence[PrimitiveArray], whole: Support | None 
     return bulk if _dwarfs(bounds, bulk.bounds) else everything
 
 
+def joined(bulks: Sequence[Bulk]) -> Bulk:
+    """The bulk that holds all of these, with the stray count of the one that has most."""
+
+    def farthest(directions: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.asarray(np.max([bulk.support(directions) for bulk in bulks], axis=0))
+
+    lows, highs = np.array([bulk.bounds for bulk in bulks]).transpose(1, 0, 2)
+    bounds = np.array([lows.min(axis=0), highs.max(axis=0)])
+    return Bulk(farthest, bounds, max(bulk.stray_count for bulk in bulks))
+
+
 def _dwarfs(outer: Box, inner: Box) -> bool:
     return outliers.width(outer) > (1 + outliers.MIN_GAP) * outliers.width(inner)
 

@@ -59,13 +59,36 @@ def test_camera_radius_and_floor_are_those_of_the_first_frame(wrap, camera):
         for i in range(3)
     ]
     assert_same(
+        crt.render_frames(((s, camera(s)) for s in map(staged, range(3))), **QUICK), expected
+    )
+
+
+@pytest.mark.parametrize("camera", [lambda shapes: None, crt.Camera.fit], ids=["none", "fitted"])
+@pytest.mark.parametrize("wrap", [list, crt.Scene, crt.Group])
+def test_the_camera_and_floor_of_a_list_hold_all_its_frames(wrap, camera):
+    def staged(step, radius=None, height=None):
+        return wrap([crt.Spheres(drifting(step), radius), crt.Floor(height)])
+
+    radius = crt.Spheres(POINTS).radius
+    everything = crt.Group([crt.Spheres(drifting(step), radius) for step in range(3)])
+    expected = [
+        crt.render(staged(i, radius, everything.bounds[0, 1]), crt.Camera.fit(everything), **QUICK)
+        for i in range(3)
+    ]
+    assert_same(
         crt.render_frames([(s, camera(s)) for s in map(staged, range(3))], **QUICK), expected
     )
 
 
+def test_one_camera_for_a_whole_list_keeps_its_subject():
+    clouds = [crt.Spheres(drifting(step), 0.2) for step in range(3)]
+    pairs = [(cloud, crt.Camera.fit(clouds[0])) for cloud in clouds]
+    assert_same(crt.render_frames(pairs, **QUICK), [crt.render(*p, **QUICK) for p in pairs])
+
+
 def test_arrows_keep_their_first_radius():
     fields = [crt.Arrows(POINTS, POINTS * length) for length in (0.5, 1)]
-    *_, last = crt.render_frames([(field, None) for field in fields], **QUICK)
+    *_, last = crt.render_frames(((field, None) for field in fields), **QUICK)
     steady = crt.Arrows(POINTS, POINTS, fields[0].radius)
     assert (
         np.abs(last.linear - crt.render(steady, crt.Camera.fit(fields[0]), **QUICK).linear).max()
@@ -88,7 +111,7 @@ def test_a_shape_that_starts_empty_takes_its_radius_when_it_appears():
         crt.render([box, crt.Spheres(points, radius)], crt.Camera.fit(box), **QUICK)
         for points in (POINTS, drifting(1))
     ]
-    assert_same(list(crt.render_frames(frames, **QUICK))[1:], expected)
+    assert_same(list(crt.render_frames(iter(frames), **QUICK))[1:], expected)
 
 
 def test_cameras_fitted_to_different_things_on_purpose_keep_their_subjects():

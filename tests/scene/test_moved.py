@@ -123,6 +123,24 @@ def test_instances_of_one_shape_share_a_tree_and_keep_their_materials():
     assert (image.albedo[image.object_id == 1] == (0, 0, 1)).all()
 
 
+@pytest.mark.parametrize("material", [crt.Diffuse((1, 0, 0, 0)), crt.Glass(), crt.Metal("gold")])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_shared_tree_looks_as_two_trees_do(material, order):
+    def picture(first, second):
+        copies = [
+            crt.Instances(first, shift(-3, 0, 0)),
+            crt.Instances(second, shift(3, 0, 0), material),
+        ]
+        options = {"width": 48, "samples": 4, "channels": ("color", "depth")}
+        return crt.render([*copies[::order], crt.Plane((0, -3, 0), (0, 1, 0))], **options)
+
+    centers = np.random.default_rng(0).normal(size=(40, 3))
+    one, other = (crt.Spheres(centers, 0.7).clipped((0, 0, 0), (0, 0, 1)) for _ in range(2))
+    shared, separate = picture(one, one), picture(one, other)
+    assert np.array_equal(shared.linear, separate.linear)
+    assert np.array_equal(shared.depth, separate.depth)
+
+
 @pytest.mark.parametrize(
     ("placements", "message"),
     [

@@ -88,6 +88,19 @@ cdef class Geometry:
             with nogil:
                 measure_radius(bvh)
 
+    cdef borrow_tree(self, Geometry built):
+        """Take all that a build makes from a prototype of the same shapes in other materials."""
+        cdef Bvh own = self.bvh
+        cdef int index
+        self.bvh = built.bvh
+        self.bvh.arrays = own.arrays
+        self.bvh.clear_kinds = own.clear_kinds
+        self.bvh.refracts = own.refracts
+        for index in range(own.array_count):
+            (<PrimitiveArray*>own.arrays)[index].cuts = built.bvh.arrays[index].cuts
+        self.slots = built.slots
+        self.memory.append(built)
+
     cdef place_patterns(self, const Bvh* scene):
         cdef PrimitiveArray* array = <PrimitiveArray*>self.bvh.arrays
         cdef int index
@@ -155,9 +168,9 @@ cdef class Geometry:
         ])
 
     @property
-    def depth(self):
+    def levels(self):
         """The levels of a balanced binary tree over its primitives, through any instances."""
-        inner = [prototype.depth for prototype in self.prototypes if prototype is not None]
+        inner = [prototype.levels for prototype in self.prototypes if prototype is not None]
         return int(self.bvh.count).bit_length() + (max(inner) if inner else 0)
 
     @property
@@ -196,10 +209,6 @@ cdef Geometry prototype_of(tuple primitive_arrays, int threads, dict trees):
         trees[key] = trees[id(primitive_arrays)] = built
         return built
     cdef Geometry twin = Geometry(primitive_arrays, object_ids, threads, False)
-    cdef const PrimitiveArray* own = twin.bvh.arrays
-    twin.bvh = built.bvh
-    twin.bvh.arrays = own
-    twin.slots = built.slots
-    twin.memory.append(built)
+    twin.borrow_tree(built)
     trees[id(primitive_arrays)] = twin
     return twin
