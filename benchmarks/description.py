@@ -35,8 +35,17 @@ class Rods:
 
 
 @dataclass(frozen=True)
+class Curves:
+    """Diffuse tubes around polylines."""
+
+    lines: np.ndarray  # (N, M, 3)
+    radius: float
+    color: Triple
+
+
+@dataclass(frozen=True)
 class Triangles:
-    """Flat diffuse triangles. Mitsuba's are one-sided, so no back may be visible."""
+    """Flat diffuse triangles. No back may be visible, unless they are `two_sided`."""
 
     vertices: np.ndarray
     faces: np.ndarray
@@ -45,6 +54,7 @@ class Triangles:
     texture: np.ndarray | None = None  # replaces `color`; row 0 is at v = 1
     uv: np.ndarray | None = None
     transforms: np.ndarray | None = None  # (N, 4, 4): one instance for each
+    two_sided: bool = False  # It slows Mitsuba a little.
 
     def flattened(self) -> "Triangles":
         """The same surface with every instance written out."""
@@ -82,8 +92,8 @@ class View:
         return right, np.cross(back, right), back
 
 
-Shape = Balls | Rods | Triangles
-Kind = TypeVar("Kind", Balls, Rods, Triangles)
+Shape = Balls | Rods | Curves | Triangles
+Kind = TypeVar("Kind", Balls, Rods, Curves, Triangles)
 
 
 @dataclass(frozen=True)

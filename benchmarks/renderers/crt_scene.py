@@ -7,7 +7,17 @@ from typing import Any
 import numpy as np
 
 import crt
-from benchmarks.description import GLASS_IOR, Balls, Rods, Shape, Triangles, Triple, View, Workload
+from benchmarks.description import (
+    GLASS_IOR,
+    Balls,
+    Curves,
+    Rods,
+    Shape,
+    Triangles,
+    Triple,
+    View,
+    Workload,
+)
 
 
 def scene(work: Workload, threads: int | None) -> crt.Scene:
@@ -54,6 +64,8 @@ def _shapes(part: Shape) -> Iterator[Any]:
         yield crt.Cylinders(
             part.starts, part.ends, part.radius, crt.Diffuse(crt.linear(part.color))
         )
+    elif isinstance(part, Curves):
+        yield crt.Tubes(part.lines, part.radius, crt.Diffuse(crt.linear(part.color)))
     else:
         mesh = crt.Mesh(part.vertices, part.faces, _mesh_material(part), uv=part.uv)
         yield mesh if part.transforms is None else crt.Instances(mesh, part.transforms)

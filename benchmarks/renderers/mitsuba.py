@@ -10,7 +10,16 @@ import mitsuba as mi
 import numpy as np
 
 import benchmarks.renderers.mitsuba_plugins  # noqa: F401
-from benchmarks.description import GLASS_IOR, Balls, Rods, Shape, Surface, Triangles, Workload
+from benchmarks.description import (
+    GLASS_IOR,
+    Balls,
+    Curves,
+    Rods,
+    Shape,
+    Surface,
+    Triangles,
+    Workload,
+)
 from benchmarks.renderers import BaseStage
 
 VERSION = f"{mi.__version__} ({mi.variant()})"
@@ -108,7 +117,9 @@ def _shapes(part: Shape) -> Iterator[Any]:
     if isinstance(part, Balls):
         yield from _balls(part)
     elif isinstance(part, Rods):
-        yield _rods(part)
+        yield _curves(Curves(np.stack([part.starts, part.ends], axis=1), part.radius, part.color))
+    elif isinstance(part, Curves):
+        yield _curves(part)
     else:
         # A thousand `instance` shapes render many times slower than their triangles written out.
         yield _mesh(part.flattened())
@@ -137,12 +148,12 @@ def _balls(part: Balls) -> Iterator[Plugin]:
     }
 
 
-def _rods(part: Rods) -> Any:
+def _curves(part: Curves) -> Any:
     """Embree's round linear curves, in one shape. Mitsuba makes them only from a file."""
-    rows = np.hstack([part.starts, part.ends]).tolist()
-    curve = f"{{}} {{}} {{}} {part.radius}\n" * 2 + "\n"
+    rows = part.lines.reshape(len(part.lines), -1).tolist()
+    curve = f"{{}} {{}} {{}} {part.radius}\n" * part.lines.shape[1] + "\n"
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "rods.txt")
+        path = Path(folder, "curves.txt")
         path.write_text("".join(curve.format(*row) for row in rows))
         bsdf = _bsdf("diffuse", _rgb(part.color))
         return mi.load_dict({"type": "linearcurve", "filename": str(path), "bsdf": bsdf})
@@ -155,7 +166,8 @@ def _mesh(part: Triangles) -> Any:
         albedo = {"type": "bitmap", "data": mi.TensorXf(part.texture[::-1].copy()), "raw": True}
         buffers["vertex_texcoords"] = part.uv
     props = mi.Properties()
-    props["bsdf"] = mi.load_dict(_bsdf("diffuse", albedo))
+    bsdf = _bsdf("diffuse", albedo)
+    props["bsdf"] = mi.load_dict({"type": "twosided", "bsdf": bsdf} if part.two_sided else bsdf)
     if part.emits:
         props["emitter"] = mi.load_dict({"type": "area", "radiance": _rgb(part.color)})
     counts = len(part.vertices), len(part.faces)

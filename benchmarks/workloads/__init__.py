@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from benchmarks.description import Workload
-from benchmarks.workloads import special, standard, wide
+from benchmarks.workloads import special, standard, thin, wide
 
 
 def _by_name(*makers: Callable[..., Workload]) -> dict[str, Callable[..., Workload]]:
@@ -25,6 +25,9 @@ WIDE = _by_name(
     wide.orthographic,
     wide.separate_spheres,
     wide.ten_million,
+    thin.streamlines,
+    thin.network,
+    thin.foliage,
 )
 CLOUDS = _by_name(special.surface, special.blob)
 ALL = STANDARD | ACCURACY | WIDE | CLOUDS
@@ -39,6 +42,9 @@ _QUICK_GEOMETRY = {
     "many_instances": {"count": 2_000},
     "point_lights": {"count": 16},
     "ten_million": {"side": 50},
+    "streamlines": {"count": 300},
+    "network": {"count": 500},
+    "foliage": {"count": 5_000},
     "surface": {"count": 10_000},
     "blob": {"count": 10_000},
 }

@@ -7,7 +7,7 @@ from crt.kernel.bvh.build.binary cimport (
     BinaryNode, SahBuilder, Subtree, build_subtree, free_subtree, kind_of,
 )
 from crt.kernel.bvh.build.collapse cimport WideNode, collapse, write_node
-from crt.kernel.bvh.build.leaves cimport clear_leaf, write_leaf
+from crt.kernel.bvh.build.leaves cimport clear_leaf, drop_repeats, write_leaf
 from crt.kernel.bvh.build.top_split cimport OVERSIZED, SKIPPED
 from crt.kernel.bvh.layout cimport (
     EMPTY_LEAF, NODE, NODE_SIZE, leaf_slot, next_leaf_slot, reference_kind,
@@ -50,7 +50,7 @@ cdef struct Build:
     Subtree* subtrees  # one for each bucket, then the top
     NodePlan* plans
     Py_ssize_t first_plan, plan_count
-    uint32_t* slots  # gets each primitive's slot, unless it is NULL
+    uint32_t* slots  # gets a slot of each primitive, unless it is NULL; any copy will do
     InterruptState* interrupts
 
 
@@ -64,8 +64,8 @@ cdef void subtree_task(void* context, Py_ssize_t bucket, int _thread) noexcept n
     builder.subtree = build.subtrees + bucket
     builder.subtrees = NULL
     builder.interrupts = build.interrupts
-    builder.sampled = build.bvh.count > ONE_BUCKET and bucket != OVERSIZED
-    builder.split_leaves = build.bvh.count <= SPLIT_LEAVES_BELOW
+    builder.sampled = build.buckets.box_count > ONE_BUCKET and bucket != OVERSIZED
+    builder.split_leaves = build.buckets.box_count <= SPLIT_LEAVES_BELOW
     builder.per_leaf = 1 if builder.split_leaves or has_bit(build.bvh.kinds, INSTANCE) else WIDTH
     if count and bucket != SKIPPED:
         build_subtree(&builder, first, count)
@@ -188,6 +188,8 @@ cdef void leaf_task(void* context, Py_ssize_t index, int _thread) noexcept nogil
                 continue
             slot = leaf_slot(reference)
             ids = build.plans[node].children[lane].ids
+            if build.bvh.has_duplicates:
+                ids.count = drop_repeats(build.ids + ids.first, ids.count)
             write_leaf(
                 build.bvh, leaves + slot, <PrimitiveKind>reference_kind(reference),
                 build.ids + ids.first, ids.count
@@ -218,7 +220,7 @@ cdef void write_quadrics(Build* build) noexcept nogil:
 
 cdef void build_bvh(Bvh* bvh, uint32_t* slots, list owner, int threads) except *:
     """Build the nodes and leaves of a BVH that has its arrays and its space. `owner` holds them."""
-    cdef list memory = [], sorting = []
+    cdef list memory = [], splitting = [], sorting = []
     cdef Build build
     cdef InterruptState interrupts
     cdef const BinaryNode* root
@@ -234,10 +236,14 @@ cdef void build_bvh(Bvh* bvh, uint32_t* slots, list owner, int threads) except *
     build.buckets.bvh = bvh
     build.slots = slots
     build.interrupts = &interrupts
-    if bvh.count <= ONE_BUCKET:
+    build.buckets.box_count = bvh.count
+    split_primitives(&build.buckets, splitting, threads)
+    bvh.has_duplicates = build.buckets.box_count > bvh.count
+    if build.buckets.box_count <= ONE_BUCKET:
         threads = 1
     fill_buckets(&build.buckets, sorting, threads)
-    build.ids = <uint32_t*>allocate(memory, (bvh.count + WIDTH) * sizeof(uint32_t))
+    splitting.clear()
+    build.ids = <uint32_t*>allocate(memory, (build.buckets.box_count + WIDTH) * sizeof(uint32_t))
     bvh.quadric_count = build.buckets.starts[SKIPPED + 1]
     build.subtrees = <Subtree*>allocate(memory, (build.buckets.count + 1) * sizeof(Subtree))
     memset(build.subtrees, 0, (build.buckets.count + 1) * sizeof(Subtree))

@@ -97,7 +97,9 @@ cdef inline void write_clipped(
     write_cuts(array, geometry + CLIPPED_CUTS * WIDTH)
 
 
-cdef inline Floats uncut_height(const Cuts* cuts, const Cones* cones, Vectors* normal) noexcept nogil:
+cdef inline Floats uncut_height(
+    const Cuts* cuts, const Cones* cones, Vectors* normal
+) noexcept nogil:
     if cuts.uncut_kind == CONE:
         return cone_height(cones, normal)
     return tube_height(cones, normal)

@@ -3,7 +3,7 @@ from crt.kernel.geometry.leaf cimport (
     HitPrimitives, LeafView, SurfaceDistance, hit_row, hit_vector, lanes_of, leaf_row, leaf_vector,
     write_rows,
 )
-from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray, to_bvh_space
+from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray, Spine, to_bvh_space
 from crt.kernel.geometry.rays cimport Rays, drop_own_crossing, first_crossing
 from crt.kernel.geometry.sphere cimport leaf_radius
 from crt.kernel.records cimport CAPSULE, CLIPPED, CONE, TUBE
@@ -50,6 +50,20 @@ cdef inline void segment_bounds(Segment segment, Vector* low, Vector* high) noex
     """The box around a sphere at each end."""
     low[0] = lower(widen(segment.start, -segment.radius), widen(segment.end, -segment.end_radius))
     high[0] = higher(widen(segment.start, segment.radius), widen(segment.end, segment.end_radius))
+
+
+cdef inline Spine segment_spine(Segment segment) noexcept nogil:
+    return Spine(segment.start, segment.end, segment.radius + segment.end_radius)
+
+
+cdef inline Segment segment_piece(Segment segment, double first, double last) noexcept nogil:
+    """The part between two shares of the way along."""
+    cdef Vector step = subtract(segment.end, segment.start)
+    cdef double widening = segment.end_radius - segment.radius
+    return Segment(
+        along(segment.start, step, first), along(segment.start, step, last),
+        segment.radius + widening * first, segment.radius + widening * last,
+    )
 
 
 cdef inline double ends_support(Segment segment, Vector toward, double per_radius) noexcept nogil:

@@ -64,7 +64,9 @@ cdef inline Mask lanes_with(const Cuts* cuts, Floats low, Floats high) noexcept 
     )
 
 
-cdef inline Floats plane_height(const CutPlane* plane, Vectors point, Floats setback) noexcept nogil:
+cdef inline Floats plane_height(
+    const CutPlane* plane, Vectors point, Floats setback
+) noexcept nogil:
     return dot(splat_vector(plane.normal), point) - plane.level + setback
 
 

@@ -11,8 +11,8 @@ from crt.kernel.geometry.clipped cimport (
     CLIPPED_ROWS, clipped_support, clipped_surface, intersect_clipped, write_clipped,
 )
 from crt.kernel.geometry.cone cimport (
-    CONE_ROWS, cone_support, cone_surface, intersect_cones, segment_bounds, segment_of, write_cone,
-    write_cylinder,
+    CONE_ROWS, cone_support, cone_surface, intersect_cones, segment_bounds, segment_of,
+    segment_piece, segment_spine, write_cone, write_cylinder,
 )
 from crt.kernel.geometry.instance cimport (
     INSTANCE_ROWS, instance_bounds, instance_support, write_instance,
@@ -20,15 +20,15 @@ from crt.kernel.geometry.instance cimport (
 from crt.kernel.geometry.leaf cimport (
     GEOMETRY_ROW, HitPrimitives, LeafView, SurfaceDistance, write_id_and_tag,
 )
-from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray
+from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray, Spine
 from crt.kernel.geometry.quadric cimport QUADRIC_ROWS, quadric_surface, write_quadric
 from crt.kernel.geometry.rays cimport Rays
 from crt.kernel.geometry.sphere cimport (
     SPHERE_ROWS, intersect_spheres, sphere_bounds, sphere_support, sphere_surface, write_sphere,
 )
 from crt.kernel.geometry.triangle cimport (
-    TRIANGLE_ROWS, intersect_triangles, triangle_bounds, triangle_support, triangle_surface,
-    write_triangle,
+    TRIANGLE_ROWS, intersect_triangles, triangle_bounds, triangle_piece_bounds, triangle_spine,
+    triangle_support, triangle_surface, write_triangle,
 )
 from crt.kernel.geometry.tube cimport TUBE_ROWS, intersect_tubes, tube_surface, write_tube
 from crt.kernel.records cimport (
@@ -82,6 +82,31 @@ cdef inline void primitive_bounds(
         instance_bounds(array, row, low, high)
     elif array.kind == QUADRIC:
         low[0] = high[0] = point_at(&array.points, row, 0)
+
+
+cdef inline bint primitive_spine(
+    const PrimitiveArray* array, Py_ssize_t row, Spine* spine
+) noexcept nogil:
+    """Find the line along which a primitive may be split. Returns False if its kind has none."""
+    cdef int kind = array.kind
+    if kind == TRIANGLE:
+        spine[0] = triangle_spine(array, row)
+    elif kind in (CAPSULE, CONE, TUBE, CLIPPED):
+        spine[0] = segment_spine(segment_of(array, row))
+    else:
+        return False
+    return True
+
+
+cdef inline void piece_bounds(
+    const PrimitiveArray* array, Py_ssize_t row, double first, double last, Vector* low,
+    Vector* high,
+) noexcept nogil:
+    """The box around the part of a primitive between two shares of the way along its spine."""
+    if array.kind == TRIANGLE:
+        triangle_piece_bounds(array, row, first, last, low, high)
+    else:
+        segment_bounds(segment_piece(segment_of(array, row), first, last), low, high)
 
 
 cdef inline double primitive_support(

@@ -81,6 +81,12 @@ cdef struct PrimitiveArray:
     Py_ssize_t first_light  # its first entry in the map from primitives to lights, or -1
 
 
+cdef struct Spine:
+    # The line that a primitive runs along, in world space, and how wide the primitive is.
+    Vector start, end
+    double width
+
+
 cdef struct Bvh:
     const float* nodes
     const float* leaves
@@ -94,6 +100,7 @@ cdef struct Bvh:
     bint refracts  # whether it holds any glass
     float compass[9]  # a Compass, which orients the see-through textures on spheres
     bint large  # whether it is too big for the cache, and so worth prefetching
+    bint has_duplicates  # whether a primitive may lie in several leaves; see build/pieces.pxd
     int quadric_count
     int huge_count
     uint32_t huge_ids[MAX_HUGE_SPHERES]  # spheres that are traced as quadrics

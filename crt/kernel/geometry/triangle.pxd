@@ -2,14 +2,16 @@
 from crt.kernel.geometry.leaf cimport (
     HitPrimitives, LeafView, SurfaceDistance, hit_vector, leaf_vector, write_rows,
 )
-from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray, to_bvh_space
+from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray, Spine, to_bvh_space
 from crt.kernel.geometry.rays cimport Rays
 from crt.kernel.util.math cimport INF, ROUNDING, magnitudes
 from crt.kernel.util.points cimport higher, lower, point_at, rounded
 from crt.simd.lanes cimport (
     Floats, Mask, absolute, maximum, minimum, mul_add, mul_sub, select, splat, zero_unless,
 )
-from crt.simd.vector cimport Vector, Vectors, add, cross, dot, normalized, subtract, vector
+from crt.simd.vector cimport (
+    Vector, Vectors, add, along, cross, dot, length, normalized, subtract, vector,
+)
 
 cdef enum:
     TRIANGLE_A = 0
@@ -38,6 +40,55 @@ cdef inline void triangle_bounds(
     cdef Vector c = corner_of(array, row, 2)
     low[0] = lower(lower(a, b), c)
     high[0] = higher(higher(a, b), c)
+
+
+cdef inline Vector longest_edge(
+    const PrimitiveArray* array, Py_ssize_t row, Vector* start, Vector* end
+) noexcept nogil:
+    """Find the ends of the longest edge, and return the third corner."""
+    cdef Vector[3] corners
+    cdef double[3] lengths
+    cdef Vector edge
+    cdef int i, first = 0
+    for i in range(3):
+        corners[i] = corner_of(array, row, i)
+    for i in range(3):
+        edge = subtract(corners[(i + 1) % 3], corners[i])
+        lengths[i] = dot(edge, edge)
+        first = i if lengths[i] > lengths[first] else first
+    start[0] = corners[first]
+    end[0] = corners[(first + 1) % 3]
+    return corners[(first + 2) % 3]
+
+
+cdef inline Spine triangle_spine(const PrimitiveArray* array, Py_ssize_t row) noexcept nogil:
+    """The longest edge. The width is the mean one, which is half the height above that edge."""
+    cdef Spine spine
+    cdef Vector apex = longest_edge(array, row, &spine.start, &spine.end)
+    cdef Vector edge = subtract(spine.end, spine.start)
+    spine.width = length(cross(edge, subtract(apex, spine.start))) / (2 * length(edge))
+    return spine
+
+
+cdef inline void triangle_piece_bounds(
+    const PrimitiveArray* array, Py_ssize_t row, double first, double last, Vector* low,
+    Vector* high,
+) noexcept nogil:
+    """The box around the part between two shares of the way along the longest edge."""
+    cdef Vector start, end, base, top
+    cdef Vector apex = longest_edge(array, row, &start, &end), edge = subtract(end, start)
+    cdef double peak = dot(subtract(apex, start), edge) / dot(edge, edge), share
+    cdef int side
+    low[0] = high[0] = apex if first <= peak <= last else along(start, edge, first)
+    for side in range(2):
+        share = last if side else first
+        base = top = along(start, edge, share)
+        if share < peak:
+            top = along(start, subtract(apex, start), share / peak)
+        elif share > peak:
+            top = along(end, subtract(apex, end), (1 - share) / (1 - peak))
+        low[0] = lower(low[0], lower(base, top))
+        high[0] = higher(high[0], higher(base, top))
 
 
 cdef inline double triangle_support(

@@ -1,4 +1,5 @@
 """Axis-aligned bounding boxes (AABBs), which are all that the builder knows of a primitive."""
+from libc.math cimport fabsf
 from libc.stdint cimport uint32_t
 
 from crt.kernel.util.math cimport INF, xyz
@@ -63,6 +64,15 @@ cdef inline Floats half_areas(const Aabb* boxes) noexcept nogil:
         xyz(load_columns(boxes.low, 8)), xyz(load_columns(boxes.negated_high, 8))
     )
     return mul_add(size.x, size.y + size.z, size.y * size.z)
+
+
+cdef inline float box_magnitude(const float* low, const float* negated_high) noexcept nogil:
+    """The largest magnitude of a box's coordinates, which sets their rounding error."""
+    cdef float most = 0
+    cdef int axis
+    for axis in range(3):
+        most = max(most, fabsf(low[axis]), fabsf(negated_high[axis]))
+    return most
 
 
 cdef inline float doubled_center(const Aabb* box, int axis) noexcept nogil:

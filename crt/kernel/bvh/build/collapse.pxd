@@ -1,7 +1,7 @@
 """Collapses the binary BVH into wide nodes."""
-from libc.math cimport fabsf
 from libc.stdint cimport uint32_t
 
+from crt.kernel.bvh.build.aabb cimport box_magnitude
 from crt.kernel.bvh.build.binary cimport BinaryNode
 from crt.kernel.bvh.layout cimport CHILD_ROW, ORDER_ROW
 from crt.kernel.geometry.leaf cimport KIND_BITS
@@ -68,10 +68,7 @@ cdef inline void write_node(
         store_row(node + (2 * axis + 1) * WIDTH, splat_row(-INF))
     for lane in range(children.count):
         child = children.binaries[lane]
-        margin = 0
-        for axis in range(3):
-            margin = max(margin, fabsf(child.low[axis]), fabsf(child.negated_high[axis]))
-        margin *= ROUNDING
+        margin = box_magnitude(child.low, child.negated_high) * ROUNDING
         for axis in range(3):
             node[2 * axis * WIDTH + lane] = child.low[axis] - margin
             node[(2 * axis + 1) * WIDTH + lane] = margin - child.negated_high[axis]

@@ -16,6 +16,18 @@ from crt.simd.rows cimport (
 from crt.simd.vector cimport Vector, dot, negate
 
 
+cdef inline bint set_corners(Aabb* box, const Bvh* bvh, Vector low, Vector high) noexcept nogil:
+    """Carry corners into the BVH's space. A box too far out for it is left empty, giving False."""
+    low = to_bvh_space(bvh, low)
+    high = negate(to_bvh_space(bvh, high))
+    store_vector(box.low, 1, low)
+    store_vector(box.negated_high, 1, high)
+    if dot(low, low) + dot(high, high) < FARTHEST * FARTHEST:
+        return True
+    box.low[0] = INF
+    return False
+
+
 cdef inline bint bound_primitives(
     const Bvh* bvh, uint32_t first, int count, Aabb* boxes
 ) noexcept nogil:
@@ -33,17 +45,11 @@ cdef inline bint bound_primitives(
         while primitive >= array.first + array.count:
             array += 1
         primitive_bounds(array, primitive - array.first, &low, &high)
-        low = to_bvh_space(bvh, low)
-        high = negate(to_bvh_space(bvh, high))
-        store_vector(box.low, 1, low)
-        store_vector(box.negated_high, 1, high)
         box.marked_id = primitive | ID_MARK
         box.kind = <int>array.kind
+        in_range &= set_corners(box, bvh, low, high) or array.kind == QUADRIC
         if array.kind == QUADRIC:
             box.low[0] = INF
-        elif not dot(low, low) + dot(high, high) < FARTHEST * FARTHEST:
-            box.low[0] = INF
-            in_range = False
         box += 1
     for i in range(bvh.huge_count):
         if bvh.huge_ids[i] - first < <uint32_t>count:
@@ -57,6 +63,19 @@ cdef inline void clear_leaf(float* leaf, PrimitiveKind kind) noexcept nogil:
     memset(leaf, 0xff, WIDTH * sizeof(uint32_t))  # NOTHING
     for row in range(1, leaf_rows(kind)):
         store_row(leaf + row * WIDTH, splat_row(NAN))
+
+
+cdef inline int drop_repeats(uint32_t* ids, int count) noexcept nogil:
+    """Move the distinct ids to the front, and return their number."""
+    cdef int i, j, kept = 0
+    cdef bint seen
+    for i in range(count):
+        seen = False
+        for j in range(kept):
+            seen |= ids[j] == ids[i]
+        ids[kept] = ids[i]
+        kept += not seen
+    return kept
 
 
 cdef inline void write_leaf(
