@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crt.scene.shapes.shape import Shape
+from crt.scene.shapes.shape import Shape, ShapeLike, as_shape
 
 AXES = {
     "x": (1.0, 0.0, 0.0),
@@ -47,7 +47,7 @@ def guess_up(bounds: NDArray[np.float64]) -> str:
 
 
 def cut_open(
-    model: Shape, cuts: Sequence[Cut], bounds: NDArray[np.float64], eye: NDArray[np.float64]
+    model: ShapeLike, cuts: Sequence[Cut], bounds: NDArray[np.float64], eye: NDArray[np.float64]
 ) -> Shape:
     """Remove what lies beyond all of the cuts. `eye` is the direction toward the camera."""
     point, normals = bounds.mean(axis=0), []
@@ -61,4 +61,4 @@ def cut_open(
         point[axis] = point[axis] if place is None else place
         is_negative = sign == "-" if sign else eye[axis] < 0
         normals.append(AXES[f"-{name}" if is_negative else name])
-    return model.clipped(np.tile(point, (len(normals), 1)), normals)
+    return as_shape("model", model).clipped(np.tile(point, (len(normals), 1)), normals)

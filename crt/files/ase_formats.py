@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from crt.chemistry.bonds import distinct_pairs
+from crt.chemistry.graphs import distinct_pairs
 from crt.chemistry.particles import Particles
 from crt.extras import require
 from crt.files.source import Frames, Source

@@ -120,7 +120,7 @@ def format_of(source: Source) -> Format:
             raise ValueError("the file is empty")
         found = FORMATS[given or _recognized(source, start)]
         if found.is_text and "\0" in start:
-            raise ValueError("the file is binary, or UTF-16 with no byte-order mark; save it as UTF-8")
+            raise ValueError("the file is binary, or UTF-16 with no byte-order mark; use UTF-8")
     return found
 
 
