@@ -8,15 +8,20 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from crt.kernel import engine
+from crt.kernel.records import PrimitiveKind
 from crt.scene.checks import arrays
 from crt.scene.checks.arguments import flag, number, thread_count
+from crt.scene.checks.frozen import freeze
 from crt.scene.checks.warn import warn
 from crt.scene.materials.color import to_linear
 from crt.scene.materials.models import Material, TextureLike
 from crt.scene.materials.scales import MappedColors, mapped_colors
+from crt.scene.packing.appearance import appearance_of
+from crt.scene.packing.primitives import PrimitiveArray
 from crt.scene.shapes.lattice import check_grid
 from crt.scene.shapes.marching_cubes import case_table
 from crt.scene.shapes.mesh import Mesh
+from crt.scene.shapes.shape import check_texture
 
 _SAMPLE_SIZE = 50_000
 _TRIMMED_SHARE = 0.002  # of the sample at each end, so that a few extreme values count for little
@@ -84,9 +89,14 @@ class Isosurface(Mesh):
             warn(f"the isosurface at level {level:g} is empty: values run from {low:g} to {high:g}")
         if coordinates is not None:
             color = _colors_at(color, coordinates[:, order])
-        super().__init__(vertices, faces, material, color=color)
-        primitives = self._primitive_arrays[0]._replace(normals=normals)
-        self._set(level=level, _primitive_arrays=(primitives,))
+        # These arrays are new and right, and `Mesh` would spend long on checking and copying them.
+        appearance = appearance_of(material, color, len(faces), vertex_count=len(vertices))
+        primitives = PrimitiveArray(
+            PrimitiveKind.TRIANGLE, len(faces), appearance, vertices, faces=faces, normals=normals
+        )
+        check_texture(appearance, primitives)
+        freeze((vertices, faces, normals))
+        self._set(level=level, _primitive_arrays=(primitives,), _rows=len(faces))
 
 
 def _colors_at(colors: Any, coordinates: NDArray[np.float64]) -> Any:
