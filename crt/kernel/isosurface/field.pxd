@@ -57,6 +57,15 @@ cdef inline double slope(
     return (0.5 * after - 0.5 * before) * (0.5 if has_before and has_after else 1.0)
 
 
+cdef inline bint is_deep_inside(const Field* field, const Py_ssize_t* node) noexcept nogil:
+    """Whether both ends of each edge from `node` have neighbours on all sides."""
+    return (
+        0 < node[0] < field.shape[0] - 2
+        and 0 < node[1] < field.shape[1] - 2
+        and 0 < node[2] < field.shape[2] - 2
+    )
+
+
 cdef inline EdgeCrossing find_crossing(
     const Value* values, const Field* field, const Py_ssize_t* node, int axis
 ) noexcept nogil:
@@ -78,6 +87,16 @@ cdef inline EdgeCrossing find_crossing(
         crossing.t = 0.5
         return crossing
     crossing.t = (0.5 * field.level - 0.5 * start[0]) / rise
+    if is_deep_inside(field, node):
+        # Most crossings need only central differences, and one check that they are finite.
+        for other in range(3):
+            at = field.strides[other]
+            crossing.gradient[other] = (
+                (1 - crossing.t) * (0.25 * start[at] - 0.25 * start[-at])
+                + crossing.t * (0.25 * end[at] - 0.25 * end[-at])
+            )
+        if isfinite(crossing.gradient[0] + crossing.gradient[1] + crossing.gradient[2]):
+            return crossing
     for other in range(3):
         at, last = node[other], field.shape[other] - 1
         crossing.gradient[other] = (1 - crossing.t) * slope(

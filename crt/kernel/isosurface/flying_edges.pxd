@@ -7,14 +7,14 @@ the third pass writes a welded mesh with no locks, and the same one on any numbe
 A row runs along the last axis. It owns the edges that start at its nodes, and the cells between it
 and the next rows. The numbering of corners and edges is that of scene/shapes/marching_cubes.py.
 """
-from libc.math cimport fabs
+from libc.math cimport fabs, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from crt.kernel.isosurface.field cimport EdgeCrossing, Field, Value, find_crossing, inside_bits
 from crt.kernel.util.points cimport store_vector
 from crt.simd.lanes cimport lowest, popcount
-from crt.simd.vector cimport Vector, along, normalized, vector
+from crt.simd.vector cimport Vector, along, dot, normalized, vector
 
 cdef enum:
     TRIANGLES = 3  # a row's counts are its vertices along each axis, and then this
@@ -153,6 +153,10 @@ cdef inline Vector in_world(const Vector* axes, const double* v, Vector start) n
 cdef inline Vector unit_normal(const Extraction* job, const double* gradient) noexcept nogil:
     """The unit vector against a gradient, or zero if that is zero."""
     cdef Vector zero = vector(0.0, 0.0, 0.0)
+    cdef Vector normal = in_world(job.downhill, gradient, zero)
+    cdef double square = dot(normal, normal)
+    if 1e-290 < square < 1e290:
+        return along(zero, normal, 1 / sqrt(square))
     cdef double largest = max(fabs(gradient[0]), fabs(gradient[1]), fabs(gradient[2]))
     cdef double[3] scaled
     cdef int axis
@@ -161,6 +165,15 @@ cdef inline Vector unit_normal(const Extraction* job, const double* gradient) no
     for axis in range(3):
         scaled[axis] = gradient[axis] / largest
     return normalized(in_world(job.downhill, scaled, zero))
+
+
+cdef inline bint is_on_face(const Field* field, const Py_ssize_t* node, int axis) noexcept nogil:
+    """Whether the edge from `node` along `axis` lies in a face of the grid."""
+    cdef int other
+    for other in range(3):
+        if other != axis and (node[other] == 0 or node[other] == field.shape[other] - 1):
+            return True
+    return False
 
 
 cdef inline void write_vertex(
@@ -173,23 +186,20 @@ cdef inline void write_vertex(
     """
     cdef EdgeCrossing crossing
     cdef double[3] place
-    cdef bint on_rim = False
     cdef int other
-    for other in range(3):
-        place[other] = node[other]
-        crossing.gradient[other] = 0
-        on_rim |= other != axis and (node[other] == 0 or node[other] == job.field.shape[other] - 1)
-    if node[axis] < 0:
-        crossing.t, crossing.gradient[axis] = 1, 1
-    elif node[axis] == job.field.shape[axis] - 1:
-        crossing.t, crossing.gradient[axis] = 0, -1
+    if node[axis] < 0 or node[axis] == job.field.shape[axis] - 1:  # a cap's vertex
+        crossing.t = node[axis] < 0
+        for other in range(3):
+            crossing.gradient[other] = (2 * crossing.t - 1) * (other == axis)
     else:
         crossing = find_crossing(values, &job.field, node, axis)
-        if job.border and on_rim:
+        if job.border and is_on_face(&job.field, node, axis):
             # The cap and the surface share this vertex. With no normal here, each is shaded by
             # its own vertices' normals, and the rim stays crisp.
             crossing.gradient[0] = crossing.gradient[1] = crossing.gradient[2] = 0
-    place[axis] += min(max(crossing.t, 1e-6), 1 - 1e-6)
+    cdef double t = min(max(crossing.t, 1e-6), 1 - 1e-6)
+    for other in range(3):  # Indexing by `axis` would keep `place` out of the registers.
+        place[other] = node[other] + t * (other == axis)
     cdef Vector point = in_world(job.steps, place, job.origin)
     cdef double* out = job.vertices + 3 * vertex
     out[0], out[1], out[2] = point.x, point.y, point.z
