@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from crt.chemistry.automatic import View
 from crt.chemistry.drawing import Drawing
 from crt.cli.demos import DEMOS
 from crt.cli.figures import Plot, figure_parts
@@ -28,9 +29,9 @@ from crt.scene.cameras.framing import MARGIN
 from crt.scene.lights.skies import Studio
 from crt.scene.scene import Scene
 from crt.scene.shapes.group import Group
-from crt.scene.shapes.mesh import Mesh
+from crt.scene.shapes.mesh import Box, Mesh
 from crt.scene.shapes.planes import Floor
-from crt.scene.shapes.shape import Instances
+from crt.scene.shapes.shape import Instances, Shape
 
 # Arguments that go to `render` under their own names, when given.
 _RENDER_OPTIONS = (
@@ -65,17 +66,27 @@ def run_render(arguments: Namespace) -> None:
                 data = data.repeat(arguments.repeat)
         return drawn(source, data, how)
 
-    if arguments.all_frames:
-        model, bounds, frame_count = _survey(map(draw, read_all(source)), source)
+    model = draw(read_one(source, arguments.frame))
+    file_format, side = format_of(source), _best_side(arguments, model)
+    models = map(draw, read_all(source)) if arguments.all_frames else [model]
+    subject: Any
+    if arguments.all_frames and side:
+        # A box along the camera's axes fits the film more tightly than one along the file's.
+        turn = _rotation_to_view(*side)
+        bounds, count = _survey((each.transformed(turn) for each in models), source)
+        subject = Box(*bounds).transformed(turn.T)
     else:
-        model = draw(read_one(source, arguments.frame))
-        bounds, frame_count = _bounds([model], source), arguments.turntable
+        bounds, count = _survey(models, source)
+        subject = bounds if arguments.all_frames or arguments.axes else model
+    frame_count = count if arguments.all_frames else arguments.turntable
     output = _output(arguments, source, frame_count, parts is not None)
 
-    file_format = format_of(source)
-    view, up = _view(arguments, model, file_format, bounds)
+    view, up = side or (
+        arguments.view or file_format.view,
+        AXES[arguments.up or file_format.up or guess_up(bounds)],
+    )
     camera = Camera.fit(
-        bounds if arguments.all_frames or arguments.axes else model,
+        subject,
         view,
         margin=_AXES_MARGIN if arguments.axes else MARGIN,
         orthographic=arguments.orthographic or arguments.scale_bar is not None,
@@ -119,16 +130,16 @@ def run_render(arguments: Namespace) -> None:
         _save(output, bar, arguments)
 
 
-def _view(
-    arguments: Namespace, model: Group, file_format: Format, bounds: NDArray[np.float64]
-) -> tuple[Any, tuple[float, ...]]:
-    """Where to look from, and which way is up. Molecules and crystals know their best side."""
-    # These options speak of the file's axes, which that side would leave askew.
+def _best_side(arguments: Namespace, model: Group) -> View | None:
+    """The view that a molecule or a crystal suggests, unless the options ask for another."""
+    # These options speak of the file's axes, which that view would leave askew.
     is_free = not any(getattr(arguments, name) for name in ("view", "up", "floor", "axes", "cut"))
-    if is_free and isinstance(model, Drawing) and model.view:
-        return model.view
-    up = arguments.up or file_format.up or guess_up(bounds)
-    return arguments.view or file_format.view, AXES[up]
+    return model.view if is_free and isinstance(model, Drawing) else None
+
+
+def _rotation_to_view(toward: Sequence[float], up: Sequence[float]) -> NDArray[np.float64]:
+    """The (4, 4) matrix that turns the world's axes into those of a camera at `toward`."""
+    return Camera((0, 0, 0), np.negative(toward), up).to_opengl().T
 
 
 def _is_solid(model: Group, file_format: Format) -> bool:
@@ -144,27 +155,14 @@ def _drawing_options(arguments: Namespace) -> dict[str, Any]:
     return how
 
 
-def _survey(models: Iterable[Group], source: Source) -> tuple[Group, NDArray[np.float64], int]:
-    """Read a trajectory through for its first frame, its bounds over all time and its length."""
-    count, first = 0, Group([])
-
-    def counted() -> Iterator[Group]:
-        nonlocal count, first
-        for count, model in enumerate(models, 1):
-            first = model if count == 1 else first
-            yield model
-
-    bounds = _bounds(counted(), source)
-    return first, bounds, count
-
-
-def _bounds(models: Iterable[Group], source: Source) -> NDArray[np.float64]:
-    low, high = np.full(3, np.inf), np.full(3, -np.inf)
+def _survey(models: Iterable[Shape], source: Source) -> tuple[NDArray[np.float64], int]:
+    """The bounds that hold every frame, and the number of frames."""
+    low, high, count = np.full(3, np.inf), np.full(3, -np.inf), 0
     for model in models:
-        low, high = np.fmin(low, model.bounds[0]), np.fmax(high, model.bounds[1])
+        low, high, count = np.fmin(low, model.bounds[0]), np.fmax(high, model.bounds[1]), count + 1
     if not (low < high).any():
         raise ValueError(f"{source.path}: there is nothing to draw")
-    return np.array([low, high])
+    return np.array([low, high]), count
 
 
 def _output(

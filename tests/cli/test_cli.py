@@ -282,3 +282,11 @@ def test_cut_removes_the_side_asked_for(where, low, high):
         points = saved["position"].reshape(-1, 3)
     assert low - 1e-4 < np.nanmin(points[:, 2]) < np.nanmax(points[:, 2]) < high + 1e-4
     assert np.nanmin(np.linalg.norm(points, axis=1)) < (1 if where == "-z" else 0.6)
+
+
+def test_a_film_from_a_molecules_best_side_holds_every_frame():
+    water = "3\n\nO {0} {0} 0\nH {1} {0} 0.3\nH {0} {1} -0.5\n"
+    Path("drift.xyz").write_text("".join(water.format(x, x + 0.85) for x in (0, 3)))
+    render("drift.xyz", "--all-frames", "--shading", "mask", "-o", "f.png")
+    for name in "f-0000.png", "f-0001.png":
+        assert pixels(name)[1:-1, 1:-1].sum() == pixels(name).sum() > 0
