@@ -38,7 +38,7 @@ class Scene(Queries):
     """Shapes, lights and a sky. Its tree is built at once, on `threads` threads.
 
     `objects` is a shape or a list of shapes, and an `object_id` is a position in that list. No
-    `sky` means `Studio`, or black where the scene has lights or emitters.
+    `sky` means `Studio`, or black where the scene has lights or `Emissive` shapes.
     """
 
     _shown = ("objects", "lights", "sky", "up")
@@ -66,8 +66,8 @@ class Scene(Queries):
         if not (sky is None or isinstance(sky, (Gradient, Studio, EnvironmentMap))):
             sky = one_color("sky", sky, bright=True)
         self._set(objects=objects, lights=lights, up=up, _compass=compass_about(up))
-        emits = self._build(gather_primitives(objects), threads, {}).emits
-        self._set(sky=sky or (BLACK if lights or emits else _STUDIO))
+        has_lamps = self._build(gather_primitives(objects), threads, {}).has_lamps
+        self._set(sky=sky or (BLACK if lights or has_lamps else _STUDIO))
 
     def _build(self, gathered: Gathered, threads: int | None, trees: Any) -> engine.Geometry:
         """Take these primitives as its own. Their BVH is built unless `build_lazily` is set."""

@@ -166,3 +166,12 @@ def test_hits_outlive_their_scene():
     gc.collect()
     crt.Scene(crt.Spheres(POINTS))
     assert_array_equal(hits.point, (0, 0, 1))
+
+
+def test_only_emissive_shapes_turn_the_studio_off():
+    def sky_with(material):
+        return crt.Scene(crt.Instances(crt.Sphere((0, 0, 0), 1, material), np.eye(4))).sky
+
+    assert sky_with(crt.Emissive()) == crt.linear(0)
+    assert isinstance(sky_with(crt.Unlit()), crt.Studio)
+    assert isinstance(sky_with(crt.Principled("red", emission="red")), crt.Studio)

@@ -53,6 +53,7 @@ cdef class Geometry:
     cdef readonly list first_lights  # each array's first entry in the map to lights, or -1
     cdef readonly object slots  # each primitive's slot, or None if nothing emits
     cdef readonly bint emits  # whether any primitive does, here or in a prototype
+    cdef readonly bint has_lamps  # whether any of those turns the default `Studio` off
     cdef bint patterned  # whether its own arrays have a pattern that is placed in a scene's space
 
     def __cinit__(
@@ -127,6 +128,7 @@ cdef class Geometry:
             appearance = given.appearance
             lights = array.count if appearance.emits else 0
             self.emits |= lights > 0
+            self.has_lamps |= lights > 0 and <bint>appearance.is_lamp
             array.see_through = appearance.see_through
             self.patterned |= has_checker(array)
             prototype = None
@@ -137,6 +139,7 @@ cdef class Geometry:
                 prototype = used[id(inner)]
                 array.prototype = &prototype.bvh
                 self.emits |= prototype.emits
+                self.has_lamps |= prototype.has_lamps
                 bvh.depth = max(bvh.depth, prototype.bvh.depth)
                 lights = 2 * <Py_ssize_t>array.count * prototype.emits  # See LightTree.
             note_clarity(bvh, array)
