@@ -10,7 +10,7 @@ from crt.kernel.lights.record cimport LIGHT_SIZE, Lights, is_light_type
 from crt.kernel.lights.tree cimport LightTree, Subtrees
 from crt.kernel.records cimport CYLINDER_LIGHT, INSTANCE_LIGHT, SPHERE_LIGHT
 from crt.kernel.util.math cimport combine, project, select_vectors
-from crt.simd.lanes cimport Floats, Mask, Uints, as_floats, as_uints, gather, select, splat
+from crt.simd.lanes cimport Floats, Mask, Uints, as_floats, as_uints, gather, select, splat, sqrt
 from crt.simd.vector cimport Vectors, add, cross, dot, multiply, scale, subtract
 
 
@@ -40,7 +40,10 @@ cdef inline Lights place_lights(const Lights* outer, Lights inner) noexcept nogi
     inner.y_axis = select_vectors(moved, combine(x, y, z, inner.y_axis), inner.y_axis)
     inner.z_axis = select_vectors(moved, combine(x, y, z, inner.z_axis), inner.z_axis)
     inner.radiance = select_vectors(moved, multiply(outer.radiance, inner.radiance), inner.radiance)
-    inner.radius = select(moved, outer.radius * inner.radius, inner.radius)
-    cdef Mask ellipsoids = moved & is_light_type(&inner, SPHERE_LIGHT) & (outer.radius == 0)
+    # A stretched sphere is an ellipsoid. One that only bounds a clipped primitive grows instead.
+    cdef Mask stretched = moved & is_light_type(&inner, SPHERE_LIGHT) & (outer.radius == 0)
+    cdef Mask bounds = stretched & (inner.local_area == 0), ellipsoids = stretched & ~bounds
+    cdef Floats growth = select(bounds, sqrt(dot(x, x) + dot(y, y) + dot(z, z)), outer.radius)
+    inner.radius = select(moved, growth * inner.radius, inner.radius)
     inner.type = select(ellipsoids, splat(<float>CYLINDER_LIGHT), inner.type)
     return inner

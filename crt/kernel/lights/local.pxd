@@ -6,7 +6,7 @@ from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray
 from crt.kernel.lights.cylinder cimport CylinderPoint, sample_cylinder
 from crt.kernel.lights.instanced cimport place_lights, subtrees_of, to_prototype
 from crt.kernel.lights.lookup cimport look_up_radiance
-from crt.kernel.lights.record cimport LIGHT_SIZE, Lights, is_light_type, read_lights
+from crt.kernel.lights.record cimport LIGHT_SIZE, LightPoint, Lights, is_light_type, read_lights
 from crt.kernel.lights.sample cimport LightSample
 from crt.kernel.lights.tree cimport LightTree, Subtrees, choose_in, light_pmf, scene_tree
 from crt.kernel.records cimport (
@@ -20,9 +20,8 @@ from crt.kernel.util.math cimport (
     INF, PI, ROUNDING, clamp, grey, mask_vectors, max_abs, project, select_vectors, square,
 )
 from crt.simd.lanes cimport (
-    LANES, Columns, Floats, Mask, Uints, absolute, as_floats, as_uints, bits, gather,
-    gather_columns, load, load_uints, maximum, minimum, same, select, splat, splat_uint, sqrt,
-    store_uints, zero_unless,
+    LANES, Columns, Floats, Mask, Uints, absolute, as_floats, as_uints, bits, gather_columns, load,
+    load_uints, maximum, minimum, same, select, splat, splat_uint, sqrt, store_uints, zero_unless,
 )
 from crt.simd.vector cimport (
     Vectors, add, along, cross, dot, intersect_sphere, length, normalized, scale, subtract,
@@ -51,13 +50,6 @@ cdef inline Floats light_pdf(
     if bits(spheres):
         pdf = select(spheres, 1 / (sphere_versine(lights, origin) * (2 * PI)), pdf)
     return pdf
-
-
-cdef struct LightPoint:
-    # A sampled point on a light, as seen from the point that it lights.
-    Vectors direction, normal
-    Floats distance, cosine
-    Floats share  # of the point's light that belongs to this light, and not to another one there
 
 
 cdef inline void sample_by_area(
@@ -148,23 +140,23 @@ cdef inline LightSample sample_local_lights(
     cdef Mask is_point = is_light_type(&lights, POINT_LIGHT)
     cdef Mask by_angle = is_point | is_light_type(&lights, SPHERE_LIGHT)
     cdef LightPoint point = LightPoint(grey(splat(1)), grey(splat(1)), splat(1), splat(1), splat(1))
+    cdef LightPoint found
     cdef Vectors radiance = lights.radiance, value = radiance
     cdef Floats pdf = splat(1), versine, falloff
     if bits(~by_angle):
         sample_by_area(&point, tree.lights, at, &lights, origin, random)
     if bits(by_angle):
         versine = sample_by_angle(&point, &lights, by_angle, origin, random)
-        point.share = select(
-            by_angle, gather(&tree.lights.start_share, load_uints(at)), point.share
-        )
         if bits(is_point):
             falloff = point_light_falloff(tree.lights, at, &lights, origin)
             value = scale(radiance, falloff * (2 * PI) / (2 - versine))
     if bits(~is_point):
         if tree.slots != NULL:
-            radiance = look_up_radiance(
-                tree, bvh, compass, which, inner, origin, point.direction, point.distance
-            )
+            found = point
+            radiance = look_up_radiance(tree, bvh, compass, which, inner, origin, &found)
+            # A point light has no primitive, so what its lane has looked up means nothing.
+            point.distance = select(is_point, point.distance, found.distance)
+            point.cosine = select(is_point, point.cosine, found.cosine)
         radiance = mask_vectors(~shows_dark_side(&lights, &point), radiance)
         pdf = pmf * light_pdf(&lights, origin, point.distance, point.normal, point.cosine)
         value = select_vectors(is_point, value, scale(radiance, point.share / pdf))

@@ -1,4 +1,4 @@
-"""Reads the records of local lights into lanes."""
+"""Local lights, and points on them, in lanes."""
 from libc.stdint cimport uint32_t
 
 from crt.kernel.records cimport LightRecord, LightType
@@ -27,3 +27,10 @@ cdef inline Lights read_lights(const LightRecord* records, const uint32_t* at) n
     cdef Columns z = gather_columns(records.z_axis, at)
     cdef Columns shine = gather_columns(records.radiance, at)
     return Lights(xyz(place), xyz(x), xyz(y), xyz(z), xyz(shine), place.w, x.w, y.w, z.w, shine.w)
+
+
+cdef struct LightPoint:
+    # A sampled point on a light, as seen from the point that it lights.
+    Vectors direction, normal
+    Floats distance, cosine
+    Floats share  # of the point's light that belongs to this light, and not to another one there

@@ -3,6 +3,8 @@
 A shadow ray stops just short of its light, so nothing else would keep a second one from adding.
 """
 
+import itertools
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,18 +18,35 @@ _DIRECTIONS = np.array([(0.831, -0.313, 0.467), (0.409, 0.887, -0.191), (-0.373,
 
 
 def first_copies(lights: Lights, radius: NDArray[np.float64]) -> NDArray[np.intp]:
-    """For each light, the first one that is the same opaque surface: usually itself."""
+    """For each light, the first one that is the same surface: usually itself.
+
+    Where see-through lights coincide, one dims the other. They get -1, as only scattered rays can
+    add them up rightly.
+    """
     first = np.arange(len(lights))
-    whole = (lights["opaque"] > 0) & (lights["kind"] != PrimitiveKind.CLIPPED)
-    for types, describe in (
-        ([LightType.TRIANGLE_LIGHT], _triangle_extents),
-        ([LightType.SPHERE_LIGHT, LightType.CYLINDER_LIGHT], _cylinder_extents),
-        ([LightType.INSTANCE_LIGHT], _instance_extents),
+    for light_type, describe in (
+        (LightType.TRIANGLE_LIGHT, _triangle_extents),
+        (LightType.CYLINDER_LIGHT, _cylinder_extents),
+        (LightType.INSTANCE_LIGHT, _instance_extents),
     ):
-        rows = np.flatnonzero(whole & np.isin(lights["type"], types))
+        rows = np.flatnonzero(lights["type"] == light_type)
         if len(rows) > 1:
             first[rows] = rows[_first_equal(describe(lights[rows]), radius[rows] * _TOLERANCE)]
-    return first
+    layered = (np.bincount(first) > 1) & (np.bincount(first, 1 - lights["opaque"]) > 0)
+    return np.where(layered[first], -1, first)
+
+
+def crowded_cuts(lights: Lights) -> NDArray[np.bool_]:
+    """Whether a light is a clipped primitive so near another that their cut faces may overlap."""
+    crowded = np.zeros(len(lights), bool)
+    rows = np.flatnonzero((lights["kind"] == PrimitiveKind.CLIPPED) & (lights["radius"] > 0))
+    if len(rows) > 1:
+        # Two that touch share a cell in at least one of eight grids, which are half a cell apart.
+        places = lights["position"][rows] / (4 * lights["radius"][rows].max())
+        for shift in itertools.product((0, 0.5), repeat=3):
+            first = _first_equal(np.floor(places + shift), np.zeros(len(rows)))
+            crowded[rows] |= np.bincount(first)[first] > 1
+    return crowded
 
 
 def share_caps(lights: Lights, radius: NDArray[np.float64]) -> None:
@@ -48,7 +67,8 @@ def share_caps(lights: Lights, radius: NDArray[np.float64]) -> None:
 def _first_equal(rows: NDArray[np.float64], tolerance: NDArray[np.float64]) -> NDArray[np.intp]:
     """For each row, the first one that equals it within its tolerance."""
     weights = 1 / np.sqrt(np.arange(rows.shape[1]) + np.pi)
-    keys = rows @ (weights / weights.sum())  # Equal rows are neighbours in the order of these.
+    # Equal rows are neighbours in the order of these keys.
+    keys = np.einsum("ij,j->i", rows, weights / weights.sum())
     order = np.argsort(keys)
     near = np.flatnonzero(np.diff(keys[order]) <= tolerance[order[1:]])
     before, after = order[near], order[near + 1]

@@ -61,10 +61,7 @@ def point_lights(sources: Sequence[PointLight]) -> Lights:
 
 
 def primitive_lights(primitives: PrimitiveArray) -> Lights:
-    """A light for each primitive. Those that cannot be sampled get no radiance.
-
-    Scattered rays still find such emitters, though with more noise.
-    """
+    """A light for each primitive. A plane gets no radiance, since scattered rays find it well."""
     lights = blank_lights(primitives.count, LightType.TRIANGLE_LIGHT)
     lights["kind"], lights["opaque"] = primitives.kind, not primitives.appearance.see_through
     if describe := _DESCRIBERS.get(primitives.kind):
@@ -124,12 +121,31 @@ def _tubes(lights: Lights, primitives: PrimitiveArray) -> None:
     _cylinders(lights, points[start], points[end], radii[start], radii[end], round_caps=True)
 
 
+def _clipped(lights: Lights, primitives: PrimitiveArray) -> None:
+    """A sphere with no area of its own, which bounds the uncut primitive.
+
+    The kernel samples the directions to that sphere, and traces each one to the primitive.
+    """
+    assert primitives.cut_planes is not None
+    uncut = primitives._replace(kind=primitives.cut_planes.uncut_kind)
+    _DESCRIBERS[uncut.kind](lights, uncut)
+    _, lights["position"], lights["radius"] = measure_lights(lights)
+    for name, axis in zip(AXES, np.eye(3), strict=True):
+        lights[name] = axis * lights["radius"][:, None]
+    # The radiance only guides the choice among lights, so it is spread over the sphere.
+    coverage = lights["local_area"] / (4 * np.pi * (1 + lights["length"] / 2) ** 2)
+    lights["radiance"] *= coverage[:, None]
+    lights["strength"] *= coverage
+    lights["type"], lights["length"], lights["local_area"] = LightType.SPHERE_LIGHT, 0, 0
+
+
 _DESCRIBERS: dict[PrimitiveKind, Callable[[Lights, PrimitiveArray], None]] = {
     PrimitiveKind.SPHERE: _segments,
     PrimitiveKind.TRIANGLE: _triangles,
     PrimitiveKind.CAPSULE: _segments,
     PrimitiveKind.CONE: _segments,
     PrimitiveKind.TUBE: _tubes,
+    PrimitiveKind.CLIPPED: _clipped,
 }
 
 
@@ -159,18 +175,35 @@ def to_bvh_space(lights: Lights, center: NDArray[np.float64], scale: float) -> N
 def mark_spheres(lights: Lights) -> None:
     """Mark the capsules that are true spheres, which can be sampled with far less noise.
 
-    Only the near side of such a sphere is sampled, so it must be opaque and whole. An instance gets
-    a radius too, if it keeps spheres round.
+    Only the near side of such a sphere is sampled, so it must be opaque and whole. One that is also
+    a capsule's cap must be sampled as that is, so that their MIS weights agree. An instance gets a
+    radius too, if it keeps spheres round.
     """
     balls = (lights["type"] == LightType.CYLINDER_LIGHT) & (lights["length"] == 0)
-    balls &= (lights["opaque"] > 0) & ~np.isin(lights["kind"], TRIMMED_KINDS)
+    balls &= (lights["opaque"] > 0) & (lights["kind"] != PrimitiveKind.TUBE)
+    balls &= lights["start_share"] == 1
     rows = np.flatnonzero(balls | (lights["type"] == LightType.INSTANCE_LIGHT))
-    axes = np.stack([lights[name][rows] for name in AXES], axis=1)
+    axes = _axes(lights, rows)
     products = axes @ axes.transpose(0, 2, 1)
     squares = products[:, :1, :1]
     is_round = (np.abs(products - squares * np.eye(3)) <= 1e-6 * squares).all(axis=(1, 2))
     lights["type"][rows[is_round & balls[rows]]] = LightType.SPHERE_LIGHT
     lights["radius"][rows[is_round]] = np.sqrt(squares[is_round, 0, 0])
+
+
+def settle_clipped(lights: Lights) -> None:
+    """Fit the spheres around clipped primitives to their axes, which an instance may have changed.
+
+    Sampling finds only the nearest surface, so see-through ones are left to scattered rays.
+    """
+    rows = np.flatnonzero(lights["kind"] == PrimitiveKind.CLIPPED)
+    if len(rows):
+        lights["radius"][rows] = np.linalg.norm(_axes(lights, rows), 2, axis=(1, 2))
+        lights["radiance"][rows] *= lights["opaque"][rows, None]
+
+
+def _axes(lights: Lights, rows: NDArray[np.intp]) -> NDArray[np.float64]:
+    return np.stack([lights[name][rows] for name in AXES], axis=1)
 
 
 def measure_lights(lights: Lights) -> tuple[NDArray[np.float64], ...]:

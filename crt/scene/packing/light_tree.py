@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from crt.kernel.records import LIGHT_NODE_DTYPE
 from crt.scene.packing import emitters
-from crt.scene.packing.coincident import first_copies, share_caps
+from crt.scene.packing.coincident import crowded_cuts, first_copies, share_caps
 from crt.scene.packing.emitters import Lights
 
 _MORTON_BITS = 16  # for each axis
@@ -24,15 +24,19 @@ class Tree(NamedTuple):
 
 
 def build_tree(lights: Lights, slots: NDArray[np.uint32]) -> Tree:
-    """The tree over the lights that give any light, less those that repeat an earlier one."""
-    emitters.mark_spheres(lights)
+    """The tree over the lights that give any light, less those that could give it twice.
+
+    Scattered rays still find an emitter that is left out, though with more noise.
+    """
+    emitters.settle_clipped(lights)
     power, center, radius = emitters.measure_lights(lights)
     index = np.full(len(lights), -1)
-    lit = np.flatnonzero(power > 0)
+    lit = np.flatnonzero((power > 0) & ~crowded_cuts(lights))
+    first = first_copies(lights[lit], radius[lit])
+    lit, first = lit[first >= 0], lit[first[first >= 0]]
     if not len(lit):
         nodes = np.zeros(0, LIGHT_NODE_DTYPE)
         return Tree(emitters.kernel_records(lights[:0]), nodes, slots[:0], 0, index)
-    first = lit[first_copies(lights[lit], radius[lit])]
     kept = lit[first == lit]
     order = kept[_morton_order(center[kept])]
     index[order] = np.arange(len(order))
@@ -41,6 +45,7 @@ def build_tree(lights: Lights, slots: NDArray[np.uint32]) -> Tree:
     padded = np.pad(order, (0, size - len(order)), "edge")
     lights = lights[padded]
     share_caps(lights[: len(order)], radius[order])
+    emitters.mark_spheres(lights)
     shares = np.where(np.arange(size) < len(order), power[padded], 0)
     with np.errstate(over="ignore"):
         nodes = _tree_nodes(shares, center[padded], radius[padded])

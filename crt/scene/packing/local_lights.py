@@ -1,7 +1,7 @@
 """Gathers a scene's point lights and emitters into the kernel's LightTree."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from crt.kernel import engine
 from crt.kernel.records import LightType
 from crt.scene.lights.sources import PointLight
 from crt.scene.packing import emitters
+from crt.scene.packing.emission import is_sampled
 from crt.scene.packing.emitters import Lights
 from crt.scene.packing.light_tree import Tree, build_tree
 from crt.scene.packing.primitives import PrimitiveArray
@@ -47,12 +48,18 @@ class _Emitters(NamedTuple):
     slots: NDArray[np.uint32]
     prototype: _Prototype | None
 
+    @property
+    def sampled(self) -> bool:
+        arrays = self.primitives.prototype or [self.primitives]
+        return any(is_sampled(array.appearance) for array in arrays)
+
 
 class _Shared(NamedTuple):
     """The lights of a prototype whose instances share them."""
 
     tree: Tree
     whole: Lights  # one light that stands for them all
+    partly_tinted: bool  # whether an instance's colour would change only some of them
 
 
 def pack_lights(geometry: engine.Geometry, sources: Sequence[PointLight]) -> PackedLights | None:
@@ -60,8 +67,11 @@ def pack_lights(geometry: engine.Geometry, sources: Sequence[PointLight]) -> Pac
     if geometry.slots is None and not sources:
         return None
     arrays = list(_emitters_of(geometry))
+    sampled = {row: array for row, array in enumerate(arrays) if array.sampled}
+    if not sampled and not sources:
+        return None
     instances: Counter[_Prototype] = Counter()
-    for array in arrays:
+    for array in sampled.values():
         if array.prototype:
             instances[array.prototype] += array.primitives.count
     inner = {prototype: _prototype_lights(prototype) for prototype in instances}
@@ -75,22 +85,25 @@ def pack_lights(geometry: engine.Geometry, sources: Sequence[PointLight]) -> Pac
                 inner[prototype] = shared[prototype].whole, slots[:1]
                 first += len(shared[prototype].tree.records)
 
-    parts = [_lights_of(array, inner) for array in arrays]
+    parts = {row: _lights_of(array, inner) for row, array in sampled.items()}
+    counts = [len(parts[row][0]) if row in parts else 0 for row in range(len(arrays))]
     points = emitters.point_lights(sources), np.zeros((len(sources), 2), np.uint32)
-    lights, slots = map(np.concatenate, zip(*parts, points, strict=True))
+    lights, slots = map(np.concatenate, zip(*parts.values(), points, strict=True))
+    del parts
     emitters.to_bvh_space(lights, np.array(geometry.center), geometry.scale)
     top = build_tree(lights, slots)
     if not top.count:
         return None
     top.records["subtree"].view(np.uint32)[:] += len(top.records)
-    trees = [top, *(tree for tree, _ in shared.values())]
-    looks_up = any(map(emitters.needs_lookup, _with_prototypes(arrays)))
+    trees = [top, *(prototype.tree for prototype in shared.values())]
+    looks_up = any(map(emitters.needs_lookup, _with_prototypes(sampled.values())))
+    looks_up |= any(prototype.partly_tinted for prototype in shared.values())
     return PackedLights(
         np.concatenate([tree.records for tree in trees]),
         np.concatenate([tree.nodes for tree in trees]),
         min(top.count + sum(copies[prototype] for prototype in shared), _MAX_COUNT),
         len(top.records).bit_length() - 1,
-        _map_to_lights(arrays, [len(lights) for lights, _ in parts], top, shared),
+        _map_to_lights(arrays, counts, top, shared),
         np.concatenate([tree.slots for tree in trees]) if looks_up else None,
     )
 
@@ -98,17 +111,22 @@ def pack_lights(geometry: engine.Geometry, sources: Sequence[PointLight]) -> Pac
 def _emitters_of(geometry: engine.Geometry) -> Iterator[_Emitters]:
     """The arrays that emit, in the order that the kernel numbers them."""
     first = 0
+    alike: dict[
+        tuple[int, ...], engine.Geometry
+    ] = {}  # Prototypes of the same arrays count as one.
     for primitives, inner, first_light in zip(
         geometry.primitive_arrays, geometry.prototypes, geometry.first_lights, strict=True
     ):
         if first_light >= 0:
-            looks = primitives.appearance
-            prototype = inner and _Prototype(inner, looks.colors is not None, looks.see_through)
+            looks, prototype = primitives.appearance, None
+            if inner is not None:
+                inner = alike.setdefault(tuple(map(id, primitives.prototype)), inner)
+                prototype = _Prototype(inner, looks.colors is not None, looks.see_through)
             yield _Emitters(primitives, geometry.slots[first : first + primitives.count], prototype)
         first += primitives.count
 
 
-def _with_prototypes(arrays: list[_Emitters]) -> Iterator[PrimitiveArray]:
+def _with_prototypes(arrays: Iterable[_Emitters]) -> Iterator[PrimitiveArray]:
     """An instance's own appearance counts too, since its colours replace the prototype's."""
     for array in arrays:
         yield array.primitives
@@ -131,7 +149,8 @@ def _prototype_lights(prototype: _Prototype) -> tuple[Lights, NDArray[np.uint32]
     parts = (_lights_of(array, {}) for array in _emitters_of(prototype.geometry))
     lights, slots = map(np.concatenate, zip(*parts, strict=True))
     if prototype.recolored:
-        lights["radiance"] = lights["strength"][:, None]
+        tinted = lights["strength"] > 0  # The others glow in a colour of their own.
+        lights["radiance"][tinted] = lights["strength"][tinted, None]
     lights["opaque"] &= not prototype.see_through
     return lights, slots
 
@@ -151,10 +170,11 @@ def _share(lights: Lights, slots: NDArray[np.uint32], first: int) -> _Shared:
             whole[name] = axis * size
         whole["position"], whole["local_area"] = middle, power.sum() / (3 * size**2)
     tree = build_tree(lights, slots)
-    whole["radiance"] = whole["strength"] = bool(tree.count)
+    tinted = lights["strength"][power > 0] > 0
+    whole["radiance"], whole["strength"] = bool(tree.count), tree.count and tinted.any()
     whole["subtree"], whole["length"] = first, len(tree.records)
     whole["opaque"] = lights["opaque"].all()
-    return _Shared(tree, whole)
+    return _Shared(tree, whole, bool(tinted.any() and not tinted.all()))
 
 
 def _map_to_lights(
@@ -167,18 +187,22 @@ def _map_to_lights(
     top_start = sum(array.primitives.count * (2 if array.prototype else 1) for array in arrays)
     indices, starts = [top.index], {}
     start, first_record = top_start + len(top.index), len(top.records)
-    for prototype, (tree, _) in shared.items():
+    for prototype, (tree, *_) in shared.items():
         indices.append(np.where(tree.index < 0, -1, tree.index + first_record))
         starts[prototype] = start
         start, first_record = start + len(tree.index), first_record + len(tree.records)
-    entries, row = [], 0
+    entries, row, most_unsampled = [], 0, 0
     for array, count in zip(arrays, counts, strict=True):
         own, size = top.index[row : row + count], array.primitives.count
-        if array.prototype in starts:
+        if not count:  # Its instances lead to a run of -1 at the very end.
+            own = np.tile(np.int32([-1, start] if array.prototype else -1), size)
+            inner = array.primitives.prototype
+            most_unsampled = max(most_unsampled, sum(part.count for part in inner))
+        elif array.prototype in starts:
             own = np.column_stack([own, np.full(size, starts[array.prototype])])
         elif array.prototype:
             blocks = top_start + row + np.arange(size) * (count // size)
             own = np.column_stack([np.full(size, -1), blocks])
         entries.append(own.ravel())
         row += count
-    return np.concatenate([*entries, *indices], dtype=np.int32)
+    return np.concatenate([*entries, *indices, np.full(most_unsampled, -1)], dtype=np.int32)
