@@ -36,8 +36,8 @@ def scales_of(scene: Scene) -> list[Scale]:
 def _shape_scales(primitive_arrays: Iterable[PrimitiveArray]) -> Iterator[Scale | None]:
     for primitives in primitive_arrays:
         appearance = primitives.appearance
-        if len(appearance.materials) == 1:
-            yield getattr(appearance.materials[0].color, "scale", None)
+        if appearance.given is not None:
+            yield appearance.given.scale
         if appearance.colors is None:  # Instances with colours hide those of their prototype.
             yield from _shape_scales(primitives.prototype)
 

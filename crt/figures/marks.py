@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.patches import FancyArrowPatch
+from matplotlib.patheffects import withStroke
 from matplotlib.transforms import Affine2D, ScaledTranslation
 from numpy.typing import NDArray
 
@@ -78,7 +79,8 @@ def draw_labels(picture: Picture, points: NDArray[np.float64], texts: Sequence[s
             bbox={"boxstyle": "round,pad=0.2", "fc": (1, 1, 1, 0.85), "ec": "0.4", "lw": 0.5},
             arrowprops={
                 "arrowstyle": "-",
-                "color": picture.ink_at(places[row : row + 1]),
+                "color": "black",
+                "path_effects": [withStroke(linewidth=2, foreground="white")],
                 "linewidth": 0.8,
                 "shrinkA": 0,
                 "shrinkB": 0,

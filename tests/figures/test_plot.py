@@ -152,6 +152,10 @@ def test_there_is_one_bar_for_each_scale():
     assert bars(crt.Spheres(POINTS)) == bars(a, colorbar=False) == []
     assert bars(a, a.transformed(np.diag([1, 2, 3, 1]))) == ["a"]
     assert sorted(bars(crt.Group([a]), crt.Instances(b, moved))) == ["a", "b"]
+    line = crt.Tubes([POINTS], color=crt.colormap(POINTS[:, 0], label="line"), smooth=True)
+    assert bars(line.clipped((0.5, 0, 0), (1, 0, 0))) == ["line"]
+    metals = crt.Spheres(POINTS, 1, [crt.Metal()] * 50, color=crt.colormap(range(50), label="n"))
+    assert bars(metals) == ["n"]
     assert bars(crt.Instances(a, moved, color="red"), crt.Group([b], color="red")) == []
     assert bars(crt.Spheres(POINTS, color=crt.colormap(np.ones(50), label="one"))) == ["one"]
     with pytest.raises(ValueError, match="same vmin and vmax"):
@@ -186,7 +190,7 @@ def test_a_label_points_at_its_point_and_one_out_of_view_is_left_out():
     labels = [ball.center, (0, 0, 9), (9, 0, 0)], ["ball", "behind", "beside"]
     ax = crt.plot(ball, camera, labels=labels, **FLAT)
     (label,) = ax.texts
-    label.set_alpha(0), label.arrow_patch.set_alpha(0), label.set_bbox(None)
+    label.set_visible(False)
     pixels = saved(ax.figure)
     row, column = np.argwhere(pixels[..., 1] < 0.5).mean(axis=0) + 0.5
     assert ax.transData.transform(label.xy) == pytest.approx((column, len(pixels) - row), abs=1)
