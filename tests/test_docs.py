@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -27,8 +28,9 @@ def script(name):
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
-    """Runs pieces of code in one namespace and an empty folder, with the given render options."""
+    """Runs pieces of code in one namespace and a folder of example data, with render options."""
     monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "examples" / "data", tmp_path / "examples" / "data")
 
     def overriding(function, overrides):
         return lambda *arguments, **options: function(*arguments, **options | overrides)
@@ -36,7 +38,7 @@ def run(tmp_path, monkeypatch):
     def run(path, pieces, **overrides):
         for name in ("render", "render_frames"):
             monkeypatch.setattr(crt, name, overriding(getattr(crt, name), overrides))
-        namespace = {"__name__": "__main__"}
+        namespace = {"__name__": "__main__", "__file__": str(path)}
         try:
             for piece in pieces:
                 exec(compile(piece, path, "exec"), namespace)  # noqa: S102
