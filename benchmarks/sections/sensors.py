@@ -104,7 +104,7 @@ TABLES = [
     Table(
         "Moving objects",
         "640x480 depth frames of 20 objects, of 5,120 triangles each, in a room of 300,000. "
-        "`scene.moved` is on the clock. The still scenes hold the same frames, built off the clock.",
+        "`scene.moved` is on the clock. Still scenes of the same frames are built off the clock.",
         {"moving": moving},
     ),
     Table(

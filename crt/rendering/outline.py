@@ -31,8 +31,10 @@ def _ink(scene: Scene, settings: Settings, band: Region) -> NDArray[np.float32]:
     tiles = whole_tiles((left, top, right, bottom), view, math.ceil(width / 2) + 3)
     threads = thread_count(settings.threads)
     affine = view.model is None  # A fisheye's depth falls to 0 at its sides, so it takes distance.
-    lengths = engine.cast_view(scene._geometry, view, tiles, affine, not affine, False, threads)
-    depth = lengths[0 if affine else 1]
+    depth, distance, _ = engine.cast_view(
+        scene._geometry, view, tiles, affine, not affine, False, threads
+    )
+    depth = depth if affine else distance
     edges = _jumps(depth, view) | _jumps(depth.T, view).T
 
     def coverage(radius: int) -> NDArray[np.float32]:

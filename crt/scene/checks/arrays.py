@@ -71,7 +71,7 @@ def checked_copy(name: str, array: NDArray[Any], low: float = -LARGEST, advice: 
             f"{name} must be finite, from {low:g} to {LARGEST:g}, but row {row} is "
             f"{rows[row].tolist()}; {fix}"
         )
-    copy.setflags(False)  # write; by keyword, this would take twice as long
+    copy.setflags(write=False)
     return copy
 
 
