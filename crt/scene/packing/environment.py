@@ -1,5 +1,6 @@
 """Packs the light from infinitely far away for the kernel's lights/environment.pxd."""
 
+import functools
 import itertools
 import math
 from collections.abc import Sequence
@@ -84,6 +85,15 @@ def _choice_cdf(weights: list[float], has_local_lights: bool) -> NDArray[np.floa
     return np.array([x / (sums[-1] or 1) for x in sums], np.float32)
 
 
+@functools.lru_cache(16)
+def _even_environment(
+    rgb: tuple[float, float, float], has_local_lights: bool, compass: Compass
+) -> PackedEnvironment:
+    """A sky of one colour with no suns, which many small pictures can share."""
+    choices = _choice_cdf([0], has_local_lights)
+    return PackedEnvironment(rgb, rgb, rgb, compass, np.empty(0, SUN_DTYPE), 0, choices)
+
+
 def pack_environment(
     sky: Sky,
     lights: Sequence[Light],
@@ -94,6 +104,8 @@ def pack_environment(
     exposure: float = 0,
 ) -> PackedEnvironment:
     """Of `lights`, only directional ones count here. `Studio` follows the `view`."""
+    if isinstance(sky, Linear) and not lights:
+        return _even_environment(rgb_of(sky), has_local_lights, compass)
     records: list[tuple[Any, ...]] = []
     weights: list[float] = []
     visible_count = 0
