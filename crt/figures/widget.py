@@ -104,7 +104,7 @@ class Viewer(AnyWidget):
     def _show(self, image: Image | None, status: str) -> None:
         frame = self._frame if image is None else _encoded(image, status)
         with self.hold_sync():
-            self._frame, self.status = frame, status
+            self.status, self._frame = status, frame
 
 
 def _encoded(image: Image, stage: str) -> bytes:

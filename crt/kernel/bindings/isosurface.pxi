@@ -9,7 +9,8 @@ from crt.kernel.util.math cimport ceil_div
 from crt.simd.vector cimport Vector, vector
 
 cdef enum:
-    ROWS_AT_ONCE = 256
+    TASKS_FOR_A_THREAD = 16  # few, as a task reads the slices on both sides of its own
+    MAX_NODES_IN_A_TASK = 1 << 20
 
 
 cdef enum ExtractionPass:
@@ -22,13 +23,14 @@ cdef struct ExtractionTasks:
     Extraction job
     ExtractionPass current
     Py_ssize_t rows
+    Py_ssize_t rows_in_a_task
 
 
 cdef void extract_rows(
     const Value* values, ExtractionTasks* tasks, Py_ssize_t index
 ) noexcept nogil:
-    cdef Py_ssize_t row
-    for row in range(index * ROWS_AT_ONCE, min((index + 1) * ROWS_AT_ONCE, tasks.rows)):
+    cdef Py_ssize_t row, first = index * tasks.rows_in_a_task
+    for row in range(first, min(first + tasks.rows_in_a_task, tasks.rows)):
         if tasks.current == CLASSIFY_NODES:
             classify_row(values, &tasks.job, row)
         elif tasks.current == COUNT_CROSSINGS:
@@ -53,7 +55,7 @@ cdef void extraction_task(void* context, Py_ssize_t index, int _thread) noexcept
 
 cdef int run_extraction_pass(ExtractionTasks* tasks, ExtractionPass which, int threads) except -1:
     tasks.current = which
-    return run_parallel(extraction_task, tasks, ceil_div(tasks.rows, ROWS_AT_ONCE), threads)
+    return run_parallel(extraction_task, tasks, ceil_div(tasks.rows, tasks.rows_in_a_task), threads)
 
 
 cdef Vector grid_vector(object row):
@@ -102,6 +104,9 @@ def extract_isosurface(
         job.shape[axis] = values.shape[axis] + 2 * job.border
         job.steps[axis], job.downhill[axis] = grid_vector(steps[axis]), grid_vector(downhill[axis])
     job.words, tasks.rows = ceil_div(job.shape[2], 64) + 1, job.shape[0] * job.shape[1]
+    tasks.rows_in_a_task = min(
+        ceil_div(tasks.rows, TASKS_FOR_A_THREAD * threads), MAX_NODES_IN_A_TASK // job.shape[2]
+    )
     inside, counts = np.zeros((tasks.rows, job.words), np.uint64), np.zeros((tasks.rows, 4), "i8")
     job.inside, job.counts = <uint64_t*>address(inside), <int64_t*>address(counts)
     run_extraction_pass(&tasks, CLASSIFY_NODES, threads)

@@ -3,6 +3,11 @@ from libc.math cimport fabs, isfinite
 from libc.stdint cimport uint8_t, uint16_t, uint64_t
 from libc.string cimport memcpy, memset
 
+from crt.simd.lanes cimport prefetch
+
+cdef enum:
+    PREFETCH_ROWS = 3
+
 ctypedef fused Value:
     uint8_t
     uint16_t
@@ -88,6 +93,9 @@ cdef inline EdgeCrossing find_crossing(
         return crossing
     crossing.t = (0.5 * field.level - 0.5 * start[0]) / rise
     if is_deep_inside(field, node):
+        # The surface will pass close by a few rows on, and these slices are not in the cache yet.
+        prefetch(start + field.strides[0] + PREFETCH_ROWS * field.strides[1])
+        prefetch(start + 2 * field.strides[0] + PREFETCH_ROWS * field.strides[1])
         # Most crossings need only central differences, and one check that they are finite.
         for other in range(3):
             at = field.strides[other]
