@@ -1,209 +1,194 @@
-"""glTF and GLB. trimesh decodes the buffers and nodes; what it drops is taken from the JSON."""
+"""glTF and GLB: places each node's mesh, and keeps the node's name."""
 
 from __future__ import annotations
 
-import io
-import json
-import struct
-from dataclasses import replace
-from typing import Any
-from urllib.parse import unquote
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crt.files.finishes import Finish, finish_of
-from crt.files.meshes import arranged, convert, not_empty, parse_scene
-from crt.files.source import Source, as_text
-from crt.scene.materials.color import linear
+from crt.files.gltf_document import Document, Json, extension
+from crt.files.gltf_materials import read_finishes
+from crt.files.gltf_meshes import Primitive, read_primitive, shape_of, skinned, transformed
+from crt.files.meshes import as_one, not_empty
+from crt.files.source import Source
+from crt.scene.checks.arrays import MAX_PRIMITIVES
 from crt.scene.shapes.group import Group
-from crt.scene.shapes.shape import Shape
+from crt.scene.shapes.shape import Instances, Shape
 
-Json = dict[str, Any]
+Matrices: TypeAlias = NDArray[np.float64]
+Pose: TypeAlias = tuple[int, tuple[float, ...]]  # a mesh, and the weights of its morph targets
 
-# Extensions that a file may require without changing where its triangles are.
-_HARMLESS_EXTENSIONS = ("KHR_materials_", "KHR_texture_", "KHR_lights_", "EXT_texture_")
-_POINTS, _LINES, _TRIANGLES, _STRIP = 0, 1, 4, 5
-# trimesh passes attributes with such names through untouched.
-_UV, _COLOR = "_CRT_UV", "_CRT_COLOR"
+_INSTANCING = "EXT_mesh_gpu_instancing"
+_IDENTITY = np.eye(4)
+_AT_REST = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
+_MAX_NAMED_LOSSES = 10
 
 
 def read_gltf(source: Source) -> Group:
-    """Read the default scene of a glTF 2 file, at rest, with its materials."""
-    document, binary = _split(source.read_bytes())
-    _check_supported(document)
-    _check_nodes(document.get("nodes", []))
-    companions = _fetch_companions(source, document, binary)
-    _prepare_materials(document)
-    for mesh in document.get("meshes", []):
-        for primitive in mesh["primitives"]:
-            _prepare_primitive(primitive, document)
-    for node in document.get("nodes", []):
-        node.pop("camera", None)  # trimesh would drop the node and everything under it.
-    scene = parse_scene(json.dumps(document).encode(), "gltf", companions)
-    finishes: dict[str, Finish] = {}
-
-    def shape_of(geometry: Any) -> Shape:
-        material = getattr(getattr(geometry, "visual", None), "material", None)
-        if material is None:
-            colors = getattr(geometry, "colors", None) if not hasattr(geometry, "faces") else None
-            has_colors = colors is not None and len(colors) == len(geometry.vertices)
-            return convert(geometry, None, {"color": linear(_unit(colors))} if has_colors else {})
-        described = document["materials"][int(material.name)]
-        if material.name not in finishes:
-            finishes[material.name] = _finish(material, described, source)
-        return _painted_mesh(geometry, finishes[material.name], described)
-
-    return not_empty(arranged(scene, shape_of))
+    """Read the default scene of a glTF 2 file, in its default pose, with a member for each node."""
+    document = Document(source)
+    group = not_empty(_Model(document).group())
+    if dropped := list(dict.fromkeys(document.dropped)):
+        rest = len(dropped) - _MAX_NAMED_LOSSES
+        named = dropped[:_MAX_NAMED_LOSSES] + [f"{rest} more"] * (rest > 0)
+        source.warn(f"drawn without {'; '.join(named)}")
+    return group
 
 
-def _split(data: bytes) -> tuple[Json, bytes]:
-    """Return the JSON document and, for a GLB file, the binary chunk."""
-    binary = b""
-    if data.startswith(b"glTF"):
-        length, json_length = struct.unpack_from("<II", data, 8)
-        if length > len(data):
-            raise ValueError(f"the file is cut short: it has {len(data)} of its {length} bytes")
-        data, binary = data[20 : 20 + json_length], data[28 + json_length : length]
-    try:
-        return json.load(as_text(io.BytesIO(data))), binary
-    except json.JSONDecodeError as error:
-        raise ValueError(f"the file is cut short or not glTF 2 ({error})") from error
+class _Model:
+    """Builds the shapes. A mesh that is placed several times is stored once."""
+
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.nodes: list[Json] = document.root.get("nodes", [])
+        roots, self.matrices = _world_matrices(self.nodes)
+        self.poses = {index: self._pose(index) for index in self._shown(roots)}
+        self.uses = Counter(self.poses.values())
+        given = {mesh: document.item("meshes", mesh)["primitives"] for mesh, _ in self.uses}
+        materials = {p["material"] for mesh in given.values() for p in mesh if "material" in p}
+        finishes = read_finishes(document, sorted(materials))
+        self.primitives: dict[Pose, list[Primitive]] = {}
+        for mesh, weights in self.uses:
+            read = (read_primitive(document, each, weights, finishes) for each in given[mesh])
+            self.primitives[mesh, weights] = [primitive for primitive in read if primitive]
+        self.prototypes: dict[Pose, Shape] = {}
+        self.skins: dict[int, Matrices] = {}
+
+    def _shown(self, roots: list[int]) -> list[int]:
+        """The nodes of the default scene that show a mesh, in the file's order."""
+        if self.document.root.get("scenes"):
+            roots = self.document.item("scenes", self.document.root.get("scene", 0)).get(
+                "nodes", []
+            )
+        reached, waiting = set(), list(roots)
+        while waiting:
+            node = self.document.item("nodes", index := waiting.pop())
+            if index not in reached and extension(node, "KHR_node_visibility").get("visible", True):
+                reached.add(index)
+                waiting += node.get("children", [])
+        return sorted(index for index in reached if "mesh" in self.nodes[index])
+
+    def _pose(self, index: int) -> Pose:
+        node = self.nodes[index]
+        mesh = self.document.item("meshes", node["mesh"])
+        return node["mesh"], tuple(node.get("weights", mesh.get("weights", ())))
+
+    def group(self) -> Group:
+        sizes = {pose: sum(len(p.corners) for p in self.primitives[pose]) for pose in self.uses}
+        parts = [[index] for index, pose in self.poses.items() if sizes[pose]]
+        if sum(sizes[pose] * count for pose, count in self.uses.items()) > MAX_PRIMITIVES:
+            self.document.dropped.append(
+                "a member for each node, as that needs too many primitive ids: the nodes that "
+                "share a mesh are one member, and instance_id tells them apart"
+            )
+            sharing: dict[Any, list[int]] = {}
+            for (index,) in parts:
+                key = index if "skin" in self.nodes[index] else self.poses[index]
+                sharing.setdefault(key, []).append(index)
+            parts = list(sharing.values())
+        members = [(self._name(part[0]), self._shapes(part)) for part in parts]
+        return Group(
+            [as_one(shapes) for _, shapes in members if shapes],
+            names=[name for name, shapes in members if shapes],
+        )
+
+    def _name(self, index: int) -> str:
+        node = self.nodes[index]
+        mesh = self.document.item("meshes", node["mesh"])
+        return str(node.get("name") or mesh.get("name") or f"node {index}")
+
+    def _shapes(self, indices: list[int]) -> list[Shape]:
+        """The shapes for nodes that share a pose."""
+        node, pose = self.nodes[indices[0]], self.poses[indices[0]]
+        if "skin" in node:
+            joints, own = self._joints(node["skin"]), self.matrices[indices[0]]
+            return self._made([skinned(p, joints, own) for p in self.primitives[pose]])
+        matrices = np.concatenate([self._placements(index) for index in indices])
+        sizes = np.abs(matrices[:, :3, :3]).max(axis=(1, 2))
+        # Animators hide a part by scaling it to nothing.
+        matrices, sizes = matrices[sizes != 0], sizes[sizes != 0]
+        # An instance needs an inverse, which a matrix that flattens its mesh lacks.
+        shared = np.abs(np.linalg.det(matrices[:, :3, :3] / sizes[:, None, None])) > 1e-9
+        shared &= self.uses[pose] > 1 or bool(extension(node, _INSTANCING))
+        shapes: list[Shape] = []
+        if shared.any():
+            if pose not in self.prototypes:
+                self.prototypes[pose] = as_one(self._made(self.primitives[pose]))
+            shapes.append(Instances(self.prototypes[pose], matrices[shared]))
+        for matrix in matrices[~shared]:
+            moves = (matrix != _IDENTITY).any()
+            shapes += self._made(
+                [transformed(p, matrix) if moves else p for p in self.primitives[pose]]
+            )
+        return shapes
+
+    def _made(self, primitives: list[Primitive]) -> list[Shape]:
+        return [shape_of(self.document, primitive) for primitive in primitives]
+
+    def _placements(self, index: int) -> Matrices:
+        """The node's matrix, or one for each of its GPU instances."""
+        given = extension(self.nodes[index], _INSTANCING).get("attributes", {})
+        columns = {name.lower(): self.document.accessor(i) for name, i in given.items()}
+        if "_color_0" in columns:
+            self.document.dropped.append(f"the colours of {_INSTANCING}")
+        if not columns:
+            return self.matrices[index : index + 1]
+        count = len(next(iter(columns.values())))
+        rows = (columns.get(name, np.tile(rest, (count, 1))) for name, rest in _AT_REST.items())
+        return np.asarray(self.matrices[index] @ _composed(*rows))
+
+    def _joints(self, index: int) -> Matrices:
+        """For each joint of a skin, the matrix from the mesh's space into the world."""
+        if index not in self.skins:
+            skin = self.document.item("skins", index)
+            for joint in skin["joints"]:
+                self.document.item("nodes", joint)
+            matrices = self.matrices[skin["joints"]]
+            if "inverseBindMatrices" in skin:
+                binds = self.document.accessor(skin["inverseBindMatrices"])[: len(matrices)]
+                matrices = matrices @ binds.reshape(-1, 4, 4).transpose(0, 2, 1)
+            self.skins[index] = matrices
+        return self.skins[index]
 
 
-def _check_supported(document: Json) -> None:
-    version = str(document.get("asset", {}).get("version", "2.0"))
-    if not version.startswith("2"):
-        raise ValueError(f"this is glTF {version}; export it as glTF 2")
-    required = [*document.get("extensionsRequired", [])]
-    required += set(document.get("extensionsUsed", [])) & {"EXT_mesh_gpu_instancing"}
-    for name in required:
-        if not name.startswith(_HARMLESS_EXTENSIONS):
-            raise ValueError(f"crt does not read the extension {name}; export the model without it")
-
-
-def _check_nodes(nodes: list[Json]) -> None:
-    """Refuse a graph that is not a forest."""
+def _world_matrices(nodes: list[Json]) -> tuple[list[int], Matrices]:
+    """The nodes that have no parent, and each node's matrix. The graph must be a forest."""
     children = [child for node in nodes for child in node.get("children", [])]
     if len(set(children)) < len(children):
         raise ValueError("a node has two parents")
-    reached = list(set(range(len(nodes))) - set(children))
     if not all(0 <= child < len(nodes) for child in children):
         raise ValueError("a node has a child that the file lacks")
+    if not nodes:
+        return [], np.zeros((0, 4, 4))
+    matrices = _composed(
+        *([node.get(name, rest) for node in nodes] for name, rest in _AT_REST.items())
+    )
+    for matrix, node in zip(matrices, nodes, strict=True):
+        if "matrix" in node:
+            matrix.T.flat = np.reshape(node["matrix"], 16)
+    roots = sorted(set(range(len(nodes))) - set(children))
+    reached = list(roots)
     for index in reached:
-        reached += nodes[index].get("children", [])
+        if below := nodes[index].get("children"):
+            matrices[below] = matrices[index] @ matrices[below]
+            reached += below
     if len(reached) < len(nodes):
         raise ValueError("a node is its own ancestor")
+    return roots, matrices
 
 
-def _fetch_companions(source: Source, document: Json, binary: bytes) -> dict[str, bytes]:
-    companions = {}
-    for kind in ("buffers", "images"):
-        for index, item in enumerate(document.get(kind, [])):
-            uri = item.get("uri", "")
-            if uri.startswith("data:") or "bufferView" in item:
-                continue
-            if kind == "buffers":
-                data: bytes | None = source.companion(unquote(uri)) if uri else binary
-                if data is None or len(data) < item["byteLength"]:
-                    raise ValueError(f"buffer {uri or index!r} is cut short")
-            else:
-                data = source.texture(unquote(uri))
-            item["uri"] = f"{kind} {index}"
-            if data is not None:
-                companions[item["uri"]] = data
-    return companions
-
-
-def _prepare_materials(document: Json) -> None:
-    """Name materials by their index, and add a white one for meshes that have only colours."""
-    materials = document.setdefault("materials", [])
-    materials.append({"pbrMetallicRoughness": {"metallicFactor": 0, "roughnessFactor": 0.4}})
-    for index, material in enumerate(materials):
-        material["name"] = str(index)
-        old = material.get("extensions", {}).pop("KHR_materials_pbrSpecularGlossiness", None)
-        if old is not None:
-            material["pbrMetallicRoughness"] = {
-                "baseColorFactor": old.get("diffuseFactor", [1, 1, 1, 1]),
-                "metallicFactor": 0,
-                "roughnessFactor": 1 - old.get("glossinessFactor", 1),
-                **({"baseColorTexture": old["diffuseTexture"]} if "diffuseTexture" in old else {}),
-            }
-
-
-def _prepare_primitive(primitive: Json, document: Json) -> None:
-    mode, attributes = primitive.get("mode", _TRIANGLES), primitive["attributes"]
-    if mode not in (_POINTS, _LINES, _TRIANGLES, _STRIP):
-        raise ValueError(f"crt does not read primitives of mode {mode}; export them as triangles")
-    primitive.pop("extensions", None)
-    for index in [
-        *attributes.values(),
-        *([primitive["indices"]] if "indices" in primitive else []),
-    ]:
-        accessor = document["accessors"][index]
-        if "sparse" in accessor or "bufferView" not in accessor:
-            raise ValueError(f"accessor {index} is sparse or compressed; export it as plain data")
-    if mode in (_POINTS, _LINES):
-        return
-    if "COLOR_0" in attributes:
-        attributes[_COLOR] = attributes.pop("COLOR_0")
-        primitive.setdefault("material", len(document["materials"]) - 1)
-    if "material" in primitive:
-        texture = _color_texture(document["materials"][primitive["material"]])
-        name = f"TEXCOORD_{_texture_transform(texture).get('texCoord', texture.get('texCoord', 0))}"
-        if name in attributes:
-            attributes[_UV] = attributes[name]
-    attributes.pop("TEXCOORD_0", None)
-
-
-def _color_texture(material: Json) -> Json:
-    return dict(material.get("pbrMetallicRoughness", {}).get("baseColorTexture", {}))
-
-
-def _texture_transform(texture: Json) -> Json:
-    return dict(texture.get("extensions", {}).get("KHR_texture_transform", {}))
-
-
-def _finish(material: Any, described: Json, source: Source) -> Finish:
-    def extension(name: str, key: str, default: float) -> float:
-        settings = described.get("extensions", {}).get(f"KHR_materials_{name}", {})
-        return float(settings.get(key, default))
-
-    finish = finish_of(material) or Finish()
-    if _color_texture(described) and finish.image is None:
-        source.warn(f"material {material.name} is drawn without its texture, which is unreadable")
-    strength = extension("emissive_strength", "emissiveStrength", 1)
-    return replace(
-        finish,
-        # trimesh rounds this to 8 bits, too few for dark linear colours.
-        color=tuple(described.get("pbrMetallicRoughness", {}).get("baseColorFactor", finish.color)),
-        transmission=extension("transmission", "transmissionFactor", 0),
-        ior=extension("ior", "ior", 1.5) or 1.5,
-        emission=tuple(strength * channel for channel in finish.emission),
-    )
-
-
-def _painted_mesh(geometry: Any, finish: Finish, described: Json) -> Shape:
-    attributes, colors = geometry.vertex_attributes, {}
-    if _UV in attributes:
-        geometry.visual.uv = _uv(attributes[_UV], _texture_transform(_color_texture(described)))
-    if _COLOR in attributes:
-        given = _unit(attributes[_COLOR])
-        rgba = np.pad(given, [(0, 0), (0, 4 - given.shape[1])], constant_values=1)
-        colors["color"] = linear(finish.tinted(rgba))
-    return convert(geometry, finish, colors)
-
-
-def _uv(stored: NDArray[Any], transform: Json) -> NDArray[np.float64]:
-    """Apply KHR_texture_transform, then turn v to run upwards."""
-    u, v = (_unit(stored) * transform.get("scale", 1)).T
-    angle = transform.get("rotation", 0)
-    shift_u, shift_v = transform.get("offset", (0, 0))
-    cos, sin = np.cos(angle), np.sin(angle)
-    return np.column_stack([cos * u + sin * v + shift_u, 1 - (cos * v - sin * u + shift_v)])
-
-
-def _unit(values: Any) -> NDArray[np.float64]:
-    """Undo glTF's packing of the range 0 to 1 into whole numbers."""
-    scale = np.iinfo(values.dtype).max if values.dtype.kind in "iu" else 1
-    return np.asarray(values, np.float64) / scale
+def _composed(translations: Any, rotations: Any, scales: Sequence[Any] | NDArray[Any]) -> Matrices:
+    """Matrices that scale, then turn by the quaternions (x, y, z, w), and then translate."""
+    quaternions = np.array(rotations, np.float64)
+    x, y, z, w = quaternions.T
+    squares = (quaternions**2).sum(axis=1)
+    crossing = np.array([(0 * x, -z, y), (z, 0 * x, -x), (-y, x, 0 * x)]).transpose(2, 0, 1)
+    rates = 2 / np.where(squares > 0, squares, 1)[:, None, None]
+    turns = np.eye(3) + rates * (w[:, None, None] * crossing + crossing @ crossing)
+    matrices = np.tile(_IDENTITY, (len(turns), 1, 1))
+    matrices[:, :3, :3] = turns * np.array(scales, np.float64)[:, None]
+    matrices[:, :3, 3] = translations
+    return matrices

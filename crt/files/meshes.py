@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -11,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crt.extras import require
-from crt.files.finishes import Finish, finish_of
+from crt.files.finishes import Finish, decoded, finish_of
+from crt.scene.materials.textures import ImageTexture
 from crt.scene.shapes.group import Group
 from crt.scene.shapes.mesh import Mesh
 from crt.scene.shapes.round import Cylinders, Spheres
@@ -31,15 +31,21 @@ def from_trimesh(obj: Any) -> Group:
     Returns
     -------
     Group
-        A shape per geometry. One that several nodes use becomes `Instances`.
+        A shape per geometry, under its name. One that several nodes use becomes `Instances`.
     """
     trimesh = require("trimesh", "mesh")
     finishes: dict[int, Finish | None] = {}
+    pictures: dict[int, ImageTexture] = {}
+
+    def decode(image: Any) -> ImageTexture:
+        if id(image) not in pictures:
+            pictures[id(image)] = decoded(image)
+        return pictures[id(image)]
 
     def shape_of(geometry: Any) -> Shape:
         material = getattr(getattr(geometry, "visual", None), "material", None)
         if id(material) not in finishes:
-            finishes[id(material)] = finish_of(material)
+            finishes[id(material)] = finish_of(material, decode)
         return convert(geometry, finishes[id(material)], _own_colors(geometry))
 
     return arranged(obj, shape_of) if isinstance(obj, trimesh.Scene) else Group([shape_of(obj)])
@@ -54,7 +60,7 @@ def arranged(scene: Any, shape_of: Callable[[Any], Shape]) -> Group:
         if matrix[:3, :3].any():
             placements[name].append(matrix)
 
-    shapes: list[Shape] = []
+    shapes: dict[str, Shape] = {}
     for name, geometry in scene.geometry.items():
         matrices = placements[name]
         if not matrices or geometry.is_empty:
@@ -64,8 +70,8 @@ def arranged(scene: Any, shape_of: Callable[[Any], Shape]) -> Group:
             shape = Instances(shape, np.array(matrices))
         elif not np.array_equal(matrices[0], np.eye(4)):
             shape = shape.transformed(matrices[0])
-        shapes.append(shape)
-    return Group(shapes)
+        shapes[name] = shape
+    return Group(shapes.values(), names=map(str, shapes))
 
 
 def convert(geometry: Any, finish: Finish | None, colors: Mapping[str, Any]) -> Shape:
@@ -80,13 +86,13 @@ def convert(geometry: Any, finish: Finish | None, colors: Mapping[str, Any]) -> 
             f"obj must be a trimesh mesh, PointCloud, Path or Scene, not {type(geometry).__name__}"
         )
     uv = getattr(geometry.visual, "uv", None)
-    is_textured = finish is not None and finish.image is not None and uv is not None
+    is_textured = finish is not None and bool(finish.textures) and uv is not None
     # Asking for vertex_normals would compute them, and round off every box.
     normals = geometry.vertex_normals if "vertex_normals" in geometry._cache else None
     return Mesh(
         geometry.vertices,
         geometry.faces,
-        None if finish is None else finish.textured if is_textured else finish.plain,
+        finish and finish.material(is_textured),
         normals=usable_normals(normals),
         **({"uv": uv} if is_textured else colors),
     )
@@ -121,10 +127,14 @@ def _lines(path: Any) -> Cylinders:
     return line_segments(starts, ends)
 
 
-def line_segments(starts: NDArray[Any], ends: NDArray[Any], color: Any = None) -> Cylinders:
+def line_segments(
+    starts: NDArray[Any], ends: NDArray[Any], color: Any = None, material: Any = None
+) -> Cylinders:
     """Thin cylinders for lines, which have no width of their own."""
     diagonal = float(np.linalg.norm(np.ptp(np.concatenate([starts, ends]), axis=0)))
-    return Cylinders(starts, ends, _LINE_RADIUS_PER_DIAGONAL * (diagonal or 1), color=color)
+    return Cylinders(
+        starts, ends, _LINE_RADIUS_PER_DIAGONAL * (diagonal or 1), material, color=color
+    )
 
 
 def runs(keys: NDArray[Any]) -> list[NDArray[np.intp]]:
@@ -132,10 +142,9 @@ def runs(keys: NDArray[Any]) -> list[NDArray[np.intp]]:
     return np.split(np.arange(len(keys)), np.flatnonzero(keys[1:] != keys[:-1]) + 1)
 
 
-def parse_scene(data: bytes, file_type: str, companions: Mapping[str, bytes] | None = None) -> Any:
-    """Have trimesh parse `data`. It gets no path, so `companions` is all that it can read."""
-    trimesh = require("trimesh", "mesh")
-    return trimesh.load_scene(io.BytesIO(data), file_type, dict(companions or {}), process=False)
+def as_one(shapes: list[Shape]) -> Shape:
+    """The only shape, or a group of several."""
+    return shapes[0] if len(shapes) == 1 else Group(shapes)
 
 
 def not_empty(group: Group) -> Group:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import re
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -12,10 +14,12 @@ from numpy.typing import NDArray
 
 from crt.chemistry.particles import Particles, adopt
 from crt.files.clouds import scaled_colors
-from crt.files.meshes import line_segments, not_empty, runs, usable_normals
-from crt.files.mtl import ObjMaterial, read_materials
+from crt.files.finishes import Finish
+from crt.files.meshes import as_one, line_segments, not_empty, runs, usable_normals
+from crt.files.mtl import read_materials
 from crt.files.polygons import triangulate
 from crt.files.source import Source
+from crt.scene.materials.color import to_linear
 from crt.scene.shapes.group import Group
 from crt.scene.shapes.mesh import Mesh
 from crt.scene.shapes.shape import Shape
@@ -25,6 +29,7 @@ _TABLES = ("v", "vt", "vn")
 _ABSENT = -1
 # With more changes of material than this, plain materials share a mesh, with one for each face.
 _MAX_RUNS = 1000
+_MAX_PARTS = 10_000  # Some exporters give every face a group of its own.
 
 
 @dataclass
@@ -46,7 +51,10 @@ def read_obj(source: Source) -> Group | Particles:
     if len(vertices) and not found["f"].texts and not found["l"].texts:
         return adopt(vertices.copy(), {"color": colors} if is_colored.any() else {})
 
-    shapes: list[Shape] = []
+    if len(_parts(found).texts) > _MAX_PARTS:
+        source.warn(f"its parts are not named, as there are more than {_MAX_PARTS:,} of them")
+        found["o"] = found["g"] = _Statements([], [])
+    shapes: list[tuple[str, Shape]] = []  # each with the name of its part
     if found["f"].texts:
         shapes += _meshes(source, found, vertices, colors, is_colored)
     if found["l"].texts:
@@ -54,12 +62,29 @@ def read_obj(source: Source) -> Group | Particles:
         starts = np.delete(np.arange(len(corners)), np.cumsum(sizes) - 1)
         ends = corners[np.column_stack([starts, starts + 1]), 0]
         color = colors[ends] if is_colored[ends].all() else None
-        shapes.append(line_segments(vertices[ends[:, 0]], vertices[ends[:, 1]], color))
-    return not_empty(Group(shapes))
+        shapes.append(("lines", line_segments(vertices[ends[:, 0]], vertices[ends[:, 1]], color)))
+    names = [name for name, _ in shapes]
+    if not _parts(found).texts:
+        return not_empty(Group([shape for _, shape in shapes]))
+    if len(set(names)) == 1:
+        return Group([shape for _, shape in shapes], names=names)
+    parts = [
+        (name, [shape for _, shape in run])
+        for name, run in itertools.groupby(shapes, itemgetter(0))
+    ]
+    return not_empty(Group([as_one(part) for _, part in parts], names=[name for name, _ in parts]))
+
+
+def _parts(found: dict[str, _Statements]) -> _Statements:
+    """The statements that name the model's parts: its objects, or else its groups."""
+    return found["o"] if len(found["o"].texts) > 1 or not found["g"].texts else found["g"]
 
 
 def _statements(source: Source) -> dict[str, _Statements]:
-    found = {keyword: _Statements([], []) for keyword in (*_TABLES, "f", "l", "usemtl", "mtllib")}
+    found = {
+        keyword: _Statements([], [])
+        for keyword in (*_TABLES, "f", "l", "o", "g", "usemtl", "mtllib")
+    }
     with source.open_text() as file:
         text = file.read().replace("\\\n", " ").replace("\t", " ")
     for number, line in enumerate(re.sub(r"#(?<!\S#).*", "", text).split("\n")):
@@ -131,8 +156,8 @@ def _corners(found: dict[str, _Statements], keyword: str, least: int) -> tuple[A
 
 def _meshes(
     source: Source, found: dict[str, _Statements], vertices: Any, colors: Any, is_colored: Any
-) -> list[Mesh]:
-    """One mesh for each run of faces that share a material and have the same kinds of data."""
+) -> list[tuple[str, Shape]]:
+    """A named mesh for each run of faces that share a part, a material and their kinds of data."""
     corners, sizes = _corners(found, "f", 3)
     lines = np.array(found["f"].lines)
     if (sizes != 3).any():
@@ -142,43 +167,45 @@ def _meshes(
     uv = np.nan_to_num(_numbers(found, "vt", 1, 2))
     normals = _numbers(found, "vn", 3, 3)
 
-    library = read_materials(source, found["mtllib"].texts)
-    materials: list[ObjMaterial | None] = [None, *library.values()]
+    wanted = [" ".join(name.split()) for name in found["usemtl"].texts]
+    library = read_materials(source, found["mtllib"].texts, set(wanted))
+    materials: list[Finish | None] = [None, *library.values()]
     place_of = dict(zip(library, itertools.count(1)))
-    used = [0, *(place_of.get(" ".join(name.split()), 0) for name in found["usemtl"].texts)]
+    used = [0, *(place_of.get(name, 0) for name in wanted)]
     material_of = np.array(used)[np.searchsorted(found["usemtl"].lines, lines)]
     has_uv, has_normals = (corners[:, :, 1:] != _ABSENT).all(axis=1).T
     has_colors = is_colored[corners[:, :, 0]].all(axis=1)
     kinds = has_uv + 2 * has_normals + 4 * has_colors
-    parts = runs(8 * material_of + kinds)
+    names, part_of = np.unique(["", *map(str.strip, _parts(found).texts)], return_inverse=True)
+    part_of = part_of[np.searchsorted(_parts(found).lines, lines)]
+    kinds = kinds + 8 * part_of
+    parts = runs(8 * len(names) * material_of + kinds)
     if len(parts) > _MAX_RUNS:
-        is_plain = np.array([bool(m and not m.finish.image) for m in materials])
-        parts = runs(8 * np.where(is_plain[material_of], -1, material_of) + kinds)
+        is_plain = np.array([bool(m and not m.textures) for m in materials])
+        parts = runs(8 * len(names) * np.where(is_plain[material_of], -1, material_of) + kinds)
+    plain = functools.cache(lambda: np.array([m and m.plain for m in materials], object))
 
-    meshes = []
+    meshes: list[tuple[str, Shape]] = []
     for rows in parts:
-        first, material = rows[0], materials[material_of[rows[0]]]
-        is_textured = bool(material and material.finish.image and has_uv[first])
+        first, finish = rows[0], materials[material_of[rows[0]]]
         points, faces = _shared(corners[rows], has_uv[first], has_normals[first])
+        vertex_rows: Any = points[:, 0]
+        if len(parts) == 1 and not (has_uv[first] or has_normals[first]):
+            # Nothing splits a vertex, so all keep the file's numbers, used or not.
+            vertex_rows, faces = slice(None), corners[:, :, 0]
         looks: dict[str, Any] = {}
         if has_normals[first]:
             looks["normals"] = usable_normals(normals[points[:, 2]])
         if has_uv[first]:
-            given = uv[points[:, 1]]
-            looks["uv"] = given * material.scale + material.offset if material else given
-        if has_colors[first] and not is_textured:
-            looks["color"] = colors[points[:, 0]]
+            looks["uv"] = uv[points[:, 1]]
+        color = to_linear("colours", colors[vertex_rows]) if has_colors[first] else None
         if (material_of[rows] != material_of[first]).any():
-            plain = np.array([m and m.finish.plain for m in materials], object)
-            looks["material"] = list(plain[material_of[rows]])
-        elif material:
-            looks["material"] = material.finish.textured if is_textured else material.finish.plain
-        if len(parts) == 1 and not (has_uv[first] or has_normals[first]):
-            # Nothing splits a vertex, so all keep the file's numbers, used or not.
-            looks |= {"color": colors} if "color" in looks else {}
-            meshes.append(Mesh(vertices, corners[:, :, 0], **looks))
+            looks |= {"material": list(plain()[material_of[rows]]), "color": color}
+        elif finish and finish.image and has_uv[first]:
+            looks["material"] = finish.material(True, color and color.rgba)
         else:
-            meshes.append(Mesh(vertices[points[:, 0]], faces, **looks))
+            looks |= {"material": finish and finish.material(has_uv[first]), "color": color}
+        meshes.append((str(names[part_of[first]]), Mesh(vertices[vertex_rows], faces, **looks)))
     return meshes
 
 

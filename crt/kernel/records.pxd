@@ -126,6 +126,7 @@ cdef struct TextureRecord:
 
     float uv_set
     float normal_scale
+    float is_nearest  # If 1, texels are not blended.
     float is_checker  # If 1, a checker's cell picks one of two texels.
 
 

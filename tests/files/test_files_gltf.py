@@ -50,6 +50,10 @@ def gltf(folder, *arguments, **changes):
     return write(folder, "a.gltf", json.dumps(document(*arguments, **changes)))
 
 
+def with_extensions(**settings):
+    return {"extensions": {f"KHR_materials_{name}": value for name, value in settings.items()}}
+
+
 def textured(folder, uri, **texture):
     material = {"pbrMetallicRoughness": {"baseColorTexture": {"index": 0, **texture}}}
     attributes = {f"TEXCOORD_{texture.get('texCoord', 0)}": 1}
@@ -69,7 +73,8 @@ def test_a_mesh_used_twice_is_instanced_and_a_hidden_one_is_skipped(tmp_path):
     nodes = [{"mesh": 0}, {"mesh": 0, "scale": [-1, 1, 1]}, {"mesh": 0, "scale": [0, 0, 0]}]
     loaded = crt.load(gltf(tmp_path, nodes=nodes, scenes=[{"nodes": [0, 1, 2]}]))
     hits = hits_from_above(loaded, (0.2, 0.2), (-0.2, 0.2))
-    assert sorted(hits.instance_id) == [0, 1]
+    assert loaded.member_of(hits.primitive_id).tolist() == [0, 1]
+    assert loaded[0].shape is loaded[1].shape
     assert hits.front_face.all()
 
 
@@ -80,18 +85,35 @@ def test_colours_are_linear(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("material", "kind"),
+    ("material", "inputs"),
     [
-        ({"pbrMetallicRoughness": {"metallicFactor": 0}}, crt.Plastic),
-        ({"pbrMetallicRoughness": {"roughnessFactor": 0.2}}, crt.Metal),
-        ({"extensions": {"KHR_materials_transmission": {"transmissionFactor": 1}}}, crt.Glass),
-        ({"extensions": {"KHR_materials_pbrSpecularGlossiness": {}}}, crt.Plastic),
-        ({"emissiveFactor": [1, 0.5, 0]}, crt.Emissive),
+        ({"name": "plain"}, {"metallic": 1, "roughness": 1, "alpha_cutoff": 0, "emission": None}),
+        ({"alphaMode": "MASK"}, {"alpha_cutoff": 0.5}),
+        ({"alphaMode": "BLEND"}, {"alpha_cutoff": None}),
+        (
+            with_extensions(transmission={"transmissionFactor": 1}),
+            {"transmission": 1, "thin": True, "metallic": 1},
+        ),
+        (with_extensions(volume={"thicknessFactor": 1}, ior={"ior": 2}), {"thin": False, "ior": 2}),
+        (
+            with_extensions(
+                pbrSpecularGlossiness={"specularFactor": [0, 0, 0], "glossinessFactor": 0.25}
+            ),
+            {"metallic": 0, "roughness": 0.75},
+        ),
+        (with_extensions(unlit={}), {"__class__": crt.Unlit}),
+        (
+            {
+                "emissiveFactor": [1, 0.5, 0],
+                **with_extensions(emissive_strength={"emissiveStrength": 3}),
+            },
+            {"emission": crt.linear((1, 0.5, 0)), "strength": 3},
+        ),
     ],
 )
-def test_material_kinds(tmp_path, material, kind):
+def test_materials(tmp_path, material, inputs):
     (mesh,) = crt.load(gltf(tmp_path, material))
-    assert isinstance(mesh.material, kind)
+    assert {name: getattr(mesh.material, name) for name in inputs} == inputs
 
 
 @pytest.mark.parametrize(
@@ -143,7 +165,9 @@ def test_buffers_are_read_only_from_the_models_folder(tmp_path):
     ("changes", "cause"),
     [
         ({"nodes": [{"children": [1]}, {"children": [0], "mesh": 0}]}, "its own ancestor"),
-        ({"extensionsRequired": ["KHR_draco_mesh_compression"]}, "draco"),
+        ({"extensionsRequired": ["KHR_materials_sheen"]}, "requires KHR_materials_sheen"),
+        ({"nodes": [{"mesh": -1}]}, "meshes"),
+        ({"bufferViews": [{"buffer": 0, "byteLength": 30}]}, "accessor 0 runs past"),
         ({"accessors": [{"count": 10**12, "componentType": 5126, "type": "VEC3"}]}, "accessor 0"),
         ({"asset": {"version": "1.0"}}, "glTF 1.0"),
         ({"nodes": [{}]}, "no faces or points"),

@@ -58,19 +58,42 @@ def test_obj_materials_come_from_every_library(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("lines", "kind"),
+    ("lines", "inputs"),
     [
-        ("Kd 1 0 0", crt.Plastic),
-        ("Kd 1 0 0\nPm 1\nPr 0.2", crt.Metal),
-        ("Kd 0 0 0\nKs 0.9 0.9 0.9\nillum 3", crt.Metal),
-        ("Kd 1 1 1\nd 0.1\nNi 1.5\nillum 7", crt.Glass),
-        ("Kd 0.7 0.7 0.7\nKe 17 12 4", crt.Emissive),
+        ("Kd 1 0 0", {"metallic": 0, "transmission": 0, "emission": None}),
+        ("Kd 1 0 0\nPm 0.7\nPr 0.2", {"metallic": 0.7, "roughness": 0.2}),
+        ("Kd 0 0 0\nKs 0.9 0.9 0.9\nillum 3", {"metallic": 1}),
+        ("Kd 1 1 1\nd 0.1\nNi 1.4\nillum 7", {"transmission": 1, "ior": 1.4, "thin": False}),
+        ("Kd 0.7 0.7 0.7\nKe 16 8 4", {"strength": 16, "emission": crt.linear((1, 0.5, 0.25))}),
     ],
 )
-def test_obj_material_kinds(tmp_path, lines, kind):
+def test_obj_materials(tmp_path, lines, inputs):
     write(tmp_path, "a.mtl", f"newmtl a\n{lines}\n")
     (mesh,) = crt.load(write(tmp_path, "a.obj", f"mtllib a.mtl\nusemtl a\n{TRIANGLE}f 1 2 3\n"))
-    assert isinstance(mesh.material, kind)
+    assert {name: getattr(mesh.material, name) for name in inputs} == inputs
+
+
+def test_obj_maps_are_read_or_named_in_one_warning(tmp_path):
+    PIL.Image.new("RGB", (2, 2), (128, 128, 255)).save(tmp_path / "blue.png")
+    PIL.Image.new("L", (2, 2), 90).save(tmp_path / "grey.png")
+    maps = "map_Pr -imfchan g blue.png\nmap_Pm grey.png\nmap_Ke -clamp on grey.png\n"
+    maps += "map_Bump -bm 2 blue.png"
+    write(tmp_path, "a.mtl", f"newmtl a\n{maps}\nbump grey.png\nmap_Ks grey.png\n")
+    with pytest.warns(UserWarning, match="height map.*map_Ks") as caught:
+        (mesh,) = crt.load(write(tmp_path, "a.obj", "mtllib a.mtl\nusemtl a\n" + SQUARE))
+    material = mesh.material
+    assert (
+        len(caught) == 1 and material.roughness.channel == 1 and material.metallic.shape == (2, 2)
+    )
+    assert material.emission.wrap[0] == "clamp" and material.normal_map.factor == crt.linear(2)
+
+
+def test_obj_objects_are_named_members(tmp_path):
+    write(tmp_path, "a.mtl", "newmtl a\nKd 1 0 0\nnewmtl b\nKd 0 0 1\n")
+    faces = "o lid\nusemtl a\nf 1 2 3\nusemtl b\nf 1 2 3\no the pot\nf 1 2 3\n"
+    loaded = crt.load(write(tmp_path, "a.obj", f"mtllib a.mtl\n{TRIANGLE}{faces}"))
+    assert loaded.names == ("lid", "the pot")
+    assert loaded.member_of([0, 1, 2, -1]).tolist() == [0, 0, 1, -1]
 
 
 def test_obj_vertex_colours(tmp_path):

@@ -61,7 +61,7 @@ cdef inline void start_lookups(
     lookup.checkers = 0
     lookup.is_packed = lookup.one_uv_set = True
     lookup.has_texcoords = False
-    lookup.none = TextureRecord(1, 1, 0, 0, [0, 0, 0], <float>RGBA, [0, 0, 0], 0, 0, 0, 0)
+    lookup.none = TextureRecord(1, 1, 0, 0, [0, 0, 0], <float>RGBA, [0, 0, 0], 0, 0, 0, 0, 0)
     for lane in range(LANES):
         textures = &hits.array[lane].textures
         lookup.checkers |= textures.checkers
@@ -81,17 +81,25 @@ cdef inline void choose_maps(MapLookup* lookup, int role) noexcept nogil:
         )
 
 
+cdef inline Floats record_field(const MapLookup* lookup, const float* field) noexcept nogil:
+    """One float of each lane's record, from the place that `field` has in `lookup.none`."""
+    return follow(<const float**>lookup.records, field_offset(&lookup.none, field))
+
+
 cdef inline Columns record_columns(const MapLookup* lookup, const float* field) noexcept nogil:
-    """Four floats of each lane's record, from the place that `field` has in `lookup.none`."""
+    """The same, with the three floats that follow."""
     return follow_columns(<const float**>lookup.records, field_offset(&lookup.none, field))
 
 
-cdef inline TexelPair texels_around(Floats place, Floats size, Floats wrap) noexcept nogil:
+cdef inline TexelPair texels_around(
+    Floats place, Floats size, Floats wrap, Mask nearest
+) noexcept nogil:
     """The texels on either side of a place along one axis. NaN counts as 0."""
     cdef Mask repeats = wrap == <float>REPEAT
     cdef Floats folded = 1 - absolute(place - round_down(place * 0.5) * 2 - 1)
     place = select(repeats, place - round_down(place), select(wrap == <float>MIRROR, folded, place))
     place = zero_unless(place > 0, minimum(place, splat(1))) * size - 0.5
+    place = select(nearest, minimum(round_down(place + 0.5), size - 1), place)
     cdef Floats first = round_down(place), last = size - 1
     return TexelPair(
         to_uints(select(first < 0, zero_unless(repeats, last), minimum(first, last))),
@@ -222,18 +230,17 @@ cdef inline Columns sample_maps(MapLookup* lookup, int role) noexcept nogil:
         x = with_checkers(lookup, role, x)
     # A picture that spans a sphere from pole to pole must not blend its top with its bottom.
     cdef Mask spans = lookup.coords.wrapped & (down.x == 0) & (down.y == -1) & (down.z == 1)
+    cdef Mask nearest = record_field(lookup, &lookup.none.is_nearest) > 0
     return interpolate_texels(
-        lookup, texels_around(x, size.x, size.z),
-        texels_around(y, size.y, select(spans, splat(<float>CLAMP), size.w)), to_uints(size.x),
-        down.w, across.w == <float>WEIGHTED_RGBA,
+        lookup, texels_around(x, size.x, size.z, nearest),
+        texels_around(y, size.y, select(spans, splat(<float>CLAMP), size.w), nearest),
+        to_uints(size.x), down.w, across.w == <float>WEIGHTED_RGBA,
     )
 
 
 cdef inline Columns pick_channel(const MapLookup* lookup, Columns texel) noexcept nogil:
     """Where the current texture reads only one channel, make the texel an opaque grey of that."""
-    cdef Floats channel = follow(
-        <const float**>lookup.records, field_offset(&lookup.none, &lookup.none.channel)
-    )
+    cdef Floats channel = record_field(lookup, &lookup.none.channel)
     cdef Floats value = select(
         channel < 2, select(channel == 0, texel.x, texel.y), select(channel == 2, texel.z, texel.w)
     )
@@ -251,9 +258,7 @@ cdef inline Vectors mapped_normal(MapLookup* lookup, Vectors normal) noexcept no
     cdef Columns texel = sample_maps(lookup, NORMAL_MAP)
     cdef Columns across = record_columns(lookup, &lookup.none.across[0])
     cdef Columns down = record_columns(lookup, &lookup.none.down[0])
-    cdef Floats strength = follow(
-        <const float**>lookup.records, field_offset(&lookup.none, &lookup.none.normal_scale)
-    )
+    cdef Floats strength = record_field(lookup, &lookup.none.normal_scale)
     cdef Vectors[2] gradients
     find_gradients(gradients, &lookup.coords, lookup.hits, lookup.surface, lookup.compass)
     cdef Vectors right = along(scale(gradients[0], across.x), gradients[1], across.y)

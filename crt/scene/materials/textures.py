@@ -70,14 +70,17 @@ class ImageTexture(Frozen):
         Which of a mesh's sets of `uv` to use.
     transform
         A (2, 3) or (3, 3) affine matrix that takes ``(u, v, 1)`` to the place in the picture.
+    filter
+        ``"linear"`` blends neighbouring texels, and ``"nearest"`` shows them as squares.
     """
 
-    _shown = ("shape", "wrap", "channel", "factor", "uv_set", "transform")
+    _shown = ("shape", "wrap", "channel", "factor", "uv_set", "transform", "filter")
     wrap: tuple[str, str]
     channel: int | None
     factor: Linear
     uv_set: int
     transform: NDArray[np.float64]
+    filter: str
     _picture: Picture
 
     def __init__(
@@ -88,6 +91,7 @@ class ImageTexture(Frozen):
         factor: ColorLike = 1,
         uv_set: int = 0,
         transform: ArrayLike | None = None,
+        filter: str = "linear",
     ) -> None:
         pair = wrap if isinstance(wrap, (tuple, list)) and len(wrap) == 2 else (wrap, wrap)
         if isinstance(channel, str):
@@ -97,10 +101,18 @@ class ImageTexture(Frozen):
             channel=None if channel is None else whole("channel", channel, 0, 3),
             factor=_factor(factor),
             uv_set=whole("uv_set", uv_set, 0, MAX_UV_SETS - 1),
-            transform=_IDENTITY if transform is None else _affine(transform),
+            transform=_IDENTITY
+            if transform is None or transform is _IDENTITY
+            else _affine(transform),
+            filter=choice("filter", filter, ("linear", "nearest")),
         )
         shares = isinstance(array_or_path, ImageTexture)
         self._set(_picture=array_or_path._picture if shares else Picture(array_or_path))
+
+    def _changed(self, **changes: Any) -> "ImageTexture":
+        """A texture of the same picture, with some arguments changed."""
+        arguments = {name: getattr(self, name) for name in self._shown[1:]}
+        return ImageTexture(**{"array_or_path": self, **arguments, **changes})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Pickles and deep copies forget that an array was read-only."""

@@ -80,6 +80,21 @@ class Appearance(NamedTuple):
         return appearance
 
 
+def check_uv(appearance: Appearance, uv: object) -> None:
+    """Refuse a mesh that lacks the texture coordinates that its pictures are placed by."""
+    extra_uv, needed = appearance.extra_uv, appearance.uv_sets
+    if needed and uv is None:
+        raise ValueError(
+            "an ImageTexture as the color, face_color or material of a mesh needs the mesh's uv, "
+            "of shape (vertices, 2)"
+        )
+    if needed > 1 + (0 if extra_uv is None else extra_uv.shape[1]):
+        raise ValueError(
+            f"an ImageTexture has uv_set={needed - 1}, so the mesh's uv must have {needed} sets, "
+            f"in the shape ({needed}, vertices, 2)"
+        )
+
+
 def has_one_color(material: Material) -> bool:
     """Whether it has no texture of any kind, and no array of colours."""
     color = material.color

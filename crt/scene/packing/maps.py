@@ -45,7 +45,13 @@ def _lookup(texture: Pattern | None) -> object:
     """Equal for textures that read the same texels at every hit."""
     if not isinstance(texture, ImageTexture):
         return texture
-    return texture._picture, texture.wrap, texture.uv_set, texture.transform.tolist()
+    return (
+        texture._picture,
+        texture.wrap,
+        texture.uv_set,
+        texture.filter,
+        texture.transform.tolist(),
+    )
 
 
 def _record(role: TextureRole, texture: Pattern, texels: Any, ignores_opacity: bool) -> Any:
@@ -69,5 +75,6 @@ def _record(role: TextureRole, texture: Pattern, texels: Any, ignores_opacity: b
         across=across,
         down=(-x, -y, 1 - shift),
         uv_set=texture.uv_set,
+        is_nearest=texture.filter == "nearest",
         normal_scale=texture.factor.rgba[0] if role == TextureRole.NORMAL_MAP else 0,
     )

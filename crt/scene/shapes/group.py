@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from crt.kernel.records import PrimitiveKind
 from crt.scene.checks import arrays
+from crt.scene.checks.arguments import one_or_many
 from crt.scene.materials.models import Material, TextureLike
 from crt.scene.packing.appearance import appearance_of, appearance_of_many, has_one_color
 from crt.scene.packing.cuts import Cut
@@ -57,15 +58,26 @@ def _is_plain_sphere(shape: Any) -> bool:
     return type(shape) is Sphere and has_one_color(shape.material)
 
 
+def _checked_names(names: Any, count: int) -> tuple[str, ...]:
+    given = tuple(one_or_many(names))
+    if isinstance(names, str) or not all(isinstance(name, str) for name in given):
+        raise TypeError(f"names must be a list of strings, not {names!r:.80}")
+    if len(given) != count:
+        raise ValueError(f"names must have one for each of the {count} shapes, not {len(given)}")
+    return tuple(map(str, given))
+
+
 class Group(Shape):
     """Several shapes as one object. It iterates over them.
 
     Primitive ids run on from one member to the next. `material` replaces the members' own, and
-    `color` gives them all one colour, on `material` or else on the default plastic.
+    `color` gives them all one colour, on `material` or else on the default plastic. `names` has a
+    string for each member, and they need not differ.
     """
 
     _shown = ("shapes",)
     shapes: tuple[ShapeLike, ...]
+    names: tuple[str, ...] | None
 
     def __init__(
         self,
@@ -73,8 +85,10 @@ class Group(Shape):
         material: Material | None = None,
         *,
         color: TextureLike | None = None,
+        names: Iterable[str] | None = None,
     ) -> None:
         members = listed("shapes", shapes)
+        self._set(names=None if names is None else _checked_names(names, len(members)))
         primitive_arrays: list[PrimitiveArray] = []
         floors: list[float | None] = []
         rows = 0
@@ -104,11 +118,30 @@ class Group(Shape):
     def __len__(self) -> int:
         return len(self.shapes)
 
-    def __getitem__(self, index: int) -> ShapeLike:
-        return self.shapes[index]
+    def __getitem__(self, index: int | str) -> ShapeLike:
+        """A member by its place, or the first with a name."""
+        if not isinstance(index, str):
+            return self.shapes[index]
+        if self.names is None or index not in self.names:
+            raise KeyError(f"no member is named {index!r:.80}; see the group's names")
+        return self.shapes[self.names.index(index)]
+
+    def member_of(self, primitive_id: ArrayLike) -> NDArray[np.int32]:
+        """The place of the member that each of the group's primitive ids lies in; -1 stays -1."""
+        ids = arrays.numeric("primitive_id", primitive_id)
+        if ids.size and not (ids.dtype.kind in "iu" and ids.min() >= -1 and ids.max() < self._rows):
+            raise ValueError(
+                f"primitive_id must hold whole numbers from -1 to {self._rows - 1}; in a scene of "
+                "several objects, pass only the ids whose object_id is this group's"
+            )
+        counts = [1 if isinstance(shape, Sphere) else shape._rows for shape in self.shapes]
+        starts = np.cumsum([0, *counts[:-1]])
+        return np.asarray(np.searchsorted(starts, ids, "right") - 1, np.int32)[()]
 
     def _moved(self, matrix: NDArray[np.float64]) -> Shape:
-        return Group([shape.transformed(matrix) for shape in self.shapes], self._material)
+        return Group(
+            [shape.transformed(matrix) for shape in self.shapes], self._material, names=self.names
+        )
 
     def _clipped(self, cut: Cut) -> Shape:
         group = Group([as_shape("shape", s)._clipped(cut) for s in self.shapes], self._material)
@@ -116,7 +149,9 @@ class Group(Shape):
 
     def _settled(self, first: Shape) -> Self:
         shapes = settled(self.shapes, first.shapes) if isinstance(first, Group) else self.shapes
-        return self if shapes is self.shapes else type(self)(shapes, self._material)
+        if shapes is self.shapes:
+            return self
+        return type(self)(shapes, self._material)._replace(names=self.names)
 
 
 def settled(shapes: tuple[ShapeLike, ...], first: tuple[ShapeLike, ...]) -> tuple[ShapeLike, ...]:

@@ -10,7 +10,7 @@ from crt.scene.checks.arrays import Reals
 from crt.scene.checks.frozen import freeze
 from crt.scene.materials.models import Diffuse, Material, TextureLike
 from crt.scene.materials.textures import MAX_UV_SETS
-from crt.scene.packing.appearance import appearance_of
+from crt.scene.packing.appearance import appearance_of, check_uv
 from crt.scene.packing.primitives import PrimitiveArray, padded_normals
 from crt.scene.shapes.creases import (
     area_vectors,
@@ -82,7 +82,7 @@ class Mesh(Shape):
         )
         if uv is not None:
             primitives = _with_uv(primitives, uv)
-        check_uv(primitives)
+        check_uv(primitives.appearance, primitives.uv)
         if normals is not None:
             given = arrays.rows_of("normals", normals, 3, len(points))
             primitives = primitives._replace(normals=padded_normals(given))
@@ -167,21 +167,6 @@ def _with_uv(primitives: PrimitiveArray, uv: ArrayLike) -> PrimitiveArray:
     return primitives._replace(
         uv=first, appearance=primitives.appearance._replace(extra_uv=extra_uv)
     )
-
-
-def check_uv(primitives: PrimitiveArray) -> None:
-    """Refuse a mesh that lacks the texture coordinates that its pictures are placed by."""
-    extra_uv, needed = primitives.appearance.extra_uv, primitives.appearance.uv_sets
-    if needed and primitives.uv is None:
-        raise ValueError(
-            "an ImageTexture as the color, face_color or material of a mesh needs the mesh's uv, "
-            "of shape (vertices, 2)"
-        )
-    if needed > 1 + (0 if extra_uv is None else extra_uv.shape[1]):
-        raise ValueError(
-            f"an ImageTexture has uv_set={needed - 1}, so the mesh's uv must have {needed} sets, "
-            f"in the shape ({needed}, vertices, 2)"
-        )
 
 
 def _refuse_vtk_rows(faces: NDArray[np.int32]) -> None:
