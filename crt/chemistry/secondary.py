@@ -26,7 +26,7 @@ _COUPLING, _WEAKEST_BOND, _LONGEST_BOND, _CARBONYL_LENGTH = 27.888, -0.5, 5.2, 1
 # A chain is judged by its distances unless this share of its residues have a whole backbone.
 _WHOLE_SHARE = 0.8
 # For alpha carbons 2, 3 and 4 residues apart: the usual distance, and how far it may be off.
-_HELIX_SPANS = ((5.5, 0.6), (5.3, 0.9), (6.3, 1.0))
+_HELIX_SPANS = ((5.5, 0.7), (5.3, 1.0), (6.4, 1.4))
 _STRAND_SPANS = ((6.6, 0.7), (9.9, 1.1))
 _STRAND_SPACING = 5.5
 
@@ -132,12 +132,12 @@ def _from_distances(trace: NDArray[Any], pieces: Indices) -> Indices:
         return np.asarray(members)
 
     found = np.full(len(trace), LOOP)
-    extended = np.unique(windows(_STRAND_SPANS))
+    extended = np.unique(windows(_STRAND_SPANS)[:, 1:-1])
     each = np.arange(len(extended))
     near = extended[pairs_within(trace[extended], each, each, _STRAND_SPACING)]
     is_paired = np.zeros(len(trace), bool)
     is_paired[near[near[:, 1] - near[:, 0] > 2]] = True
     threes = np.flatnonzero(is_paired[:-2] & is_paired[1:-1] & is_paired[2:])
     found[threes[:, None] + np.arange(3)] = SHEET
-    found[windows(_HELIX_SPANS)[:, 1:]] = HELIX
+    found[windows(_HELIX_SPANS)[:, 1:-1]] = HELIX
     return found

@@ -50,7 +50,7 @@ def gaps(points, shape):
 
 
 @pytest.mark.parametrize(
-    ("atoms", "least"), [("N CA C O", 0.95), ("N CA C", 0.95), ("CA", 0.7)], ids=str
+    ("atoms", "least"), [("N CA C O", 0.95), ("N CA C", 0.95), ("CA", 0.8)], ids=str
 )
 def test_assigned_structure_agrees_with_dssp(protease, atoms, least):
     backbone = protease[np.isin(protease["name"], atoms.split()) & ~protease["hetero"]]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from crt.chemistry.cell import unit
-from crt.chemistry.coloring import blended, blended_colors, colors_at
+from crt.chemistry.coloring import blended, blended_colors, colors_at, has_rows
 from crt.chemistry.graphs import Indices, Mask
 from crt.chemistry.polymers import Residues
 from crt.chemistry.secondary import HELIX, LOOP, SHEET, secondary_structure
@@ -63,7 +63,7 @@ def cartoon(subject: Subject) -> list[Shape]:
     swept = sweep(centers, tangents, sides, sections, caps, corner_size)
     color = colors_at(_ring_colors(subject.color, rows, chain, places), swept.rings)
     # The colours of a colormap must go on matching its bar.
-    if isinstance(color, np.ndarray) and not isinstance(color, MappedColors):
+    if has_rows(color) and not isinstance(color, MappedColors):
         inward, _ = chain.spline(unit(chain.smoothed(trace) - trace), places)
         flatness = (kinds == HELIX)[:, None] * (sections.width - sections.height)
         color = _two_toned(color, swept, flatness[..., None] * inward)
@@ -143,7 +143,7 @@ def _ring_colors(color: Any, rows: Indices, chain: Chain, places: Reals) -> Any:
 def _two_toned(color: Any, swept: Swept, inward: Reals) -> Linear:
     """Darken the inner face of each helix, so that a turn stands out from the one behind it."""
     facing = np.einsum("ij,ij->i", swept.normals, inward.reshape(-1, 3)[swept.rings])
-    rgba = to_linear("color", color).rgba.copy()
+    rgba = to_linear("color", color, bright=True).rgba.copy()
     rgba[:, :3] *= 1 - _INNER_SHADE * np.clip(3 * facing, 0, 1)[:, None]
     return linear(rgba)
 
