@@ -15,7 +15,7 @@ from crt.files.meshes import runs, usable_normals
 from crt.files.ply_parsing import Element, Lists, parse_ply
 from crt.files.polygons import triangulate
 from crt.files.source import Source
-from crt.scene.materials.textures import open_picture
+from crt.scene.materials.pictures import open_picture
 from crt.scene.shapes.group import Group
 from crt.scene.shapes.mesh import Mesh
 

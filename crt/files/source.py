@@ -16,7 +16,7 @@ from typing import Any, BinaryIO, TextIO
 
 import PIL.Image
 
-from crt.scene.materials.textures import open_picture
+from crt.scene.materials.pictures import open_picture
 
 # Each item parses its frame when called, so that skipping one costs only finding its end.
 Frames = Iterator[Callable[[], Any]]

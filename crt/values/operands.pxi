@@ -22,6 +22,7 @@ cdef extern from "Python.h":
 LARGEST = 1e30  # of any coordinate or size, so that distances fit in float32
 cdef object ARRAY = np.ndarray, FLOAT64 = np.float64, FLOAT32 = np.float32
 cdef object FLOAT64_DTYPE = np.dtype(np.float64)
+cdef object FLOAT32_DTYPE = np.dtype(np.float32)
 cdef tuple NUMBERS = (float, int, np.floating, np.integer)
 cdef tuple MAYBE_UNREAL = (np.complexfloating, np.ndarray)
 cdef tuple NOT_TRIPLES = (bytes, set, dict)
@@ -142,7 +143,7 @@ cdef Vector unwrap_sequence(object given, str name) except *:
         return v
     if type(given) is list and read_plain_tuple(tuple(given), &v):
         return v
-    if type(given) is ARRAY and read_float64_array(given, &v):
+    if type(given) is ARRAY and read_float_array(given, &v):
         return v
     try:
         if isinstance(given, NOT_TRIPLES):
@@ -155,17 +156,25 @@ cdef Vector unwrap_sequence(object given, str name) except *:
     return v
 
 
-cdef bint read_float64_array(object array, Vector* value) except -1:
-    """Read a NumPy array of three native float64 numbers. False for any other array."""
+cdef bint read_float_array(object array, Vector* value) except -1:
+    """Read a NumPy array of three native float64 or float32 numbers. False for any other array."""
     cdef Py_buffer view
-    if array.dtype is not FLOAT64_DTYPE:
+    cdef double[3] numbers
+    cdef float narrow
+    cdef int i
+    dtype = array.dtype
+    if dtype is not FLOAT64_DTYPE and dtype is not FLOAT32_DTYPE:
         return False
     PyObject_GetBuffer(array, &view, PyBUF_STRIDES)
     cdef bint fits = view.ndim == 1 and view.shape[0] == 3
     if fits:
-        memcpy(&value.x, view.buf, sizeof(double))
-        memcpy(&value.y, <char*>view.buf + view.strides[0], sizeof(double))
-        memcpy(&value.z, <char*>view.buf + 2 * view.strides[0], sizeof(double))
+        for i in range(3):
+            if dtype is FLOAT64_DTYPE:
+                memcpy(&numbers[i], <char*>view.buf + i * view.strides[0], sizeof(double))
+            else:
+                memcpy(&narrow, <char*>view.buf + i * view.strides[0], sizeof(float))
+                numbers[i] = narrow
+        value[0] = vector(numbers[0], numbers[1], numbers[2])
     PyBuffer_Release(&view)
     return fits
 
@@ -247,7 +256,7 @@ cdef Vector broadcast(object given, str name) except *:
     """One number for all three components, three numbers, or a plain colour."""
     cdef Vector v
     cdef double number
-    if read_plain_tuple(given, &v) or (type(given) is ARRAY and read_float64_array(given, &v)):
+    if read_plain_tuple(given, &v) or (type(given) is ARRAY and read_float_array(given, &v)):
         return v
     if isinstance(given, (tuple, list)):
         return unwrap_sequence(given, name)

@@ -36,9 +36,9 @@ cdef object as_array(Vector v):
 
 
 cdef inline bint with_array(object left, object right, Vector* a, Vector* b) except -1:
-    """Read a Vec3 and three float64 numbers in an array, which NumPy is slow to handle."""
+    """Read a Vec3 and three floats in an array, which NumPy is slow to handle."""
     cdef Vector numbers
-    if not (type(left) is Vec3 and type(right) is ARRAY and read_float64_array(right, &numbers)):
+    if not (type(left) is Vec3 and type(right) is ARRAY and read_float_array(right, &numbers)):
         return False
     a[0], b[0] = (<Vec3>left).value, numbers
     return True
