@@ -103,3 +103,8 @@ def test_a_shape_knows_the_scale_until_the_colours_change():
     ):
         color = crt.Diffuse(colors).color
         assert colors.scale is colors.values is color.scale is color.values is None
+
+
+def test_a_name_that_several_collections_share_logs_nothing(caplog):
+    crt.colormap([0, 1], "RdYlGn")
+    assert not caplog.records

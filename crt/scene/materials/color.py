@@ -4,6 +4,7 @@ import colorsys
 import functools
 import numbers
 import re
+import struct
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -18,6 +19,10 @@ from crt.scene.materials.scales import MappedColors, Mapping, Scale
 from crt.values.classes import Vec3
 
 BRIGHTEST = 1e15  # of a light's colour or strength; their product must fit in float32
+_REAL = float, int
+_FLOAT32 = np.dtype(np.float32)
+_pack_rgba = struct.Struct("4f").pack
+_set = object.__setattr__
 
 # Matplotlib's names that CSS lacks. Its "C0" to "C9" are the Tableau ten, in order.
 _TABLEAU = {
@@ -41,8 +46,8 @@ class Linear(Frozen):
     """
 
     rgba: NDArray[np.float32]
-    see_through: bool
-    above_one: bool
+    see_through = False
+    above_one = False
     _mapping: Mapping | None = None
 
     def __init__(
@@ -99,7 +104,7 @@ def linear(values: ArrayLike) -> Linear:
 
     Use it for a textbook's albedos, and for lights and skies brighter than 1.
     """
-    return to_linear("values", values, bright=True, encoded=False)
+    return _plain(values, False) or to_linear("values", values, bright=True, encoded=False)
 
 
 def to_linear(name: str, value: Any, bright: bool = False, encoded: bool = True) -> Linear:
@@ -136,23 +141,38 @@ def encode_srgb(light: Any) -> Any:
     return np.where(light <= 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
 
 
+def _plain(value: Any, encoded: bool) -> Linear | None:
+    """One number or three, from 0 to 1. Scenes of many small objects spend their time here."""
+    kind = type(value)
+    if kind is np.ndarray and value.shape == (3,) and value.dtype.kind == "f":
+        red, green, blue = value.tolist()
+    elif kind is tuple and len(value) == 3:
+        red, green, blue = value
+        if not (isinstance(red, _REAL) and isinstance(green, _REAL) and isinstance(blue, _REAL)):
+            return None
+    else:
+        return _grey(value, encoded) if kind in _REAL else None
+    if not (0 <= red <= 1 and 0 <= green <= 1 and 0 <= blue <= 1):
+        return None
+    if encoded:
+        red, green, blue = decode_srgb(red), decode_srgb(green), decode_srgb(blue)
+    color = object.__new__(Linear)
+    _set(color, "rgba", np.frombuffer(_pack_rgba(red, green, blue, 1), _FLOAT32))  # is read-only
+    return color
+
+
+@functools.lru_cache(64)
+def _grey(level: float, encoded: bool) -> Linear | None:
+    return _plain((level, level, level), encoded)
+
+
 def _convert(name: str, value: Any, encoded: bool) -> Linear:
+    if color := _plain(value, encoded):
+        return color
     if isinstance(value, str):
         return _named(name, value, encoded)
     if isinstance(value, MappedColors):
         return _uniform(name, np.asarray(value), encoded)._replace(_mapping=value._mapping)
-    if type(value) in (float, int):
-        value = (value, value, value)
-    elif type(value) is np.ndarray and value.shape == (3,) and value.dtype.kind == "f":
-        value = tuple(value.tolist())
-    # Scenes of many small objects spend their time here, so plain triples skip the arrays.
-    if type(value) is tuple and len(value) == 3:
-        for x in value:
-            if not (isinstance(x, (float, int)) and 0 <= x <= 1):
-                break
-        else:
-            rgb = map(decode_srgb, value) if encoded else value
-            return Linear(np.array((*rgb, 1), np.float32), False)
     if isinstance(value, (list, tuple)):
         kinds = [*map(type, value)]
         if _is_color_and_opacity(value):

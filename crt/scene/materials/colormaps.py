@@ -1,6 +1,7 @@
 """Colours for numbers."""
 
 import functools
+import logging
 import math
 import warnings
 from typing import Any
@@ -146,7 +147,12 @@ def _named_table(name: str) -> NDArray[np.float32]:
         levels = np.frombuffer(bytes.fromhex(_VIRIDIS), np.uint8).reshape(TABLE_SIZE, 3)
         return (levels[:: -1 if name == "viridis_r" else 1] / 255).astype(np.float32)
     library = require("cmap", "colormap")
-    # cmap warns about names that several of its collections share. Matplotlib's meaning is wanted.
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return color_table("name", library.Colormap(name))
+    # cmap logs a warning about names that several of its collections share, and gives Matplotlib's.
+    logger = logging.getLogger("cmap")
+    logger.addFilter(silence := lambda _: False)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return color_table("name", library.Colormap(name))
+    finally:
+        logger.removeFilter(silence)

@@ -1,5 +1,6 @@
 """What surfaces are made of."""
 
+import functools
 import math
 from typing import Any, Self, TypeAlias
 
@@ -16,6 +17,12 @@ TextureLike: TypeAlias = ColorLike | Checker | ImageTexture
 DEFAULT_COLOR = (0.36, 0.61, 0.84)
 
 
+@functools.lru_cache(256)
+def _record_of(type: MaterialType, ior: float, **parameters: float) -> tuple[float, ...]:
+    """Like materials share one record, which lets a list of them be packed quickly."""
+    return make_record(MATERIAL_DTYPE, type=type, ior=ior, **parameters)
+
+
 class Material(Frozen):
     """The base of all materials. A colour's fourth channel is its opacity.
 
@@ -30,10 +37,13 @@ class Material(Frozen):
 
     def _define(self, color: Any, type: MaterialType, ior: float = 1, **parameters: float) -> None:
         """`parameters` are further fields of the record."""
-        record = make_record(MATERIAL_DTYPE, type=type, ior=ior, **parameters)
-        self._set(_record=record, color=self._texture("color", color))
+        attributes = self.__dict__
+        attributes["_record"] = _record_of(type, ior, **parameters)
+        attributes["color"] = self._texture("color", color)
 
     def _texture(self, name: str, color: Any) -> Texture:
+        if type(color) is Linear and not color.above_one:
+            return color
         if isinstance(color, ImageTexture):
             to_linear(f"the factor of {name}", color.factor, bright=isinstance(self, Emissive))
         if isinstance(color, (Checker, ImageTexture)):
@@ -47,7 +57,9 @@ class Material(Frozen):
         return -1 if cutoff is None else cutoff
 
     def _recolored(self, color: Any, name: str = "color") -> Self:
-        return self._replace(color=self._texture(name, color))
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__, color=self._texture(name, color))
+        return twin
 
     def __setattr__(self, name: str, value: object) -> None:
         """Only the attributes that a user's subclass adds can be set."""

@@ -209,7 +209,9 @@ def appearance_of_many(materials: list[Material]) -> Appearance:
     """For one plain-coloured material to each primitive."""
     colors = b"".join([material.color.rgba for material in materials])  # type: ignore[union-attr,misc]
     rgba = np.frombuffer(colors, np.float32).reshape(-1, 4)
-    records = np.array([material._record for material in materials], MATERIAL_DTYPE)
+    rows: dict[tuple[float, ...], int] = {}  # NumPy is slow to read tuples, and most are alike.
+    which = [rows.setdefault(material._record, len(rows)) for material in materials]
+    records = np.array(list(rows), MATERIAL_DTYPE)[which]
     see_through = bool(np.count_nonzero(rgba[:, 3] < 1))
     return Appearance(
         materials,
