@@ -1,18 +1,21 @@
 """Capsules: cylinders with a hemisphere on each end. They use a cone's rows, less its growth."""
 from crt.kernel.geometry.cone cimport (
-    CONE_GROWTH, Cones, Segment, cone_crossings, cone_error, cylinders_hit, cylinders_in_leaf,
-    ends_support, passes_near, starts_on,
+    CONE_GROWTH, Cones, Segment, cone_error, cylinders_hit, cylinders_in_leaf, ends_support,
+    starts_on,
 )
 from crt.kernel.geometry.leaf cimport HitPrimitives, LeafView, SurfaceDistance
 from crt.kernel.geometry.rays cimport Rays, drop_own_crossing, first_crossing
-from crt.kernel.util.math cimport INF, positive
-from crt.simd.lanes cimport Floats, Mask, bits, minimum, mul_add, select, splat
-from crt.simd.vector cimport (
-    Vector, Vectors, along, dot, intersect_sphere, length, negate, normalized, scale,
+from crt.kernel.util.math cimport INF, positive, square
+from crt.simd.lanes cimport (
+    Floats, Mask, absolute, bits, minimum, mul_add, select, splat, sqrt, zero_unless,
 )
+from crt.simd.vector cimport Vector, Vectors, along, cross, dot, length, normalized, scale
 
 cdef enum:
     CAPSULE_ROWS = CONE_GROWTH
+
+cdef extern from *:
+    const float PARALLEL "1e-13f"  # a squared sine that is lost in rounding
 
 
 cdef inline double capsule_support(Segment segment, Vector toward) noexcept nogil:
@@ -28,35 +31,72 @@ cdef inline Floats capsule_height(const Cones* capsules, Vectors* normal) noexce
     return distance - capsules.radius
 
 
-cdef inline void add_round_caps(
-    const Cones* cones, Vectors direction, Floats* enter, Floats* leave
+cdef inline Floats half_chord(
+    const Cones* cones, Vectors aside, Vectors step, Floats level
 ) noexcept nogil:
-    """Join the crossings of a sphere at each end to those of the side. The whole is convex."""
-    cdef Floats cap_enter, cap_leave, radius = cones.radius
-    cdef Vectors to_center = negate(cones.offset)
-    cdef int end
-    for end in range(2):
-        if end:
-            to_center = along(to_center, cones.axis, cones.span)
-            radius = mul_add(cones.growth, cones.span, radius)
-        intersect_sphere(to_center, direction, radius, &cap_enter, &cap_leave)
-        enter[0] = select(cap_enter < enter[0], cap_enter, enter[0])
-        leave[0] = select(cap_leave > leave[0], cap_leave, leave[0])
+    """Half of a line's chord through the sphere at a level of the axis; NaN if it passes by."""
+    cdef Vectors gap = along(aside, step, -level)
+    return sqrt(square(mul_add(cones.growth, level, cones.radius)) - dot(gap, gap))
+
+
+cdef inline Mask round_cone_crossings(
+    const Cones* cones, Vectors direction, bint tapered, Floats* enter, Floats* leave
+) noexcept nogil:
+    """Where a line enters and leaves the volume that a sphere sweeps along each axis.
+
+    Unless `tapered`, the growth is taken as 0. Returns the lanes that the line crosses; in the
+    others, `enter` and `leave` have no meaning.
+
+    Seen along the line, the sphere at level s has a half chord whose square is a quadratic in s.
+    That gives the levels of the first sphere entered and the last one left, which are then
+    intersected. An error in a level hardly matters, as the distance is stationary there.
+    """
+    cdef Floats rise = dot(cones.axis, direction), ahead = -dot(cones.offset, direction)
+    cdef Vectors step = along(cones.axis, direction, -rise)
+    cdef Vectors aside = along(cones.offset, direction, ahead)
+    cdef Floats a = dot(step, step), b = dot(aside, step), growth = cones.growth
+    cdef Vectors twist = cross(aside, step), flare
+    cdef Floats discriminant = square(cones.radius) * a
+    if tapered:
+        flare = along(scale(step, cones.radius), aside, growth)
+        discriminant = dot(flare, flare)
+        a = a - square(growth)
+        b = mul_add(cones.radius, growth, b)
+    discriminant = discriminant - dot(twist, twist)
+    cdef Mask crosses = (discriminant >= 0) | (a < PARALLEL)
+    if not bits(crosses):
+        return crosses
+    if tapered:
+        discriminant = discriminant / (1 - square(growth))
+    cdef Floats spread = rise * sqrt(positive(discriminant)), rate = 1 / a
+    cdef Floats first = (b - spread) * rate, last = (b + spread) * rate
+    cdef Floats near_end = zero_unless(rise < 0, cones.span), wide_end
+    first = select(absolute(a) < PARALLEL, near_end, first)
+    last = select(absolute(a) < PARALLEL, cones.span - near_end, last)
+    if tapered:
+        # A line that is steeper than the side crosses it only once. It has no side to cross if
+        # one sphere swallows the other.
+        wide_end = zero_unless(growth > 0, cones.span)
+        first = select((absolute(growth) >= 1) | ((a < 0) & (rise * growth < 0)), wide_end, first)
+        last = select((absolute(growth) >= 1) | ((a < 0) & (rise * growth > 0)), wide_end, last)
+    first = minimum(positive(first), cones.span)
+    last = minimum(positive(last), cones.span)
+    enter[0] = mul_add(rise, first, ahead) - half_chord(cones, aside, step, first)
+    leave[0] = mul_add(rise, last, ahead) + half_chord(cones, aside, step, last)
+    return crosses & (enter[0] <= leave[0])
 
 
 cdef inline Floats intersect_capsules(const Rays* rays, LeafView view) noexcept nogil:
     cdef Cones capsules = cylinders_in_leaf(view, rays.origin)
-    cdef Mask near = passes_near(&capsules, rays.direction)
-    cdef Floats enter, leave, height
+    cdef Floats enter = splat(0), leave = enter, height
+    cdef Mask crosses = round_cone_crossings(&capsules, rays.direction, False, &enter, &leave)
     cdef Vectors normal
-    if not bits(near):
+    if not bits(crosses):
         return splat(INF)
-    cone_crossings(&capsules, rays.direction, &enter, &leave)
-    add_round_caps(&capsules, rays.direction, &enter, &leave)
     if rays.guarded:
         height = capsule_height(&capsules, &normal)
         drop_own_crossing(rays, &enter, &leave, starts_on(rays, &capsules, height))
-    return select(near, first_crossing(rays, enter, leave), splat(INF))
+    return select(crosses, first_crossing(rays, enter, leave), splat(INF))
 
 
 cdef inline SurfaceDistance capsule_surface(HitPrimitives* hits, Vectors point) noexcept nogil:

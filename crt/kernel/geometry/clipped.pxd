@@ -6,7 +6,7 @@ because their triangles are cut before they reach the kernel.
 from libc.math cimport M_PI_2, tan
 from libc.stdint cimport uint32_t
 
-from crt.kernel.geometry.capsule cimport capsule_support
+from crt.kernel.geometry.capsule cimport capsule_support, round_cone_crossings
 from crt.kernel.geometry.cone cimport (
     Cones, Segment, cone_crossings, cone_error, cone_height, cone_support, cones_hit,
     cones_in_leaf, passes_near, segment_of, starts_on, write_cone,
@@ -19,9 +19,7 @@ from crt.kernel.geometry.leaf cimport (
 )
 from crt.kernel.geometry.primitives cimport Bvh, CutPlane, Cuts, PrimitiveArray
 from crt.kernel.geometry.rays cimport Rays, drop_own_crossing, first_crossing
-from crt.kernel.geometry.tube cimport (
-    TUBE_ROWS, inside_joints, tube_crossings, tube_height, write_tube,
-)
+from crt.kernel.geometry.tube cimport TUBE_ROWS, own_crossings, tube_height, write_tube
 from crt.kernel.records cimport CLIPPED, CONE, SPHERE, TUBE
 from crt.kernel.util.math cimport INF, select_vectors
 from crt.simd.lanes cimport Floats, Mask, bits, minimum, select, splat
@@ -110,10 +108,11 @@ cdef inline Floats first_remaining(
     Floats second,
 ) noexcept nogil:
     """The first of two crossings that is past `t_min`, and that no cut or joint removes."""
+    cdef Floats none = splat(-INF)
     drop_removed(cuts, rays, cones.radius * cuts.setback, &first, &second)
     if cuts.uncut_kind == TUBE:
-        first = select(inside_joints(cones, view, rays, first), splat(-INF), first)
-        second = select(inside_joints(cones, view, rays, second), splat(-INF), second)
+        first = select(own_crossings(cones, view, rays, first, first > -INF), first, none)
+        second = select(own_crossings(cones, view, rays, second, second > -INF), second, none)
     return first_crossing(rays, first, second)
 
 
@@ -123,13 +122,16 @@ cdef inline Floats intersect_with_cuts(
     cdef Floats enter, leave, start, stop, t = splat(INF), setback = cones.radius * cuts.setback
     cdef const CutPlane* plane = cuts.planes
     cdef Vectors normal
-    cdef Mask removes
+    cdef Mask crosses, removes
     if cuts.uncut_kind == SPHERE:
         intersect_sphere(negate(cones.offset), rays.direction, cones.radius, &enter, &leave)
     elif cuts.uncut_kind == CONE:
         cone_crossings(cones, rays.direction, &enter, &leave)
     else:
-        tube_crossings(cones, rays.direction, &enter, &leave)
+        enter = leave = t
+        crosses = round_cone_crossings(cones, rays.direction, True, &enter, &leave)
+        enter = select(crosses, enter, t)
+        leave = select(crosses, leave, -t)
     if not bits(leave > rays.t_min):
         return t
     while plane < cuts.end:

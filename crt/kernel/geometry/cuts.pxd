@@ -20,6 +20,7 @@ from crt.simd.vector cimport Vectors, dot
 
 cdef enum:
     CUTS_ROWS = 2  # the two halves of a pointer to the primitive's Cuts
+    MAX_CUT_PLANES = 64  # as crt.scene.packing.cuts enforces
 
 
 cdef inline size_t cuts_size(const PrimitiveArray* array) noexcept nogil:

@@ -14,6 +14,7 @@ from crt.kernel.geometry.cone cimport (
     CONE_ROWS, cone_support, cone_surface, intersect_cones, segment_bounds, segment_of,
     segment_piece, segment_spine, write_cone, write_cylinder,
 )
+from crt.kernel.geometry.cuts cimport MAX_CUT_PLANES
 from crt.kernel.geometry.instance cimport (
     INSTANCE_ROWS, instance_bounds, instance_support, write_instance,
 )
@@ -30,7 +31,9 @@ from crt.kernel.geometry.triangle cimport (
     TRIANGLE_ROWS, intersect_triangles, triangle_bounds, triangle_piece_bounds, triangle_spine,
     triangle_support, triangle_surface, write_triangle,
 )
-from crt.kernel.geometry.tube cimport TUBE_ROWS, intersect_tubes, tube_surface, write_tube
+from crt.kernel.geometry.tube cimport (
+    TUBE_JOINTS, TUBE_ROWS, intersect_tubes, tube_surface, write_tube,
+)
 from crt.kernel.records cimport (
     CAPSULE, CLIPPED, CONE, INSTANCE, QUADRIC, SPHERE, TRIANGLE, TUBE, PrimitiveKind,
 )
@@ -63,8 +66,20 @@ cdef inline int leaf_rows(PrimitiveKind kind) noexcept nogil:
     return GEOMETRY_ROW + rows
 
 
+cdef inline int busy_rows(PrimitiveKind kind) noexcept nogil:
+    """How many geometry rows most intersection tests read, and so are worth prefetching."""
+    return <int>TUBE_JOINTS if kind == TUBE else leaf_rows(kind) - GEOMETRY_ROW
+
+
 cdef inline int leaf_capacity(int kind) noexcept nogil:
     return 1 if kind == INSTANCE else <int>WIDTH
+
+
+cdef inline int most_crossings(int kind) noexcept nogil:
+    """How often a line may cross one primitive."""
+    if kind == CLIPPED:
+        return 2 * (MAX_CUT_PLANES + 1)
+    return 1 if kind == TRIANGLE else 2
 
 
 cdef inline void primitive_bounds(

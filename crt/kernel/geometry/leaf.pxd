@@ -22,7 +22,7 @@ cdef enum:
     KIND_MASK = (1 << KIND_BITS) - 1
     TAG_ROW = 1
     GEOMETRY_ROW = 2
-    MAX_LEAF_ROWS = 24
+    MAX_LEAF_ROWS = 25
 
 
 cdef struct LeafView:

@@ -16,12 +16,12 @@ from crt.kernel.bvh.traverse.tracer cimport (
     DEAD_RAY, STATE_SIZE, STATE_T, DeferredRay, RayState, Tracer, box_slack, gather_rays,
     rays_by_row, state_of,
 )
-from crt.kernel.geometry.dispatch cimport intersect_primitives
+from crt.kernel.geometry.dispatch cimport intersect_primitives, most_crossings
 from crt.kernel.geometry.leaf cimport GEOMETRY_ROW, KIND_MASK, NOTHING, LeafView
 from crt.kernel.geometry.primitives cimport CUT_OUT, Bvh
 from crt.kernel.geometry.quadric cimport intersect_quadrics, quadric_slot
 from crt.kernel.geometry.rays cimport Rays
-from crt.kernel.records cimport GHOST, QUADRIC, TRIANGLE, MaterialRecord, PrimitiveKind
+from crt.kernel.records cimport GHOST, QUADRIC, MaterialRecord, PrimitiveKind
 from crt.kernel.shading.material cimport MaterialSample
 from crt.kernel.shading.opacity cimport is_clear_glass, material_at, plain_opacity, sample_surfaces
 from crt.kernel.util.math cimport INF, ROUNDING, ceil_div, first_lanes, splat_bits
@@ -34,7 +34,7 @@ from crt.simd.vector cimport along
 
 cdef enum:
     ENOUGH_CANDIDATES = 4 * LANES
-    MAX_CANDIDATES = ENOUGH_CANDIDATES + 3 * LANES
+    MAX_CANDIDATES = ENOUGH_CANDIDATES + 2 * LANES
 
 
 cdef struct Candidates:
@@ -174,15 +174,12 @@ cdef inline void find_candidates(
     Tracer* tracer, Candidates* found, int kind, Rays rays, LeafView view, Floats ids, Floats slots,
     Floats reach,
 ) noexcept nogil:
-    """Test each lane's ray against its primitive, as far as `reach`.
-
-    A triangle can be crossed once, and any other primitive twice.
-    """
+    """Test each lane's ray against its primitive, as far as `reach`."""
     cdef Floats t
     cdef uint32_t met
     cdef int _side
     reach = mul_add(absolute(reach), splat(2 * ROUNDING), reach)
-    for _side in range(1 if kind == TRIANGLE else 2):
+    for _side in range(most_crossings(kind)):
         if kind == QUADRIC:
             t = intersect_quadrics(&rays, view)
         else:
@@ -195,8 +192,8 @@ cdef inline void find_candidates(
         store_bits(found.slot + found.count, compress(slots, met))
         found.count += popcount(met)
         rays.t_min = t
-    if found.count >= ENOUGH_CANDIDATES:
-        settle_candidates(tracer, found)
+        if found.count >= ENOUGH_CANDIDATES:
+            settle_candidates(tracer, found)
 
 
 cdef inline void gather_leaves(

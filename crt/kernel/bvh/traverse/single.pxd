@@ -15,11 +15,11 @@ from crt.kernel.bvh.traverse.tracer cimport (
     ENOUGH_DEFERRED, RAYS_IN_FLIGHT, STATE_SIZE, STATE_T, DeferredRay, LeafSearch, RayState,
     SingleRay, Tracer, meets_children, must_stop, own_search, rays_by_row, state_of,
 )
-from crt.kernel.geometry.dispatch cimport intersect_primitives, leaf_rows
+from crt.kernel.geometry.dispatch cimport busy_rows, intersect_primitives
 from crt.kernel.geometry.leaf cimport GEOMETRY_ROW, KIND_MASK, LeafView
 from crt.kernel.geometry.primitives cimport Bvh
 from crt.kernel.geometry.rays cimport Rays
-from crt.kernel.records cimport SPHERE, TRIANGLE, PrimitiveKind
+from crt.kernel.records cimport SPHERE, TRIANGLE, TUBE, PrimitiveKind
 from crt.kernel.util.math cimport INF, ceil_div, pop_lowest
 from crt.simd.lanes cimport LANES, Floats, bits, lowest, popcount, prefetch, store
 from crt.simd.rows cimport (
@@ -147,7 +147,7 @@ cdef inline void visit_leaves(
     cdef float[(RAYS_IN_FLIGHT + ROWS_AT_ONCE) * WIDTH] distances
     cdef SingleRay* together[ROWS_AT_ONCE]
     cdef int block, first, row, i, candidate_count = 0
-    cdef int size = (leaf_rows(kind) - GEOMETRY_ROW) * WIDTH
+    cdef int size = busy_rows(kind) * WIDTH
     cdef uint32_t hits, whole_row = (1 << WIDTH) - 1
     cdef bint guarded = tracer.guarded
     for block in range(ceil_div(count, ROWS_AT_ONCE)):
@@ -213,6 +213,8 @@ cdef inline void visit_any_leaves(Tracer* tracer, SingleRay** singles, int count
             visit_leaves(SPHERE, tracer, chosen, chosen_count, queue)
         elif kind == TRIANGLE:
             visit_leaves(TRIANGLE, tracer, chosen, chosen_count, queue)
+        elif kind == TUBE:
+            visit_leaves(TUBE, tracer, chosen, chosen_count, queue)
         else:
             visit_leaves(<PrimitiveKind>kind, tracer, chosen, chosen_count, queue)
         queue += chosen_count
