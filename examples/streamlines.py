@@ -13,15 +13,15 @@ def velocity(points):
     return np.column_stack([x * z - swirl * y, y * z + swirl * x, upward])
 
 
-rng = np.random.default_rng(0)
-angle, reach = rng.uniform(0, 2 * np.pi, 160), rng.uniform(0.72, 0.97, 160)
-path = [np.column_stack([reach * np.cos(angle), reach * np.sin(angle), 0 * angle])]
-for _ in range(199):
+angle, reach = np.meshgrid(np.radians(np.arange(0, 360, 12)), (0.8, 0.88, 0.95))
+path = [np.stack([reach * np.cos(angle), reach * np.sin(angle), 0 * angle], -1).reshape(-1, 3)]
+for _ in range(299):
     midpoint = path[-1] + 0.015 * velocity(path[-1])
     path.append(path[-1] + 0.03 * velocity(midpoint))
 
-lines = np.stack(path, axis=1)  # 160 lines of 200 points
+lines = np.stack(path, axis=1)  # 90 lines of 300 points
 speed = np.linalg.norm(np.gradient(lines, 0.03, axis=1), axis=2)
-radius = 0.011 * np.sin(np.linspace(0, np.pi, 200)) ** 0.5 * np.ones((160, 1))
-tubes = crt.Tubes(lines, radius, color=crt.colormap(speed, "viridis", label="Speed"))
-crt.render([tubes, crt.Floor()], up=(0, 0, 1)).save("streamlines.png")
+radius = np.tile(0.012 * np.sin(np.linspace(0, np.pi, 300)) ** 0.5, (90, 1))
+tubes = crt.Tubes(lines, radius, color=crt.colormap(speed, "turbo", label="Speed"))
+camera = crt.Camera.fit(tubes, (1, 0, 1), up=(0, 0, 1))
+crt.render([tubes, crt.Floor()], camera, up=(0, 0, 1)).save("streamlines.png")

@@ -1,7 +1,7 @@
 """Capsules: cylinders with a hemisphere on each end. They use a cone's rows, less its growth."""
 from crt.kernel.geometry.cone cimport (
     CONE_GROWTH, Cones, Segment, cone_error, cylinders_hit, cylinders_in_leaf, ends_support,
-    starts_on,
+    meets_outline, starts_on,
 )
 from crt.kernel.geometry.leaf cimport HitPrimitives, LeafView, SurfaceDistance
 from crt.kernel.geometry.rays cimport Rays, drop_own_crossing, first_crossing
@@ -45,7 +45,7 @@ cdef inline Mask round_cone_crossings(
     """Where a line enters and leaves the volume that a sphere sweeps along each axis.
 
     Unless `tapered`, the growth is taken as 0. Returns the lanes that the line crosses; in the
-    others, `enter` and `leave` have no meaning.
+    others, `enter` or `leave` is NaN.
 
     Seen along the line, the sphere at level s has a half chord whose square is a quadratic in s.
     That gives the levels of the first sphere entered and the last one left, which are then
@@ -63,9 +63,6 @@ cdef inline Mask round_cone_crossings(
         a = a - square(growth)
         b = mul_add(cones.radius, growth, b)
     discriminant = discriminant - dot(twist, twist)
-    cdef Mask crosses = (discriminant >= 0) | (a < PARALLEL)
-    if not bits(crosses):
-        return crosses
     if tapered:
         discriminant = discriminant / (1 - square(growth))
     cdef Floats spread = rise * sqrt(positive(discriminant)), rate = 1 / a
@@ -83,16 +80,17 @@ cdef inline Mask round_cone_crossings(
     last = minimum(positive(last), cones.span)
     enter[0] = mul_add(rise, first, ahead) - half_chord(cones, aside, step, first)
     leave[0] = mul_add(rise, last, ahead) + half_chord(cones, aside, step, last)
-    return crosses & (enter[0] <= leave[0])
+    return (enter[0] < INF) & (leave[0] < INF)
 
 
 cdef inline Floats intersect_capsules(const Rays* rays, LeafView view) noexcept nogil:
     cdef Cones capsules = cylinders_in_leaf(view, rays.origin)
-    cdef Floats enter = splat(0), leave = enter, height
-    cdef Mask crosses = round_cone_crossings(&capsules, rays.direction, False, &enter, &leave)
+    cdef Mask crosses = meets_outline(&capsules, rays.direction)
+    cdef Floats enter, leave, height
     cdef Vectors normal
     if not bits(crosses):
         return splat(INF)
+    crosses = crosses & round_cone_crossings(&capsules, rays.direction, False, &enter, &leave)
     if rays.guarded:
         height = capsule_height(&capsules, &normal)
         drop_own_crossing(rays, &enter, &leave, starts_on(rays, &capsules, height))

@@ -9,7 +9,7 @@ from libc.stdint cimport uint32_t
 from crt.kernel.geometry.capsule cimport capsule_support, round_cone_crossings
 from crt.kernel.geometry.cone cimport (
     Cones, Segment, cone_crossings, cone_error, cone_height, cone_support, cones_hit,
-    cones_in_leaf, passes_near, segment_of, starts_on, write_cone,
+    cones_in_leaf, meets_outline, segment_of, starts_on, write_cone,
 )
 from crt.kernel.geometry.cuts cimport (
     CUTS_ROWS, cut_height, drop_removed, first_cuts, lanes_with, removed_interval, write_cuts,
@@ -128,7 +128,6 @@ cdef inline Floats intersect_with_cuts(
     elif cuts.uncut_kind == CONE:
         cone_crossings(cones, rays.direction, &enter, &leave)
     else:
-        enter = leave = t
         crosses = round_cone_crossings(cones, rays.direction, True, &enter, &leave)
         enter = select(crosses, enter, t)
         leave = select(crosses, leave, -t)
@@ -152,7 +151,7 @@ cdef inline Floats intersect_clipped(const Rays* rays, LeafView view) noexcept n
     cdef Cones cones = cones_in_leaf(view, rays.origin)
     cdef Floats low = leaf_row(view, CLIPPED_CUTS), high = leaf_row(view, CLIPPED_CUTS + 1)
     cdef Floats t = splat(INF)
-    cdef Mask near = passes_near(&cones, rays.direction), lanes
+    cdef Mask near = meets_outline(&cones, rays.direction), lanes
     cdef uint32_t pending = bits(near)
     cdef const Cuts* cuts
     while pending:

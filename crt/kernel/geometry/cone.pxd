@@ -136,12 +136,18 @@ cdef inline Cones cones_hit(HitPrimitives* hits, Vectors point) noexcept nogil:
     return cones
 
 
-cdef inline Mask passes_near(const Cones* cones, Vectors direction) noexcept nogil:
-    """Whether a line comes within the greatest radius of each axis. Most misses stop here."""
-    cdef Vectors across = cross(cones.axis, direction)
+cdef inline Mask meets_outline(const Cones* cones, Vectors direction) noexcept nogil:
+    """Whether a line meets the rectangle that holds each cone, as seen along the line.
+
+    The rectangle has room for round caps. This is cheap, and most lines that pass it are hits.
+    """
+    cdef Vectors step = along(cones.axis, direction, -dot(cones.axis, direction))
+    cdef Vectors aside = along(cones.offset, direction, -dot(cones.offset, direction))
+    cdef Vectors twist = cross(aside, step)
+    cdef Floats a = dot(step, step), b = dot(aside, step)
+    cdef Floats past_end = positive(maximum(-b, b - cones.span * a))
     cdef Floats widest = mul_add(positive(cones.growth), cones.span, cones.radius)
-    cdef Floats gap = absolute(dot(cones.offset, across)) - max_abs(cones.offset) * ROUNDING
-    return gap * absolute(gap) <= square(widest) * dot(across, across)
+    return maximum(dot(twist, twist), square(past_end)) <= square(widest) * a
 
 
 cdef inline void cone_crossings(
@@ -208,7 +214,7 @@ cdef inline Mask starts_on(const Rays* rays, const Cones* cones, Floats height) 
 
 cdef inline Floats intersect_cones(const Rays* rays, LeafView view) noexcept nogil:
     cdef Cones cones = cones_in_leaf(view, rays.origin)
-    cdef Mask near = passes_near(&cones, rays.direction)
+    cdef Mask near = meets_outline(&cones, rays.direction)
     cdef Floats enter, leave, height
     cdef Vectors normal
     if not bits(near):

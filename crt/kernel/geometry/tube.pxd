@@ -13,8 +13,8 @@ from libc.math cimport NAN, fabs
 
 from crt.kernel.geometry.capsule cimport round_cone_crossings
 from crt.kernel.geometry.cone cimport (
-    CONE_GROWTH, CONE_ROWS, Cones, Segment, cone_error, cones_hit, cones_in_leaf, segment_of,
-    starts_on, write_cylinder,
+    CONE_GROWTH, CONE_ROWS, Cones, Segment, cone_error, cones_hit, cones_in_leaf, meets_outline,
+    segment_of, starts_on, write_cylinder,
 )
 from crt.kernel.geometry.leaf cimport (
     HitPrimitives, LeafView, SurfaceDistance, leaf_row, leaf_vector, write_rows,
@@ -158,15 +158,16 @@ cdef inline Mask own_crossings(
 
 cdef inline Floats intersect_tubes(const Rays* rays, LeafView view) noexcept nogil:
     cdef Cones tubes = cones_in_leaf(view, rays.origin)
-    cdef Floats enter = splat(0), leave = enter, height
-    cdef Mask crosses = round_cone_crossings(&tubes, rays.direction, True, &enter, &leave)
+    cdef Mask crosses = meets_outline(&tubes, rays.direction)
+    cdef Floats enter, leave, height
     cdef Vectors normal
-    if rays.guarded and bits(crosses):
+    if not bits(crosses):
+        return splat(INF)
+    crosses = crosses & round_cone_crossings(&tubes, rays.direction, True, &enter, &leave)
+    if rays.guarded:
         height = tube_height(&tubes, &normal)
         drop_own_crossing(rays, &enter, &leave, starts_on(rays, &tubes, height))
     crosses = crosses & (leave > rays.t_min)
-    if not bits(crosses):
-        return splat(INF)
     cdef Mask enters = own_crossings(&tubes, view, rays, enter, crosses & (enter > rays.t_min))
     cdef Mask leaves = own_crossings(&tubes, view, rays, leave, crosses & ~enters)
     return select(enters, enter, select(leaves, leave, splat(INF)))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crt.kernel import engine
-from crt.kernel.records import ColorSource, PrimitiveKind
+from crt.kernel.records import PrimitiveKind
 from crt.scene.checks import arrays
 from crt.scene.checks.arguments import thread_count
 from crt.scene.checks.arrays import Reals
@@ -72,9 +72,7 @@ def keeps_kind(primitives: PrimitiveArray, matrix: NDArray[np.float64]) -> bool:
     """Whether `moved` can apply the matrix, rather than an instance being needed."""
     if primitives.radii is None:
         return True
-    if (
-        primitives.appearance.color_source == ColorSource.IMAGE
-    ):  # a round shape has no axes to turn its picture by
+    if primitives.appearance.uv_sets:  # A round shape has no axes to turn its picture by.
         return matrix[0, 0] > 0 and np.array_equal(matrix[:3, :3], matrix[0, 0] * np.eye(3))
     return uniform_scale(matrix) is not None
 

@@ -126,11 +126,12 @@ class Instances(Shape):
         appearance = Appearance()
         if color is not None:
             appearance = appearance_of(material, color, len(matrices))
-            if (
-                appearance.color_source != ColorSource.BY_PRIMITIVE
-            ):  # a texture belongs on the shape itself
+            if appearance.color_source != ColorSource.BY_PRIMITIVE:
+                # A texture belongs on the shape itself.
                 material, appearance = appearance.materials[0], Appearance()
-            appearance = Appearance(colors=appearance.colors, see_through=appearance.see_through)
+            appearance = Appearance(
+                colors=appearance.colors, see_through=appearance.see_through, given=appearance.given
+            )
         primitive_arrays = (
             prototype._primitive_arrays
             if material is None
@@ -197,7 +198,7 @@ def restyled(
                 appearance=Appearance(), prototype=tuple(map(restyle, primitives.prototype))
             )
         check_texture(appearance, primitives)
-        return primitives._replace(appearance=appearance)
+        return primitives._replace(appearance=appearance.replacing(primitives.appearance))
 
     return tuple(map(restyle, primitive_arrays))
 

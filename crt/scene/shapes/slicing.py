@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crt.kernel.records import ColorSource
 from crt.scene.packing.cuts import SETBACK, Cut
 from crt.scene.packing.primitives import PrimitiveArray
 from crt.scene.packing.subsets import add_vertices, take_rows
@@ -135,7 +134,7 @@ def _assemble(
     first_of_caps = old_count + 3 * len(kept.sources)
     if result.normals is not None:
         result.normals[first_of_caps:] = 0  # so that the cap is flat
-    if result.uv is not None and mesh.appearance.color_source == ColorSource.IMAGE:
+    if result.uv is not None and mesh.appearance.uv_sets:
         # A texture describes only the outside, so the cap takes the colour of one point on its rim.
         result.uv[first_of_caps:] = result.uv[first_of_caps : first_of_caps + 1]
     new_faces = old_count + np.arange(len(corners)).reshape(-1, 3)

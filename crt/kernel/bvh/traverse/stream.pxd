@@ -15,11 +15,12 @@ from crt.kernel.bvh.traverse.single cimport defer
 from crt.kernel.bvh.traverse.tracer cimport (
     DEAD_RAY, STATE_SHIFT, DeferredRay, Tracer, gather_rays, meets_boxes, must_stop, own_search,
 )
+from crt.kernel.geometry.cone cimport Cones, cones_in_leaf, meets_outline
 from crt.kernel.geometry.dispatch cimport intersect_primitives
 from crt.kernel.geometry.leaf cimport GEOMETRY_ROW, LeafView
 from crt.kernel.geometry.rays cimport Rays
 from crt.kernel.geometry.triangle cimport RayFrame, crosses_triangles, ray_frame, triangle_distances
-from crt.kernel.records cimport INSTANCE, SPHERE, TRIANGLE, PrimitiveKind
+from crt.kernel.records cimport INSTANCE, SPHERE, TRIANGLE, TUBE, PrimitiveKind
 from crt.kernel.util.math cimport INF, ceil_div, has_bit, pop_lowest, positive, splat_bits
 from crt.simd.lanes cimport (
     LANES, Columns, Floats, Mask, bits, compress, gather_columns, load, maximum, minimum, mul_sub,
@@ -103,6 +104,19 @@ cdef inline Floats nearest_triangle(
     return nearest
 
 
+cdef inline uint32_t tubes_in_reach(
+    const Rays* rays, const float* geometry, int size
+) noexcept nogil:
+    """A bit for each of a leaf's tubes that any ray may hit. Finding them first saves branches."""
+    cdef uint32_t candidates = 0
+    cdef Cones tubes
+    cdef int i
+    for i in range(size):
+        tubes = cones_in_leaf(LeafView(geometry + i, NULL), rays.origin)
+        candidates |= (bits(meets_outline(&tubes, rays.direction)) != 0) << i
+    return candidates
+
+
 cdef inline Floats nearest_in_leaf(
     PrimitiveKind kind, const Rays* rays, const float* leaf, int size, uint32_t first_slot,
     Floats* slots,
@@ -110,13 +124,15 @@ cdef inline Floats nearest_in_leaf(
     """Each ray's distance to the nearest of a leaf's primitives. `slots` gets that primitive."""
     cdef const float* geometry = leaf + GEOMETRY_ROW * WIDTH
     cdef Floats nearest = splat(INF), t
-    cdef int i
+    cdef int i, column
     slots[0] = nearest
     if kind == TRIANGLE:
         return nearest_triangle(rays, geometry, size, first_slot, slots)
-    for i in range(size):
-        t = intersect_primitives(kind, rays, LeafView(geometry + i, NULL))
-        slots[0] = select(t < nearest, splat_bits(first_slot + i), slots[0])
+    cdef uint32_t candidates = tubes_in_reach(rays, geometry, size) if kind == TUBE else 0
+    for i in range(popcount(candidates) if kind == TUBE else size):
+        column = pop_lowest(&candidates) if kind == TUBE else i
+        t = intersect_primitives(kind, rays, LeafView(geometry + column, NULL))
+        slots[0] = select(t < nearest, splat_bits(first_slot + column), slots[0])
         nearest = minimum(t, nearest)
     return nearest
 
@@ -215,5 +231,7 @@ cdef inline void stream(
         stream_leaf(SPHERE, tracer, rays, count, reference)
     elif kind == TRIANGLE:
         stream_leaf(TRIANGLE, tracer, rays, count, reference)
+    elif kind == TUBE:
+        stream_leaf(TUBE, tracer, rays, count, reference)
     else:
         stream_leaf(<PrimitiveKind>kind, tracer, rays, count, reference)
