@@ -62,6 +62,7 @@ _LAZY_MODULES = {
     "Grid": "crt.files.grid",
     "Isosurface": "crt.scene.shapes.isosurface",
     "Tubes": "crt.scene.shapes.tubes",
+    "Volume": "crt.scene.shapes.volume",
     "from_pyvista": "crt.figures.pyvista",
     "plot": "crt.figures.plot",
     "view": "crt.figures.viewer",
@@ -88,6 +89,7 @@ if TYPE_CHECKING:
     from crt.files.video import save_video
     from crt.scene.shapes.isosurface import Isosurface as Isosurface
     from crt.scene.shapes.tubes import Tubes as Tubes
+    from crt.scene.shapes.volume import Volume as Volume
 else:
 
     def __getattr__(name: str) -> object:

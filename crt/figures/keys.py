@@ -23,7 +23,7 @@ _ENTRIES_IN_A_COLUMN = 12
 def scales_of(scene: Scene) -> list[Scale]:
     """The scene's colour scales, each once."""
     found = [*_shape_scales(scene._gathered.primitive_arrays)]
-    found += [volume.scale for volume in getattr(scene, "_volumes", ())]
+    found += [volume.medium.scale for volume in scene._gathered.volumes]
     scales = [scale for scale in dict.fromkeys(found) if scale is not None]
     if len(scales) > MAX_BARS:
         raise ValueError(

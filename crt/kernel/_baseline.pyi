@@ -17,6 +17,8 @@ _Array = TypeVar("_Array", bound=_Reals)
 MAX_SAMPLES_PER_PASS: int
 NOISE_BLOCK_SIZE: int
 TILE_SIZE: int
+VOLUME_BRICK_SIDE: int
+MAX_SCENE_VOLUMES: int
 LENS_GUESS_COUNT: int
 
 @disjoint_base
@@ -33,6 +35,7 @@ class Geometry:
         build: bool = True,
         trees: dict[Any, Geometry] | None = None,
         is_prototype: bool = False,
+        volume_bounds: NDArray[np.float64] | None = None,
     ) -> Self: ...
     @property
     def primitive_arrays(self) -> tuple[Any, ...]: ...
@@ -65,6 +68,7 @@ class Renderer:
         view: Any,
         environment: Any,
         lights: Any,
+        volumes: Iterable[Any],
         compass: Any,
         integrator: Any,
         shadow_catcher: tuple[Vec3, float] | None,
@@ -83,6 +87,7 @@ class Renderer:
         progress: Callable[[float], object] | None,
     ) -> None: ...
 
+def brick_ranges(values: NDArray[Any], threads: int) -> NDArray[np.float32]: ...
 def parallel_seconds() -> float: ...
 def note_fork() -> None: ...
 def copy_within(array: _Array, low: float, high: float, threads: int) -> _Array | None: ...

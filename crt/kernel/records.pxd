@@ -69,6 +69,12 @@ cpdef enum Shading:
     AO
     PATH
 
+cpdef enum VolumeMode:
+    GLOW
+    LIT
+    MAX
+
+
 cpdef enum ToneMap:
     SRGB
     LINEAR

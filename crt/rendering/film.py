@@ -24,7 +24,8 @@ _SHADOWED = *_LIT, Shading.AO
 _MAX_VISITED_LIGHTS = 64  # Whitted shading samples among more, so that cost stays level
 _DRAWS_PER_PIXEL = 256
 _USUAL_BOUNCES = 8
-_GLASS_DEPTH = 1 / 8  # Under the default depth, a scattering in glass counts for only this much.
+# Under the default depth, a scattering in glass or in a volume counts for only this much.
+_GLASS_DEPTH, _VOLUME_DEPTH = 1 / 8, 1 / 512
 _LAYERS_PER_PIXEL = {Shading.FLAT: 1024, Shading.NORMAL: 1024, Shading.WHITTED: 64}
 _MAX_LAYER_DRAWS = 256
 _SHORTEST_NOISE_PASS = 16
@@ -37,6 +38,7 @@ class Integrator(NamedTuple):
     shading: Shading
     bounces: int
     glass_depth: float
+    volume_depth: float
     light_draws: int
     layer_draws: int
     has_hard_lights: bool  # whether any light is one that scattered rays cannot hit
@@ -72,6 +74,7 @@ def _renderer(scene: Scene, settings: Settings) -> engine.Renderer:
         shading,
         _USUAL_BOUNCES if settings.bounces is None else settings.bounces,
         _GLASS_DEPTH if settings.bounces is None else 1,
+        _VOLUME_DEPTH if settings.bounces is None else 1,
         draws,
         layer_draws,
         shading in _LIT and (bool(scene.lights) or sky.sun_count > sky.visible_count),
@@ -79,7 +82,9 @@ def _renderer(scene: Scene, settings: Settings) -> engine.Renderer:
     )
     height = scene._floor_height if shading in _SHADOWED else None
     catcher = None if height is None else (scene.up, height)
-    return engine.Renderer(scene._geometry, view, sky, lights, scene._compass, integrator, catcher)
+    return engine.Renderer(
+        scene._geometry, view, sky, lights, scene._packed_volumes, scene._compass, integrator, catcher
+    )  # fmt: skip
 
 
 def _next_pass(settings: Settings, taken: int, affordable: float) -> int:

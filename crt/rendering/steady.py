@@ -47,7 +47,7 @@ class _Frame(NamedTuple):
     def bulk(self) -> Bulk:
         if self.scene is not None and self.objects is None:
             return self.scene._bulk
-        return find_bulk(self.gathered().primitive_arrays)
+        return find_bulk(self.gathered().framed)
 
 
 class _Radii:

@@ -20,6 +20,7 @@ _GOAL = 2.8  # RMS difference of two seeds, of 255: 3, less the trial's own unce
 _TRIAL_PIXELS = 4000
 _TRIAL_SAMPLES = 32
 _TRIAL_SEEDS = (0x7A1A1, 0x7A1A2)
+_FEWEST_IN_VOLUMES = 8  # Volumes alone have few sharp edges to smooth, and a sample costs more.
 _CONVERGENCE = 1.15  # variance falls as about this power of the samples, on point clouds
 _MAX_IN_STUDIO, _MAX_ELSEWHERE = 1024, 256  # a dark room could ask for any number
 
@@ -44,4 +45,6 @@ def enough_samples(scene: Scene, settings: Settings) -> int:
     most = _MAX_IN_STUDIO if isinstance(scene.sky, Studio) else _MAX_ELSEWHERE
     # Grain in a shadow on white catches the eye, however little of the picture it covers.
     fewest = FEWEST_NOISY_SAMPLES * (2 if scene._floors else 1)
+    if not (scene._gathered.primitive_arrays or scene._floors):
+        fewest = _FEWEST_IN_VOLUMES
     return min(max(wanted, fewest), most)

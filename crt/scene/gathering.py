@@ -5,6 +5,7 @@ from typing import NamedTuple
 from crt.kernel.records import PrimitiveKind
 from crt.scene.checks import arrays
 from crt.scene.packing.primitives import PrimitiveArray
+from crt.scene.packing.volumes import PlacedVolume, check_volume_count
 from crt.scene.shapes.group import runs_of
 from crt.scene.shapes.shape import ShapeLike
 
@@ -15,17 +16,30 @@ class Gathered(NamedTuple):
     primitive_arrays: list[PrimitiveArray]  # none is empty
     object_ids: list[int]  # of each array, or of its first row where each row is an object
     floors: tuple[float | None, ...]  # their heights
+    volumes: tuple[PlacedVolume, ...] = ()
+
+    @property
+    def hulls(self) -> list[PrimitiveArray]:
+        """The surfaces of the spaces that the volumes fill."""
+        return [surface for volume in self.volumes for surface in volume.hull]
+
+    @property
+    def framed(self) -> list[PrimitiveArray]:
+        """All that counts toward bounds."""
+        return self.primitive_arrays + self.hulls
 
 
 def gather_primitives(objects: tuple[ShapeLike, ...]) -> Gathered:
     primitive_arrays, object_ids = [], []
     floors: tuple[float | None, ...] = ()
+    volumes: tuple[PlacedVolume, ...] = ()
     for index, run in runs_of(objects):
         if isinstance(run, PrimitiveArray):
             own = [run._replace(object_step=1)]
         else:
             own = [primitives for primitives in run._primitive_arrays if primitives.count]
             floors += run._floors
+            volumes += run._volumes
         primitive_arrays += own
         object_ids += [index] * len(own)
     arrays.check_count("objects", sum([primitives.count for primitives in primitive_arrays]))
@@ -34,4 +48,6 @@ def gather_primitives(objects: tuple[ShapeLike, ...]) -> Gathered:
         and sum(p.kind == PrimitiveKind.QUADRIC for p in primitive_arrays) > MAX_PLANES
     ):
         raise ValueError(f"objects has more than {MAX_PLANES:,} planes; use Quad for finite ones")
-    return Gathered(primitive_arrays, object_ids, floors)
+    if volumes:
+        check_volume_count("objects", len(volumes))
+    return Gathered(primitive_arrays, object_ids, floors, volumes)

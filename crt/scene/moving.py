@@ -18,6 +18,7 @@ from crt.scene.checks.arguments import whole
 from crt.scene.gathering import Gathered, gather_primitives
 from crt.scene.packing.appearance import Appearance
 from crt.scene.packing.primitives import PrimitiveArray, keeps_kind, moved
+from crt.scene.packing.volumes import PlacedVolume
 from crt.scene.shapes.planes import Floor
 from crt.scene.shapes.shape import ShapeLike
 
@@ -111,6 +112,14 @@ class Movable:
             [array for key in keys for array in placed[key]],
             [key for key in keys for _ in placed[key]],
             self.gathered.floors,
+            self._volumes(placements) if self.gathered.volumes else (),
+        )
+
+    def _volumes(self, placements: Placements) -> tuple[PlacedVolume, ...]:
+        return tuple(
+            volume.moved(placements[key]) if key in placements else volume
+            for key, shape in enumerate(self.objects)
+            for volume in getattr(shape, "_volumes", ())
         )
 
 

@@ -20,7 +20,8 @@ from crt.scene.materials.color import linear, one_color
 from crt.scene.materials.custom import find_custom
 from crt.scene.moving import Movable, Placements, checked_placements, transformed
 from crt.scene.packing.local_lights import PackedLights, pack_lights
-from crt.scene.packing.primitives import bounds_from
+from crt.scene.packing.primitives import PrimitiveArray, bounds_from, support
+from crt.scene.packing.volumes import PackedVolume, pack_volume
 from crt.scene.queries import Queries
 from crt.scene.shapes.exact import MAX_LISTED, list_if_small
 from crt.scene.shapes.group import listed
@@ -72,7 +73,7 @@ class Scene(Queries):
     def _build(self, gathered: Gathered, threads: int | None, trees: Any) -> engine.Geometry:
         """Take these primitives as its own. Their BVH is built unless `build_lazily` is set."""
         now = not build_lazily.get()
-        geometry = engine.Geometry(*gathered[:2], thread_count(threads), now, trees)
+        geometry = _geometry_of(gathered, threads, now, trees)
         self._set(_gathered=gathered, _threads=threads, _trees=trees)
         if now:
             self._set(_geometry=geometry.oriented(self._compass))
@@ -80,8 +81,7 @@ class Scene(Queries):
 
     @functools.cached_property
     def _geometry(self) -> engine.Geometry:  # type: ignore[override]
-        threads = thread_count(self._threads)
-        geometry = engine.Geometry(*self._gathered[:2], threads, True, self._trees)
+        geometry = _geometry_of(self._gathered, self._threads, True, self._trees)
         return geometry.oriented(self._compass)
 
     def moved(self, placements: Mapping[int, ArrayLike]) -> "Scene":
@@ -134,15 +134,23 @@ class Scene(Queries):
         return bounds_from(self._support)
 
     def _support(self, directions: NDArray[np.float64]) -> NDArray[np.float64]:
-        return self._geometry.support(directions, thread_count(None))
+        return _support_of(self._geometry, self._gathered.hulls, directions)
 
     @functools.cached_property
     def _bulk(self) -> Bulk:
         if self._placements is not None and self._movable.has_strays:
-            return find_bulk(gather_primitives(self.objects).primitive_arrays)
+            return find_bulk(gather_primitives(self.objects).framed)
         # A bound method of the scene would make a cycle, which keeps the tree in memory.
-        whole = functools.partial(self._geometry.support, threads=thread_count(None))
-        return find_bulk(self._geometry.primitive_arrays, whole)
+        whole = functools.partial(_support_of, self._geometry, self._gathered.hulls)
+        return find_bulk(self._gathered.framed, whole)
+
+    @property
+    def _packed_volumes(self) -> list[PackedVolume]:
+        geometry = self._geometry
+        return [
+            pack_volume(volume, np.array(geometry.center), geometry.scale)
+            for volume in self._gathered.volumes
+        ]
 
     @functools.cached_property
     def _local_lights(self) -> PackedLights | None:
@@ -167,6 +175,21 @@ class Scene(Queries):
     @functools.cached_property
     def _custom_material(self) -> Any:
         return find_custom(self._geometry.primitive_arrays)
+
+
+def _support_of(
+    geometry: engine.Geometry, hulls: list[PrimitiveArray], directions: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    surfaces = geometry.support(directions, thread_count(None))
+    return np.maximum(surfaces, support(hulls, directions)) if hulls else surfaces
+
+
+def _geometry_of(
+    gathered: Gathered, threads: int | None, build: bool, trees: Any
+) -> engine.Geometry:
+    hulls = gathered.hulls if gathered.volumes else None
+    bounds = bounds_from(functools.partial(support, hulls)) if hulls else None
+    return engine.Geometry(*gathered[:2], thread_count(threads), build, trees, False, bounds)
 
 
 def _moved_scene(

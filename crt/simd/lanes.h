@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 #include <utility>
 #include <xsimd/xsimd.hpp>
 #ifdef _MSC_VER
@@ -133,8 +134,8 @@ LANES_INLINE Uints each_four(uint32_t a, uint32_t b, uint32_t c, uint32_t d) {
     return _mm512_set4_epi32(d, c, b, a);
 }
 template <class At> LANES_INLINE Floats take_float4s(At at, int i) {
-    __m512 v = _mm512_insertf32x4(_mm512_castps128_ps512(load_float4(at(i))), load_float4(at(i + 4)), 1);
-    return _mm512_insertf32x4(_mm512_insertf32x4(v, load_float4(at(i + 8)), 2), load_float4(at(i + 12)), 3);
+    __m512 v = _mm512_insertf32x4(_mm512_castps128_ps512(at(i)), at(i + 4), 1);
+    return _mm512_insertf32x4(_mm512_insertf32x4(v, at(i + 8), 2), at(i + 12), 3);
 }
 template <class Put> LANES_INLINE void give_float4s(Put put, int i, Floats v) {
     put(i, Float4(_mm512_castps512_ps128(v)));
@@ -150,7 +151,7 @@ LANES_INLINE Uints each_four(uint32_t a, uint32_t b, uint32_t c, uint32_t d) {
     return Uints(a, b, c, d, a, b, c, d);
 }
 template <class At> LANES_INLINE Floats take_float4s(At at, int i) {
-    return _mm256_insertf128_ps(_mm256_castps128_ps256(_mm_loadu_ps(at(i))), _mm_loadu_ps(at(i + 4)), 1);
+    return _mm256_insertf128_ps(_mm256_castps128_ps256(at(i)), at(i + 4), 1);
 }
 template <class Put> LANES_INLINE void give_float4s(Put put, int i, Floats v) {
     put(i, Float4(_mm256_castps256_ps128(v)));
@@ -160,7 +161,7 @@ template <class Put> LANES_INLINE void give_float4s(Put put, int i, Floats v) {
 LANES_INLINE Floats weave_low(Floats a, Floats b) { return xsimd::zip_lo(a, b); }
 LANES_INLINE Floats weave_high(Floats a, Floats b) { return xsimd::zip_hi(a, b); }
 LANES_INLINE Uints each_four(uint32_t a, uint32_t b, uint32_t c, uint32_t d) { return Uints(a, b, c, d); }
-template <class At> LANES_INLINE Floats take_float4s(At at, int i) { return load(at(i)); }
+template <class At> LANES_INLINE Floats take_float4s(At at, int i) { return at(i); }
 template <class Put> LANES_INLINE void give_float4s(Put put, int i, Floats v) { put(i, v); }
 #endif
 
@@ -184,13 +185,21 @@ template <class Put> LANES_INLINE void write_columns(Put put, const Columns& col
     give_float4s(put, 2, rows.z), give_float4s(put, 3, rows.w);
 }
 LANES_INLINE Columns load_columns(const float* p, size_t step) {
-    return read_columns([=](int i) { return p + i * step; });
+    return read_columns([=](int i) { return load_float4(p + i * step); });
 }
 LANES_INLINE Columns gather_columns(const float* p, const uint32_t* at) {
-    return read_columns([=](int i) { return p + at[i]; });
+    return read_columns([=](int i) { return load_float4(p + at[i]); });
 }
 LANES_INLINE Columns follow_columns(const float* const* p, int offset) {
-    return read_columns([=](int i) { return p[i] + offset; });
+    return read_columns([=](int i) { return load_float4(p[i] + offset); });
+}
+LANES_INLINE Columns gather_pairs(const char* p, const uint32_t* at, size_t size, size_t gap) {
+    return read_columns([=](int i) {
+        double first, second;
+        std::memcpy(&first, p + at[i] * size, 8);
+        std::memcpy(&second, p + at[i] * size + gap, 8);
+        return xsimd::bitwise_cast<float>(xsimd::make_sized_batch_t<double, 2>(first, second));
+    });
 }
 LANES_INLINE void store_columns(float* p, size_t step, const Columns& v) {
     write_columns([=](int i, Float4 q) { store_lanes(p + i * step, q); }, v);

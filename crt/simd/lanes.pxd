@@ -100,6 +100,8 @@ cdef extern from "lanes.h" nogil:
     Columns load_columns(const float* p, size_t step)
     Columns gather_columns(const float* p, const uint32_t* at)
     Columns follow_columns(const float** p, int offset)
+    # For lane i, the 8 bytes at p + at[i] * size as x and y, and those `gap` further on as z and w.
+    Columns gather_pairs(const char* p, const uint32_t* at, size_t size, size_t gap)
     void store_columns(float* p, size_t step, Columns)
     void scatter_columns(float* p, const uint32_t* at, Columns)
     void add_columns(float* p, const uint32_t* at, Columns)  # lanes may share a place
@@ -118,6 +120,8 @@ cdef extern from "lanes.h" nogil:
     Floats absolute "xsimd::abs"(Floats)
     Floats copy_sign "xsimd::copysign"(Floats, Floats)
     Floats round_down "xsimd::floor"(Floats)
+    Floats exponential "xsimd::exp"(Floats)
+    Floats logarithm "xsimd::log"(Floats)
     Floats power "xsimd::pow"(Floats, Floats)
     Floats arctan2 "xsimd::atan2"(Floats, Floats)
     Floats select "xsimd::select"(Mask, Floats, Floats)

@@ -33,6 +33,7 @@ OBJECTS = {
     "Box": crt.Box((0, 0, 0), (1, 2, 3)),
     "Plane": crt.Plane((0, -1, 0), (0, 1, 0)),
     "Wireframe": crt.Wireframe(np.eye(3)),
+    "Volume": crt.Volume(POINTS.reshape(10, 10, 15)).clipped((5, 5, 5), (1, 0, 0)),
     "Floor": crt.Floor(-1),
     "Group": crt.Group([BALL, crt.Spheres(POINTS)] * 20, color="red"),
     "Instances": crt.Instances(BALL, [placing((1, 2, 3))]).transformed(placing(2)),

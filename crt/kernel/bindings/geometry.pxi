@@ -58,9 +58,12 @@ cdef class Geometry:
 
     def __cinit__(
         self, primitive_arrays, object_ids, int threads, bint build=True, dict trees=None,
-        bint is_prototype=False,
+        bint is_prototype=False, volume_bounds=None,
     ):
-        """`trees` holds the prototypes built so far, and gains those that these arrays need."""
+        """`trees` holds the prototypes built so far, and gains those that these arrays need.
+
+        `volume_bounds` sets the BVH's space where there is no finite primitive to do so.
+        """
         cdef Bvh* bvh = &self.bvh
         self.primitive_arrays = tuple(primitive_arrays)
         self.memory = []
@@ -69,6 +72,9 @@ cdef class Geometry:
         if not build:
             return
         cdef double typical = choose_space(bvh)
+        if volume_bounds is not None and not bvh.kinds:
+            bvh.center = volume_bounds.mean(axis=0).tolist()
+            bvh.scale = 2.0 ** -int(np.frexp(np.ptp(volume_bounds, axis=0).max())[1])
         cdef PrimitiveArray* array
         cdef int index
         for index in range(bvh.array_count):

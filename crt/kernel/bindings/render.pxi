@@ -9,7 +9,8 @@ from crt.kernel.film.batches cimport finish_batch, pixels_per_batch, render_batc
 from crt.kernel.geometry.primitives cimport CLEAR_GLASS, SEE_THROUGH, center_of
 from crt.kernel.integrators.setup cimport RenderSetup
 from crt.kernel.integrators.state cimport PathStack, ThreadState, is_busy
-from crt.kernel.records cimport MASK
+from crt.kernel.media.grid cimport Volume
+from crt.kernel.records cimport LIT, MASK, PATH
 from crt.kernel.util.arena cimport arena_alloc, arena_bytes
 from crt.kernel.util.interrupts cimport InterruptState
 from crt.kernel.util.points cimport store_vector
@@ -51,7 +52,8 @@ cdef class Renderer:
     cdef list sources
 
     def __cinit__(
-        self, Geometry geometry, view, environment, lights, compass, integrator, shadow_catcher
+        self, Geometry geometry, view, environment, lights, volumes, compass, integrator,
+        shadow_catcher,
     ):
         """`integrator` is a `crt.rendering.film.Integrator`.
 
@@ -59,7 +61,7 @@ cdef class Renderer:
         """
         cdef RenderSetup* setup = &self.setup
         cdef Vector normal
-        self.sources = [geometry, environment, lights]
+        self.sources = [geometry, environment, lights, volumes]
         setup.bvh = &geometry.bvh
         setup.camera = camera_of(view, setup.bvh)
         read_environment(&setup.environment, environment)
@@ -70,6 +72,7 @@ cdef class Renderer:
         setup.shading = integrator.shading
         setup.bounces = integrator.bounces
         setup.glass_depth = integrator.glass_depth if setup.bvh.refracts else 1
+        setup.volume_depth = integrator.volume_depth
         setup.light_draws = integrator.light_draws
         setup.layer_draws = integrator.layer_draws
         setup.backdrop = integrator.backdrop
@@ -78,12 +81,26 @@ cdef class Renderer:
             setup.see_through = setup.lets_light_through = setup.bvh.clear_kinds[<int>SEE_THROUGH]
         if integrator.has_hard_lights:
             setup.lets_light_through |= setup.bvh.clear_kinds[<int>CLEAR_GLASS]
+        if volumes:
+            self.read_volumes(volumes)
         setup.has_shadow_catcher = shadow_catcher is not None
         if setup.has_shadow_catcher:
             normal = vector_of_python(shadow_catcher[0])
             store_vector(setup.catcher_normal, 1, normal)
             height = shadow_catcher[1] - dot(normal, center_of(setup.bvh))
             setup.catcher_level = height * setup.bvh.scale
+
+    cdef read_volumes(self, volumes):
+        cdef Volume* volume = <Volume*>allocate(self.sources, len(volumes) * sizeof(Volume))
+        self.setup.volumes = volume
+        self.setup.volume_count = len(volumes)
+        for given in volumes:
+            read_volume(volume, given)
+            if volume.mode == LIT and self.setup.shading == PATH:
+                self.setup.has_lit_volumes = True
+            else:
+                self.setup.has_glowing_volumes = True
+            volume += 1
 
     def add_samples(
         self, means, errors, active, tuple region, int taken, int count, uint32_t seed,

@@ -121,7 +121,7 @@ cdef inline void choose_pixels(
     cdef Py_ssize_t tile = batch * size // TILE_PIXELS
     cdef bint plain = (
         (setup.backdrop or setup.environment.even)
-        and not (setup.has_shadow_catcher or setup.bvh.quadric_count)
+        and not (setup.has_shadow_catcher or setup.bvh.quadric_count or setup.volume_count)
     )
     cdef int levels = 2 + 2 * job.doublings  # More samples to save are worth a deeper search.
     cdef Window part
@@ -154,6 +154,7 @@ cdef inline void render_batch(
     cdef int layer
     choose_pixels(thread, job, index)
     thread.step = 0
+    thread.jittered = job.jitter != 0
     start_paths(thread, job)
     for layer in range(4 if thread.setup.has_shadow_catcher else 1):
         memset(thread.film + 4 * BATCH_CAPACITY * layer, 0, 4 * thread.rays.count * sizeof(float))

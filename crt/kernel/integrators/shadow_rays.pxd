@@ -7,20 +7,25 @@ from crt.kernel.bvh.traverse.batch cimport (
 from crt.kernel.bvh.traverse.crossings cimport BLENDED, PASSES_GLASS, Crossing, Layers
 from crt.kernel.bvh.traverse.layers cimport trace_layers
 from crt.kernel.bvh.traverse.trace cimport trace
+from crt.kernel.bvh.traverse.tracer cimport must_stop
 from crt.kernel.integrators.blending cimport EXACT_FLOOR, is_noisy, random_cutoff, scale_row_vector
+from crt.kernel.integrators.setup cimport RenderSetup
 from crt.kernel.integrators.state cimport ShadowPayload, ThreadState, carries_light, film_add
 from crt.kernel.lights.sample cimport LightSample
-from crt.kernel.sampling.sobol cimport hashed
+from crt.kernel.media.grid cimport Segments
+from crt.kernel.media.tracking cimport RATIO_FLOOR, Tracker, new_tracker, track
+from crt.kernel.records cimport LIT
+from crt.kernel.sampling.sobol cimport SEED_STEP, Pair, mix_bits, to_unit
 from crt.kernel.shading.material cimport MaterialSample
 from crt.kernel.shading.opacity cimport glass_transmittance, sample_surfaces
 from crt.kernel.util.math cimport (
     ceil_div, component_sum, compress_vectors, first_lanes, store_vectors,
 )
 from crt.simd.lanes cimport (
-    LANES, Floats, Mask, Uints, bits, compress, gather, load, load_uints, popcount, splat, store,
-    zero_unless,
+    LANES, Floats, Mask, Uints, as_uints, bits, compress, gather, load, load_uints, popcount,
+    splat, store, zero_unless,
 )
-from crt.simd.vector cimport Vectors, along, vector
+from crt.simd.vector cimport Vectors, along, scale, vector
 
 cdef extern from *:
     # Russian roulette starts below this transmittance. Tuned on the translucency benchmark.
@@ -85,12 +90,13 @@ cdef inline void dim_by_layers(
                 tint_by_glass(job)
 
 
-cdef inline Floats ray_hash(const RayBatch* rays, int at) noexcept nogil:
-    """A random number for each ray."""
-    return hashed(
-        component_sum(load_vectors(&rays.origin, at)),
-        component_sum(load_vectors(&rays.direction, at)),
-    )
+cdef inline Uints ray_seed(const ThreadState* thread, int at) noexcept nogil:
+    """A seed for each queued ray, from its sample, its origin and its direction."""
+    cdef Vectors origin = load_vectors(&thread.shadow_rays.origin, at)
+    cdef Uints seed = mix_bits(as_uints(load(thread.shadows.film_offset + at)))
+    seed = mix_bits(seed ^ as_uints(component_sum(load_vectors(&thread.shadow_rays.direction, at))))
+    seed = mix_bits(seed ^ as_uints(origin.x))
+    return mix_bits(mix_bits(seed ^ as_uints(origin.y)) ^ as_uints(origin.z))
 
 
 cdef inline void trace_through_layers(ThreadState* thread) noexcept nogil:
@@ -104,7 +110,7 @@ cdef inline void trace_through_layers(ThreadState* thread) noexcept nogil:
     job.count = 0
     for block in range(ceil_div(rays.count, LANES)):
         at = block * LANES
-        store(layers.cutoff + at, random_cutoff(ray_hash(rays, at), splat(job.floor)))
+        store(layers.cutoff + at, random_cutoff(to_unit(ray_seed(thread, at)), splat(job.floor)))
     for ray in range(rays.count):
         layers.options[ray] = <int>PASSES_GLASS if thread.shadows.passes_glass[ray] else 0
     trace_layers(
@@ -115,10 +121,29 @@ cdef inline void trace_through_layers(ThreadState* thread) noexcept nogil:
         tint_by_glass(&job)
 
 
+cdef inline Floats volume_transmittance(ThreadState* thread, int at, Mask lanes) noexcept nogil:
+    """An estimate of the share of light that passes the lit volumes."""
+    cdef const RenderSetup* setup = thread.setup
+    cdef const RayBatch* rays = &thread.shadow_rays
+    cdef Segments segments = Segments(
+        load_vectors(&rays.origin, at), load_vectors(&rays.direction, at), splat(0),
+        zero_unless(lanes, load(rays.t + at)),
+    )
+    cdef Uints seed = mix_bits(ray_seed(thread, at) + SEED_STEP)
+    cdef Tracker tracker = new_tracker(Pair(to_unit(seed), to_unit(mix_bits(seed))), seed + 1u)
+    cdef int i
+    for i in range(0 if must_stop(thread.tracer) else setup.volume_count):
+        if setup.volumes[i].mode == LIT:
+            track(&tracker, setup.volumes + i, &segments, RATIO_FLOOR)
+    return tracker.transmittance
+
+
 cdef inline void trace_shadow_rays(ThreadState* thread) noexcept nogil:
     """Trace the queue, and empty it."""
     cdef RayBatch* rays = &thread.shadow_rays
     cdef ShadowPayload* shadows = &thread.shadows
+    cdef Mask open_lanes
+    cdef Vectors light
     cdef int block, at
     if thread.setup.lets_light_through:
         trace_through_layers(thread)
@@ -126,11 +151,11 @@ cdef inline void trace_shadow_rays(ThreadState* thread) noexcept nogil:
         trace(thread.tracer, rays, True, False)
     for block in range(ceil_div(rays.count, LANES)):
         at = block * LANES
-        film_add(
-            thread, load(shadows.film_offset + at),
-            first_lanes(rays.count - at) & ~has_hit(rays, at), load_vectors(&shadows.light, at),
-            splat(0),
-        )
+        open_lanes = first_lanes(rays.count - at) & ~has_hit(rays, at)
+        light = load_vectors(&shadows.light, at)
+        if thread.setup.has_lit_volumes:
+            light = scale(light, volume_transmittance(thread, at, open_lanes))
+        film_add(thread, load(shadows.film_offset + at), open_lanes, light, splat(0))
     rays.count = 0
 
 

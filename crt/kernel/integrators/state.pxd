@@ -9,6 +9,7 @@ from crt.kernel.bvh.traverse.batch cimport (
 from crt.kernel.bvh.traverse.tracer cimport Tracer
 from crt.kernel.camera.pixels cimport Pixels
 from crt.kernel.integrators.setup cimport RenderSetup
+from crt.kernel.media.marching cimport Marcher
 from crt.kernel.sampling.sobol cimport Sampler
 from crt.kernel.util.math cimport (
     INF, columns, component_sum, compress_vectors, mask_vectors, splat_bits,
@@ -23,7 +24,7 @@ cdef enum:
     # A path's flags.
     THROUGH_GLASS = 1  # it has met only smooth glass since the camera looked into some
     SEEKS_EMITTERS = 2  # it is Whitted shading's ray toward emitters that are not among the lights
-    DIFFUSED = 4  # it has left a surface that is neither glass nor metal, so it sees no ghosts
+    DIFFUSED = 4  # it has scattered off more than glass and metal, so it sees no ghost or glow
 
 cdef enum:
     # The film has four layers, each with four floats for every sample of the batch. The first
@@ -78,6 +79,7 @@ cdef struct ThreadState:
     RayBatch shadow_rays
     ShadowPayload shadows
     float film[16 * BATCH_CAPACITY]
+    Marcher marcher
     Pixels pixels
     const RenderSetup* setup
     Tracer* tracer
@@ -85,6 +87,7 @@ cdef struct ThreadState:
     PathStack branches  # the further branches of split paths, which are yet to be traced
     PathStack layer_hits  # copies of paths that hit a see-through surface, yet to be shaded
     int step  # the rounds of tracing and shading so far
+    bint jittered  # whether a pixel has several samples, which may then differ at random
     bint failed  # whether memory ran out
 
 

@@ -9,6 +9,7 @@ from crt.kernel.integrators.shadow_rays cimport trace_shadow_rays
 from crt.kernel.integrators.simple cimport normal_as_color, show_color, show_ghosts, step_ao
 from crt.kernel.integrators.state cimport PATH_ROWS, Paths, ThreadState, pop_paths, read_paths
 from crt.kernel.integrators.vertex cimport PathVertex, make_vertex
+from crt.kernel.integrators.volumes cimport cross_volumes
 from crt.kernel.integrators.whitted cimport step_whitted
 from crt.kernel.records cimport AO, FLAT, MASK, PATH, WHITTED
 from crt.kernel.util.math cimport ceil_div, first_lanes, grey
@@ -43,7 +44,7 @@ cdef inline bint only_sky_is_left(const ThreadState* thread) noexcept nogil:
     cdef const RenderSetup* setup = thread.setup
     if setup.shading != PATH or setup.emitters or setup.see_through or setup.glass_depth < 1:
         return False
-    return thread.step == setup.bounces
+    return thread.step == setup.bounces and not setup.volume_count
 
 
 cdef inline void step_wavefront(ThreadState* thread) noexcept nogil:
@@ -51,14 +52,21 @@ cdef inline void step_wavefront(ThreadState* thread) noexcept nogil:
     if thread.shadow_rays.count:
         trace_shadow_rays(thread)
         return
+    cdef const RenderSetup* setup = thread.setup
     cdef bint last = only_sky_is_left(thread)
-    cdef int block
-    if thread.setup.see_through:
+    cdef bint any_hit = last or (setup.shading == MASK and not setup.volume_count)
+    cdef int block, hit_count
+    if setup.see_through:
         trace_blended(thread)
     else:
-        trace(thread.tracer, &thread.rays, last or thread.setup.shading == MASK, False)
+        trace(thread.tracer, &thread.rays, any_hit, False)
+    if setup.volume_count:
+        cross_volumes(thread, 0)
     retire_misses(thread, not last)
+    hit_count = thread.rays.count
     pop_paths(thread, &thread.layer_hits)
+    if setup.volume_count:
+        cross_volumes(thread, hit_count)
     pad_hits(&thread.rays, &thread.paths, PATH_ROWS)
     thread.kept = 0
     for block in range(ceil_div(thread.rays.count, LANES)):

@@ -2,8 +2,8 @@
 from libc.stdint cimport uint32_t
 
 from crt.simd.lanes cimport (
-    LANES, Columns, Floats, Mask, absolute, as_floats, compress, lane_numbers, lowest, maximum,
-    minimum, select, splat, splat_uint, store, zero_unless,
+    LANES, Columns, Floats, Mask, absolute, as_floats, compress, copy_sign, lane_numbers, lowest,
+    maximum, minimum, select, splat, splat_uint, store, zero_unless,
 )
 from crt.simd.vector cimport Vectors, along, dot, scale, vector
 
@@ -101,6 +101,15 @@ cdef inline void store_vectors(float* rows, Vectors v) noexcept nogil:
     store(rows, v.x)
     store(rows + LANES, v.y)
     store(rows + 2 * LANES, v.z)
+
+
+cdef inline Floats safe_inverse(Floats x) noexcept nogil:
+    """An inverse that is finite for zero too, so that a box test never makes a NaN."""
+    return 1 / copy_sign(maximum(absolute(x), splat(1e-12)), x)
+
+
+cdef inline Vectors safe_inverses(Vectors v) noexcept nogil:
+    return vector(safe_inverse(v.x), safe_inverse(v.y), safe_inverse(v.z))
 
 
 cdef inline Vectors magnitudes(Vectors v) noexcept nogil:

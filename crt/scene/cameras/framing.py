@@ -125,7 +125,7 @@ def subject_of(given: Any) -> tuple[Bulk, bool]:
         isinstance(given, (list, tuple))
         and all(isinstance(item, (Shape, Sphere)) for item in given[:1])
     ):
-        return find_bulk(gather_primitives(listed("scene_or_bounds", given))[0]), True
+        return find_bulk(gather_primitives(listed("scene_or_bounds", given)).framed), True
     corners = arrays.points("scene_or_bounds", given).astype(np.float64)
     if len(corners) != 2:
         raise ValueError(f"scene_or_bounds must be (2, 3) bounds, not {corners.shape}")

@@ -13,6 +13,7 @@ from crt.kernel.records import PrimitiveKind
 from crt.scene.packing.cuts import Cut, CutPlanes
 from crt.scene.packing.primitives import PrimitiveArray, support
 from crt.scene.packing.subsets import take_rows
+from crt.scene.packing.volumes import PlacedVolume
 from crt.scene.shapes.slicing import clip_mesh
 
 _AXES = np.vstack([-np.eye(3), np.eye(3)])
@@ -22,6 +23,10 @@ def clip(primitive_arrays: Iterable[PrimitiveArray], cut: Cut) -> tuple[Primitiv
     """What the cut leaves of the arrays. Primitives keep their public ids."""
     parts = (_clip_array(primitives, cut) for primitives in primitive_arrays if primitives.count)
     return tuple(part for part in itertools.chain.from_iterable(parts) if part.count)
+
+
+def clip_volume(volume: PlacedVolume, cut: Cut) -> PlacedVolume:
+    return volume._replace(cuts=(*volume.cuts, cut), hull=clip(volume.hull, cut._replace(cap=True)))
 
 
 def _clip_array(primitives: PrimitiveArray, cut: Cut) -> list[PrimitiveArray]:

@@ -14,6 +14,7 @@ from crt.scene.materials.models import Material, TextureLike
 from crt.scene.packing.appearance import appearance_of, appearance_of_many, has_one_color
 from crt.scene.packing.cuts import Cut
 from crt.scene.packing.primitives import PrimitiveArray
+from crt.scene.packing.volumes import PlacedVolume
 from crt.scene.shapes.shape import Shape, ShapeLike, as_shape, restyled
 from crt.values.classes import Sphere, sphere_rows
 
@@ -91,6 +92,7 @@ class Group(Shape):
         self._set(names=None if names is None else _checked_names(names, len(members)))
         primitive_arrays: list[PrimitiveArray] = []
         floors: list[float | None] = []
+        volumes: list[PlacedVolume] = []
         rows = 0
         for _, run in runs_of(members):
             if isinstance(run, PrimitiveArray):
@@ -99,10 +101,12 @@ class Group(Shape):
                 p._replace(first_primitive=p.first_primitive + rows) for p in run._primitive_arrays
             ]
             floors += run._floors
+            volumes += run._volumes
             rows += run._rows
         arrays.check_count("shapes", max(rows, len(primitive_arrays)))
         if material is not None or color is not None:
             material = appearance_of(material, color, 1).materials[0]
+        self._set(_volumes=tuple(volumes))
         self._set(shapes=members, _floors=tuple(floors), _rows=rows, _material=material)
         self._set(
             _primitive_arrays=tuple(primitive_arrays)
@@ -145,7 +149,9 @@ class Group(Shape):
 
     def _clipped(self, cut: Cut) -> Shape:
         group = Group([as_shape("shape", s)._clipped(cut) for s in self.shapes], self._material)
-        return self._replace(shapes=group.shapes, _primitive_arrays=group._primitive_arrays)
+        return self._replace(
+            shapes=group.shapes, _primitive_arrays=group._primitive_arrays, _volumes=group._volumes
+        )
 
     def _settled(self, first: Shape) -> Self:
         shapes = settled(self.shapes, first.shapes) if isinstance(first, Group) else self.shapes

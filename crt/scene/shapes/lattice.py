@@ -17,7 +17,7 @@ _KEPT_TYPES = tuple(map(np.dtype, (np.uint8, np.uint16, np.float32, np.float64))
 
 
 def check_grid(
-    values: Any, spacing: Any, origin: Any
+    values: Any, spacing: Any, origin: Any, max_nodes: int = MAX_NODES
 ) -> tuple[NDArray[Any], NDArray[np.float64], NDArray[np.float64]]:
     """A grid's values, its (3, 3) steps and its origin.
 
@@ -25,7 +25,7 @@ def check_grid(
     order as uint8, uint16, float32 or float64, and are the caller's own memory if they were so
     already. Any other type becomes the first of these that holds it, and masked values become NaN.
     """
-    values = _grid_values(values)
+    values = _grid_values(values, max_nodes)
     steps = _steps(spacing)
     start = arrays.doubles("origin", origin)
     if start.shape not in ((), (3,)):
@@ -36,15 +36,15 @@ def check_grid(
     return values, freeze(steps), freeze(start)
 
 
-def _grid_values(values: Any) -> NDArray[Any]:
+def _grid_values(values: Any, max_nodes: int) -> NDArray[Any]:
     array = arrays.numeric("values", np.ma.getdata(values) if is_masked(values) else values)
     if array.ndim != 3 or min(array.shape) < 2:
         raise ValueError(
             f"values must have three axes of at least 2 nodes each, not shape {array.shape}"
         )
-    if array.size > MAX_NODES or max(array.shape) > MAX_SIDE:
+    if array.size > max_nodes or max(array.shape) > MAX_SIDE:
         raise ValueError(
-            f"values has shape {array.shape}; the limit is {MAX_NODES:,} nodes, and {MAX_SIDE:,} "
+            f"values has shape {array.shape}; the limit is {max_nodes:,} nodes, and {MAX_SIDE:,} "
             "along an axis. Take every second node with values[::2, ::2, ::2]"
         )
     if is_masked(values):

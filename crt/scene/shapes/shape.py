@@ -15,7 +15,8 @@ from crt.scene.materials.models import Material, TextureLike, styled
 from crt.scene.packing.appearance import Appearance, appearance_of, has_one_color
 from crt.scene.packing.cuts import Cut, checked_cut
 from crt.scene.packing.primitives import PrimitiveArray, bounds_from, keeps_kind, moved, support
-from crt.scene.shapes.clipping import clip
+from crt.scene.packing.volumes import PlacedVolume, check_volume_count
+from crt.scene.shapes.clipping import clip, clip_volume
 from crt.values.classes import Sphere, connect_spheres, sphere_rows
 
 
@@ -24,6 +25,7 @@ class Shape(Frozen):
 
     _primitive_arrays: tuple[PrimitiveArray, ...] = ()
     _floors: tuple[float | None, ...] = ()  # the heights of the floors that it holds
+    _volumes: tuple[PlacedVolume, ...] = ()
     _rows = 0  # how many primitive ids it uses
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -34,7 +36,8 @@ class Shape(Frozen):
     @property
     def bounds(self) -> NDArray[np.float64]:
         """The lowest and the highest corner of the box around it, as a (2, 3) array."""
-        return bounds_from(functools.partial(support, self._primitive_arrays))
+        hulls = [surface for volume in self._volumes for surface in volume.hull]
+        return bounds_from(functools.partial(support, (*self._primitive_arrays, *hulls)))
 
     @property
     def material(self) -> Material | tuple[Material, ...] | None:
@@ -56,7 +59,8 @@ class Shape(Frozen):
             return self._replace(
                 _primitive_arrays=tuple(
                     moved(primitives, matrix) for primitives in self._primitive_arrays
-                )
+                ),
+                _volumes=tuple(volume.moved(matrix) for volume in self._volumes),
             )
         return Instances(self, matrix)
 
@@ -90,6 +94,7 @@ class Clipped(Shape):
     def __init__(self, shape: Shape, cut: Cut) -> None:
         remains = freeze(clip(shape._primitive_arrays, cut))
         self._set(shape=shape, _cut=cut, _primitive_arrays=remains, _rows=shape._rows)
+        self._set(_volumes=tuple(clip_volume(volume, cut) for volume in shape._volumes))
 
     def _moved(self, matrix: NDArray[np.float64]) -> Shape:
         return self.shape._moved(matrix)._clipped(self._cut.moved(matrix))
@@ -123,6 +128,9 @@ class Instances(Shape):
             primitives.kind == PrimitiveKind.QUADRIC for primitives in prototype._primitive_arrays
         ):
             raise ValueError("shape must be finite, so neither a Plane nor a Floor")
+        if prototype._volumes:
+            check_volume_count("Instances", len(matrices) * len(prototype._volumes))
+            self._set(_volumes=tuple(v.moved(m) for m in matrices for v in prototype._volumes))
         appearance = Appearance()
         if color is not None:
             appearance = appearance_of(material, color, len(matrices))

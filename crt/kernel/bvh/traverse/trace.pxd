@@ -18,12 +18,12 @@ from crt.kernel.geometry.rays cimport Rays
 from crt.kernel.records cimport QUADRIC
 from crt.kernel.util.math cimport (
     EVERY_LANE, INF, ceil_div, columns, component_sum, first_lanes, has_bit, magnitudes,
-    splat_bits,
+    safe_inverses, splat_bits,
 )
 from crt.simd.lanes cimport (
-    LANES, Columns, Floats, Mask, absolute, as_floats, as_uints, bits, compress, copy_sign,
-    lane_numbers, load, load_columns, load_uints, maximum, minimum, popcount, reduce_max,
-    reduce_min, same, select, splat, splat_uint, store, store_columns, store_uints, to_uints,
+    LANES, Columns, Floats, Mask, absolute, as_floats, as_uints, bits, compress, lane_numbers,
+    load, load_columns, load_uints, maximum, minimum, popcount, reduce_max, reduce_min, same,
+    select, splat, splat_uint, store, store_columns, store_uints, to_uints,
 )
 from crt.simd.vector cimport Vectors, add, multiply, vector
 
@@ -37,11 +37,6 @@ cdef struct FrustumLanes:
 
 cdef enum:
     FRUSTUM_RANGES = 7
-
-
-cdef inline Floats safe_inverse(Floats x) noexcept nogil:
-    """An inverse that is finite for zero too, so that a box test never makes a NaN."""
-    return 1 / copy_sign(maximum(absolute(x), splat(1e-12)), x)
 
 
 cdef inline uint32_t in_octant(int octant, uint32_t x, uint32_t y, uint32_t z) noexcept nogil:
@@ -117,10 +112,7 @@ cdef inline void start_rays(
     cdef Mask live = first_lanes(batch.count - at) & (t >= 0) & (size < FARTHEST)
     if tracer.any_hit:
         live = live & same(as_uints(slots), splat_uint(NOTHING))
-    cdef Vectors inverse = vector(
-        safe_inverse(rays.direction.x), safe_inverse(rays.direction.y),
-        safe_inverse(rays.direction.z),
-    )
+    cdef Vectors inverse = safe_inverses(rays.direction)
     cdef float* states = <float*>(tracer.states + at)
     store_columns(states, STATE_SIZE, columns(vector(inverse.x, inverse.y, t), slots))
     if not bits(live):
