@@ -161,9 +161,9 @@ def test_bad_placements(placements, message):
 def test_frames_build_each_scene_once(monkeypatch):
     rng, builds, real = np.random.default_rng(0), [], engine.Geometry
 
-    def counted(arrays, ids, threads, build=True, trees=None):
+    def counted(arrays, ids, threads, build=True, *rest):
         builds.append(build)
-        return real(arrays, ids, threads, build, trees)
+        return real(arrays, ids, threads, build, *rest)
 
     monkeypatch.setattr(engine, "Geometry", counted)
     frames = ((crt.Scene([crt.Spheres(rng.random((200, 3))), crt.Floor()]), None) for _ in range(4))
