@@ -100,7 +100,7 @@ def test_splitting_mends_the_cost_of_thin_shapes_and_leaves_others_alone():
     assert sah_cost(crt.Scene(crt.Cylinders(starts, ends, 0.002))) < unsplit / 5
     for shape in (
         crt.Cylinders(starts, starts + 0.05 * ends, 0.01),
-        crt.Cylinders(starts, starts + (2, 0, 0), 0.002),
+        crt.Cylinders(starts, np.add(starts, (2, 0, 0)), 0.002),
     ):
         assert children(crt.Scene(shape))[1].clip(0).sum() == 2000
 

@@ -17,7 +17,6 @@ cdef enum:
     MAX_HUGE_SPHERES = 8
 
 
-
 cdef enum Clarity:
     # The ways in which rays may pass a surface.
     SEE_THROUGH  # its opacity is below 1 somewhere

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crt.kernel.records import ColorSource, PrimitiveKind
+from crt.kernel.records import ColorSource
 from crt.scene.packing.appearance import Appearance
 from crt.scene.packing.primitives import PrimitiveArray, padded_normals
 
@@ -59,6 +59,6 @@ def add_vertices(
         changes["normals"] = padded_normals(blended(primitives.normals)[:, :3])
     if primitives.uv is not None:
         changes["uv"] = blended(primitives.uv)
-    if primitives.kind == PrimitiveKind.TUBE and np.ndim(primitives.radii):
-        changes["radii"] = blended(np.asarray(primitives.radii))
+    if primitives.radii is not None and primitives.radii.ndim:
+        changes["radii"] = blended(primitives.radii)
     return primitives._replace(appearance=appearance, **changes)

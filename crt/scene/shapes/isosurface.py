@@ -16,12 +16,11 @@ from crt.scene.checks.warn import warn
 from crt.scene.materials.color import to_linear
 from crt.scene.materials.models import Material, TextureLike
 from crt.scene.materials.scales import MappedColors, mapped_colors
-from crt.scene.packing.appearance import appearance_of
+from crt.scene.packing.appearance import appearance_of, check_uv
 from crt.scene.packing.primitives import PrimitiveArray
 from crt.scene.shapes.lattice import check_grid
 from crt.scene.shapes.marching_cubes import case_table
 from crt.scene.shapes.mesh import Mesh
-from crt.scene.shapes.shape import check_texture
 
 _SAMPLE_SIZE = 50_000
 _TRIMMED_SHARE = 0.002  # of the sample at each end, so that a few extreme values count for little
@@ -94,7 +93,7 @@ class Isosurface(Mesh):
         primitives = PrimitiveArray(
             PrimitiveKind.TRIANGLE, len(faces), appearance, vertices, faces=faces, normals=normals
         )
-        check_texture(appearance, primitives)
+        check_uv(appearance, primitives.uv)
         freeze((vertices, faces, normals))
         self._set(level=level, _primitive_arrays=(primitives,), _rows=len(faces))
 

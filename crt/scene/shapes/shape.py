@@ -12,7 +12,7 @@ from crt.scene.checks import arrays
 from crt.scene.checks.frozen import Frozen, freeze
 from crt.scene.materials.custom import as_given
 from crt.scene.materials.models import Material, TextureLike, styled
-from crt.scene.packing.appearance import Appearance, appearance_of, has_one_color
+from crt.scene.packing.appearance import Appearance, appearance_of, check_uv, has_one_color
 from crt.scene.packing.cuts import Cut, checked_cut
 from crt.scene.packing.primitives import PrimitiveArray, bounds_from, keeps_kind, moved, support
 from crt.scene.packing.volumes import PlacedVolume, check_volume_count
@@ -205,22 +205,12 @@ def restyled(
             return primitives._replace(
                 appearance=Appearance(), prototype=tuple(map(restyle, primitives.prototype))
             )
-        check_texture(appearance, primitives)
-        return primitives._replace(appearance=appearance.replacing(primitives.appearance))
+        own = appearance.replacing(primitives.appearance)
+        if primitives.kind == PrimitiveKind.TRIANGLE:
+            check_uv(own, primitives.uv)
+        return primitives._replace(appearance=own)
 
     return tuple(map(restyle, primitive_arrays))
-
-
-def check_texture(appearance: Appearance, primitives: PrimitiveArray) -> None:
-    if (
-        appearance.color_source == ColorSource.IMAGE
-        and primitives.kind == PrimitiveKind.TRIANGLE
-        and primitives.uv is None
-    ):
-        raise ValueError(
-            "an ImageTexture as the color, face_color or material of a mesh needs the mesh's uv, "
-            "of shape (vertices, 2)"
-        )
 
 
 def as_shape(name: str, given: Any) -> Shape:

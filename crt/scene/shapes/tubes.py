@@ -85,7 +85,7 @@ def _read_lines(lines: Any) -> tuple[Reals, Counts]:
     for index, part in enumerate(parts):
         if part.size and part.shape[1:] != (3,):
             raise ValueError(f"lines[{index}] must have shape (M, 3), not {part.shape}")
-    joined = np.concatenate([part.reshape(-1, 3) for part in parts]) if parts else []
+    joined = np.concatenate([part.reshape(-1, 3) for part in parts] or [np.zeros((0, 3))])
     counts = np.array([part.size // 3 for part in parts], np.intp)
     return arrays.points("lines, as one array of points,", joined), counts
 
