@@ -24,13 +24,22 @@ def scales_of(scene: Scene) -> list[Scale]:
     """The scene's colour scales, each once."""
     found = [*_shape_scales(scene._gathered.primitive_arrays)]
     found += [volume.medium.scale for volume in scene._gathered.volumes]
-    scales = [scale for scale in dict.fromkeys(found) if scale is not None]
-    if len(scales) > MAX_BARS:
-        raise ValueError(
-            f"the scene has {len(scales)} colour scales, and the limit is {MAX_BARS} bars. Give "
-            "each crt.colormap the same vmin and vmax so that they share one, or colorbar=False"
-        )
+    scales: list[Scale] = []
+    for scale in dict.fromkeys(found):
+        if scale is not None and not any(_look_alike(scale, other) for other in scales):
+            scales.append(scale)
+        if len(scales) > MAX_BARS:
+            raise ValueError(
+                f"the scene has more colour scales than the limit of {MAX_BARS} bars. Give each "
+                "crt.colormap the same vmin and vmax so that they share one, or colorbar=False"
+            )
     return scales
+
+
+def _look_alike(a: Scale, b: Scale) -> bool:
+    """A volume's table has been through linear light, so its last digits differ from a mesh's."""
+    is_same_range = (a.vmin, a.vmax, a.log, a.label) == (b.vmin, b.vmax, b.log, b.label)
+    return is_same_range and bool(abs(a.table - b.table).max() < 1 / 255)
 
 
 def _shape_scales(primitive_arrays: Iterable[PrimitiveArray]) -> Iterator[Scale | None]:

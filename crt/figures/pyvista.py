@@ -1,38 +1,23 @@
 """Shapes from PyVista's data sets, and so from every format that VTK reads."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crt.extras import require
-from crt.scene.checks import arrays
-from crt.scene.materials.colormaps import color_table, make_scale
+from crt.figures.scalars import Painter, Scalars, Scales, chosen_scalars
+from crt.scene.materials.colormaps import color_table
 from crt.scene.materials.models import Material, TextureLike
-from crt.scene.materials.scales import Scale, mapped_colors
 from crt.scene.shapes.group import Group
 from crt.scene.shapes.mesh import Mesh
 from crt.scene.shapes.round import Spheres
 from crt.scene.shapes.shape import Shape
 from crt.scene.shapes.tubes import Tubes
+from crt.scene.shapes.volume import Volume
 
 _CREASE_ANGLE = 30
-
-
-class Scalars(NamedTuple):
-    """The array that colours a data set."""
-
-    name: str
-    by_cell: bool
-
-    def of(self, block: Any) -> NDArray[Any]:
-        """Its numbers, its vectors' lengths, or its 8-bit colours."""
-        data = block.cell_data if self.by_cell else block.point_data
-        array = arrays.numeric(f"the array {self.name!r:.80}", np.asarray(data[self.name]))
-        if array.ndim == 1 or (array.dtype == np.uint8 and array.shape[1:] in ((3,), (4,))):
-            return array
-        return np.asarray(np.linalg.norm(array.reshape(len(array), -1), axis=1))
 
 
 def from_pyvista(
@@ -42,7 +27,7 @@ def from_pyvista(
     colormap: Any = "viridis",
     vmin: float | None = None,
     vmax: float | None = None,
-    log: bool = False,
+    log: bool | None = None,
     label: str | None = None,
     color: TextureLike | None = None,
     material: Material | None = None,
@@ -61,7 +46,8 @@ def from_pyvista(
         The name of the point array, or else the cell array, to colour by. By default, the active
         scalars. Vectors count by their length, and three or four ``uint8`` components are colours.
     colormap, vmin, vmax, log, label
-        As in `crt.colormap`. All blocks share one scale, and its label is the array's name.
+        As in `crt.colormap`. All blocks share one scale, and its label is the array's name. A
+        lone volume chooses what is not given, as `Volume` does.
     color
         One colour or a texture, in place of the scalars.
     material
@@ -78,39 +64,24 @@ def from_pyvista(
     if scalars is not None and color is not None:
         raise ValueError("give either scalars or color, not both")
     blocks = list(_blocks(pyvista, obj))
-    chosen = [None] * len(blocks) if color is not None else _chosen_scalars(blocks, scalars)
-    values = [which and which.of(block) for block, which in zip(blocks, chosen, strict=True)]
-    numbers: dict[str, list[NDArray[Any]]] = {}
-    for which, array in zip(chosen, values, strict=True):
-        if which and array is not None and array.ndim == 1:
-            numbers.setdefault(which.name, []).append(array)
-    table, scales = color_table("colormap", colormap), {}
-
-    def scale_of(name: str) -> Scale:
-        if name not in scales:
-            reals = arrays.as_reals(np.concatenate(numbers[name]))
-            scales[name] = make_scale(
-                reals, table, vmin, vmax, log, name if label is None else label
-            )
-        return scales[name]
+    chosen = [None] * len(blocks) if color is not None else chosen_scalars(blocks, scalars)
+    given = {"vmin": vmin, "vmax": vmax, "log": log, "label": label}
+    scales = Scales(blocks, chosen, color_table("colormap", colormap), given)
 
     shapes: list[Shape] = []
     has_volume = False
-    for block, which, array in zip(blocks, chosen, values, strict=True):
-        has_numbers = which and array is not None and array.ndim == 1
+    for block, which in zip(blocks, chosen, strict=True):
+        has_numbers = which is not None and not which.are_colors(block)
         if which and has_numbers and _is_volume(pyvista, block, which):
-            low, high = vmin, vmax  # Alone, a volume chooses the range that suits it.
-            if len(numbers[which.name]) > 1:
-                low, high = scale_of(which.name).vmin, scale_of(which.name).vmax
-            look = {"colormap": colormap, "vmin": low, "vmax": high, "log": log}
-            look["label"] = which.name if label is None else label
-            shapes.append(_volume(block, array, which.by_cell, look | volume))
+            look = {"colormap": colormap} | scales.volume_arguments(which.name) | volume
+            shapes.append(_volume(block, which, look))
             has_volume = True
             continue
         surface = _surface(pyvista, block)
-        shown = which.of(surface) if which else None
-        scale = scale_of(which.name) if which and has_numbers else None
-        painter = Painter(color, shown, bool(which and which.by_cell), scale)
+        painter = Painter(color)
+        if which:
+            scale = scales.scale(which.name) if has_numbers else None
+            painter = Painter(None, which.of(surface), which.by_cell, scale)
         shapes += _mesh(pyvista, surface, painter, material, smooth)
         shapes += _lines_and_points(pyvista, surface, painter, material, radius)
     if volume and not has_volume:
@@ -119,24 +90,6 @@ def from_pyvista(
             "crt.Volume, and obj has no 3-D image data with scalars"
         )
     return Group(shapes)
-
-
-class Painter(NamedTuple):
-    """Gives the colours of some of a surface's points or cells."""
-
-    color: Any
-    values: NDArray[Any] | None
-    by_cell: bool
-    scale: Scale | None
-
-    def colors(self, points: Any, cells: Any) -> Any:
-        if self.values is None:
-            return self.color
-        values = self.values[cells if self.by_cell else points]
-        if self.scale is None:
-            return values
-        reals = np.array(arrays.as_reals(values))
-        return mapped_colors(self.scale.colors(reals), (reals, self.scale))
 
 
 def _blocks(pyvista: Any, obj: Any) -> Iterator[Any]:
@@ -154,38 +107,13 @@ def _blocks(pyvista: Any, obj: Any) -> Iterator[Any]:
         yield obj
 
 
-def _chosen_scalars(blocks: list[Any], name: Any) -> list[Scalars | None]:
-    if name is None:
-        active = (block.active_scalars_info for block in blocks)
-        return [
-            None if it.name is None else Scalars(it.name, it.association.name == "CELL")
-            for it in active
-        ]
-    if not isinstance(name, str):
-        raise TypeError(
-            f"scalars must be an array's name, not {name!r:.80}; store it first, as in "
-            'obj["speed"] = values'
-        )
-    names = [[*block.point_data, *block.cell_data] for block in blocks]
-    if blocks and not any(name in own for own in names):
-        known = ", ".join(dict.fromkeys(repr(other) for own in names for other in own))
-        raise ValueError(
-            f"scalars {name!r:.80} is not an array of obj, which has {known or 'none'}"
-        )
-    return [
-        Scalars(name, name not in block.point_data) if name in own else None
-        for block, own in zip(blocks, names, strict=True)
-    ]
-
-
 def _is_volume(pyvista: Any, block: Any, scalars: Scalars) -> bool:
     return isinstance(block, pyvista.ImageData) and min(block.dimensions) - scalars.by_cell > 1
 
 
-def _volume(image: Any, values: Any, by_cell: bool, options: dict[str, Any]) -> Shape:
+def _volume(image: Any, scalars: Scalars, options: dict[str, Any]) -> Shape:
     """The values of cells lie at their centres."""
-    from crt.scene.shapes.volume import Volume
-
+    values, by_cell = scalars.of(image), scalars.by_cell
     matrix = np.asarray(image.index_to_physical_matrix)
     steps, first = matrix[:3, :3].T, np.add(image.extent[::2], 0.5 * by_cell)
     grid = values.reshape(np.subtract(image.dimensions, by_cell), order="F")

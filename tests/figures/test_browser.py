@@ -132,6 +132,7 @@ def test_gestures_move_the_view_and_the_cameras_repr_renders_it(notebook_url, pa
         before, box = final_pixels(canvas), canvas.bounding_box()
         mouse.move(box["x"] + 100, box["y"] + 100)
         gesture(box["x"] + 100, box["y"] + 100)
+        page.evaluate("new Promise(requestAnimationFrame)")  # The last step is sent on a frame.
         camera = wait_for(lambda: camera_on_show(old))
         assert (np.asarray(final_pixels(canvas)) != before).mean() > 0.1
         return camera

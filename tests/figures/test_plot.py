@@ -156,6 +156,10 @@ def test_there_is_one_bar_for_each_scale():
     assert bars(line.clipped((0.5, 0, 0), (1, 0, 0))) == ["line"]
     metals = crt.Spheres(POINTS, 1, [crt.Metal()] * 50, color=crt.colormap(range(50), label="n"))
     assert bars(metals) == ["n"]
+    assert bars(crt.Instances(a, [moved[0]] * 2, color=crt.colormap([1, 2], label="c"))) == ["c"]
+    field, same = POINTS.reshape(5, 5, 6), {"vmin": 0, "vmax": 1, "label": "field"}
+    assert bars(crt.Volume(field, label="field")) == ["field"]
+    assert bars(crt.Volume(field, **same), cloud(**same)) == ["field"]
     assert bars(crt.Instances(a, moved, color="red"), crt.Group([b], color="red")) == []
     assert bars(crt.Spheres(POINTS, color=crt.colormap(np.ones(50), label="one"))) == ["one"]
     with pytest.raises(ValueError, match="same vmin and vmax"):

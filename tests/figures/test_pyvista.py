@@ -92,6 +92,21 @@ def test_blocks_share_the_scale_of_their_active_scalars():
     assert albedo_at(red, [(0, 0), (4, 0)]).tolist() == [[1, 0, 0]] * 2
 
 
+@pytest.mark.parametrize("by_cell", [False, True])
+def test_image_data_becomes_a_volume_with_each_value_in_its_place(by_cell):
+    image = pv.ImageData(spacing=(1, 2, 3), origin=(5, 6, 7))
+    image.extent = (2, 5, -1, 3, 0, 5)
+    image.direction_matrix = [(0, 0.6, 0.8), (0, -0.8, 0.6), (1, 0, 0)]
+    places = image.cell_centers().points if by_cell else image.points
+    image["f"] = places @ (1, 10, 100)
+    (volume,) = crt.from_pyvista(image, mode="max")
+    nodes = np.moveaxis(np.indices(volume.values.shape), 0, -1) @ volume.spacing + volume.origin
+    assert volume.values == pytest.approx(nodes @ (1, 10, 100), rel=1e-5)
+    assert (volume.values.size, volume.mode, volume.scale.label) == (len(places), "max", "f")
+    shared, cut = crt.from_pyvista(pv.MultiBlock([image, image.slice()]))
+    assert shared.scale.vmin == cut.material.color.scale.vmin == image["f"].min()
+
+
 def test_a_texture_follows_the_texture_coordinates():
     picture = np.array([[(255, 0, 0)] * 2, [(0, 0, 255)] * 2], np.uint8).repeat(4, 0)
     plane = pv.Plane()
