@@ -180,6 +180,7 @@ def _add_grid_options(parser: argparse.ArgumentParser) -> None:
     add("--level", type=values.levels, metavar="LIST", help="draw isosurfaces at these values")
     add("--mode", choices=["glow", "lit", "max"], help="draw a volume; default: glow")
     add("--log", action="store_true", default=None, help="colour a volume by the logarithm")
+    add("--density", type=float, metavar="D", help="a volume's extinction for each unit of length")
 
 
 def _add_figure_options(parser: argparse.ArgumentParser) -> None:

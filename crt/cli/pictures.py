@@ -39,7 +39,9 @@ _RENDER_OPTIONS = (
     "denoise",
 )  # fmt: skip
 # The same for `Particles.draw` and `Grid.draw`.
-_DRAW_OPTIONS = ("style", "color", "color_by", "colormap", "radius", "cell", "level", "mode", "log")
+_DRAW_OPTIONS = (
+    "style", "color", "color_by", "colormap", "radius", "cell", "level", "mode", "log", "density",
+)  # fmt: skip
 _AXES_MARGIN = 0.1  # leaves room for the texts of the ticks
 
 

@@ -57,6 +57,7 @@ class Format:
     names: str | None = None
     view: tuple[float, float, float] | None = None
     has_meshes: bool = False
+    has_grids: bool = False
 
 
 def _still(read: Callable[[Source], Any]) -> Callable[[Source], Frames]:
@@ -68,7 +69,7 @@ FORMATS = {
     "ply": Format(_still(read_ply), ".ply", None, is_text=False, has_meshes=True),
     "stl": Format(_still(read_stl), ".stl", is_text=False, has_meshes=True),
     "gltf": Format(_still(read_gltf), ".gltf .glb", "y", is_text=False, has_meshes=True),
-    "npy": Format(npy_frames, ".npy", is_text=False),
+    "npy": Format(npy_frames, ".npy", is_text=False, has_grids=True),
     "las": Format(_still(read_las), ".las .laz", is_text=False),
     "table": Format(_still(read_table), ".csv .tsv .txt .pts .asc .dat"),
     "xyz": Format(xyz_frames, ".xyz .extxyz"),
@@ -87,13 +88,16 @@ FORMATS = {
     "xtc": Format(partial(file_frames, "XTC"), ".xtc", is_text=False),
     "trr": Format(partial(file_frames, "TRR"), ".trr", is_text=False),
     "psf": Format(partial(file_frames, "PSF"), ".psf"),
-    "cube": Format(cube_frames, ".cube .cub"),
+    "cube": Format(cube_frames, ".cube .cub", has_grids=True),
     "chgcar": Format(
-        chgcar_frames, ".chgcar", names=r"chg\b.*|.*(chgcar|parchg|aeccar|locpot|elfcar).*"
+        chgcar_frames,
+        ".chgcar",
+        names=r"chg\b.*|.*(chgcar|parchg|aeccar|locpot|elfcar).*",
+        has_grids=True,
     ),
-    "mrc": Format(mrc_frames, ".mrc .map .ccp4 .rec", is_text=False),
-    "nifti": Format(nifti_frames, ".nii", is_text=False, view=(-0.55, 1, 0.45)),
-    "tiff": Format(tiff_frames, ".tif .tiff", is_text=False),
+    "mrc": Format(mrc_frames, ".mrc .map .ccp4 .rec", is_text=False, has_grids=True),
+    "nifti": Format(nifti_frames, ".nii", is_text=False, view=(-0.55, 1, 0.45), has_grids=True),
+    "tiff": Format(tiff_frames, ".tif .tiff", is_text=False, has_grids=True),
 }
 SUFFIXES = {suffix: name for name, found in FORMATS.items() for suffix in found.suffixes.split()}
 

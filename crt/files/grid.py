@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from crt.scene.shapes.glyphs import Wireframe
 from crt.scene.shapes.isosurface import Isosurface
 from crt.scene.shapes.lattice import MAX_NODES, check_grid
 from crt.scene.shapes.shape import Shape
+from crt.scene.shapes.volume import Volume
 
 # The colours of the surfaces at positive and at negative levels.
 _LOBE_COLORS = ("#f2b632", "#2f9fd0")
@@ -117,8 +118,6 @@ class Grid(Frozen):
 
     def volume(self, **options: Any) -> Volume:
         """The field as a `Volume`, which takes the `options`."""
-        from crt.scene.shapes.volume import Volume
-
         return Volume(self._closed(), self.spacing, self.origin, **{"label": self.label, **options})
 
     def isosurface(
@@ -150,7 +149,8 @@ class Grid(Frozen):
         level : float or sequence of float, optional
             Draw isosurfaces at these values. For an orbital, one number stands for both signs.
         color, material : optional
-            For the isosurfaces. By default, positive levels are gold and negative ones blue.
+            For the isosurfaces. By default, positive levels are gold and negative ones blue. If
+            only a volume is asked for, `color` is its one colour.
         cell : bool
             Whether to draw the edges of the grid.
         **volume
@@ -162,6 +162,8 @@ class Grid(Frozen):
         Group
             The isosurfaces, the volume, the atoms' shapes and the edges, in that order.
         """
+        if volume and level is None and color is not None and "colormap" not in volume:
+            volume, color = {**volume, "colormap": [color]}, None
         is_styled = color is not None or material is not None
         shapes: list[Any] = []
         if level is not None or is_styled or (not volume and self._is_orbital()):
@@ -212,6 +214,28 @@ class Grid(Frozen):
         return Isosurface(
             values, level, self.spacing, self.origin, material, color=color, closed=True
         )
+
+
+def steady_arguments(grids: Iterable[Grid], how: dict[str, Any]) -> dict[str, Any]:
+    """`how`, with what it leaves to the data settled, so that a value looks alike in every frame.
+
+    Orbitals keep their own levels, as the frames of such a file are different orbitals.
+    """
+    low, high, widest = math.inf, -math.inf, None
+    for grid in grids:
+        shape = grid.draw(**how)[0] if how.get("level") is None else None
+        if isinstance(shape, Isosurface) and not grid._is_orbital():
+            return how | {"level": shape.level}
+        if not isinstance(shape, Volume):
+            return how
+        low, high = min(low, shape.scale.vmin), max(high, shape.scale.vmax)
+        if widest is None or shape.scale.vmax - shape.scale.vmin > widest[0]:
+            widest = shape.scale.vmax - shape.scale.vmin, shape.scale.log, grid
+    assert widest is not None
+    how = how | {"vmin": low, "vmax": high, "log": widest[1] and low > 0}
+    model = widest[2].draw(**how)[0]
+    assert isinstance(model, Volume)
+    return how | {"opacity": model.opacity, "density": model.density}
 
 
 def _raised(view: View | None) -> View | None:

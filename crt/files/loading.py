@@ -10,12 +10,15 @@ import numpy as np
 from crt.chemistry.coloring import scaled_column
 from crt.chemistry.particles import Particles
 from crt.chemistry.styles import STYLES
-from crt.files.grid import Grid
+from crt.files.formats import format_of
+from crt.files.grid import Grid, steady_arguments
 from crt.files.reading import PathLike, read_all, read_one, source_of
 from crt.files.source import Source
 from crt.scene.checks.arguments import choice
 from crt.scene.materials.colormaps import automatic_range
 from crt.scene.shapes.group import Group
+
+_GRID_ARGUMENTS = {"level", "mode", "log", "density", "opacity"}
 
 
 def load(
@@ -56,8 +59,8 @@ def load_frames(
 ) -> Iterator[Group]:
     """Draw every frame of a trajectory, holding one at a time.
 
-    The frames share one palette, radius and colour range. To find the range, the file is read
-    through once beforehand, unless both `vmin` and `vmax` are given.
+    The frames share one palette, radius and colour range, and volumes one opacity. To find these,
+    the file is read through once beforehand, unless particles have both `vmin` and `vmax`.
 
     Parameters
     ----------
@@ -80,7 +83,7 @@ def drawn(source: Source, data: Any, how: dict[str, Any]) -> Group:
     elif isinstance(data, Grid):
         kind, unused = "a grid, which takes", set(how) & {"color_by", "bonds"}
     else:
-        kind, unused = "atoms or points, which take", set(how) & {"level", "mode", "log"}
+        kind, unused = "atoms or points, which take", set(how) & _GRID_ARGUMENTS
     if unused:
         raise ValueError(f"{source.path}: this is {kind} no {', '.join(sorted(unused))}")
     if not isinstance(data, Group):
@@ -96,6 +99,9 @@ def drawn(source: Source, data: Any, how: dict[str, Any]) -> Group:
 
 def with_steady_range(source: Source, how: dict[str, Any]) -> dict[str, Any]:
     """`how`, with the `vmin` and `vmax` that suit every frame if a colormap will need them."""
+    if format_of(source).has_grids and isinstance(first := read_one(source, 0), Grid):
+        drawn(source, first, how)  # This refuses the arguments that a grid does not take.
+        return steady_arguments(read_all(source), how)
     limits = {name: how[name] for name in ("vmin", "vmax") if how.get(name) is not None}
     if how.get("color_by") is None or len(limits) == 2:
         return how

@@ -290,3 +290,20 @@ def test_a_film_from_a_molecules_best_side_holds_every_frame():
     render("drift.xyz", "--all-frames", "--shading", "mask", "-o", "f.png")
     for name in "f-0000.png", "f-0001.png":
         assert pixels(name)[1:-1, 1:-1].sum() == pixels(name).sum() > 0
+
+
+def test_a_grid_is_drawn_with_no_options_or_with_a_level_a_mode_or_a_cut():
+    np.save("ball.npy", 9 - np.linalg.norm(np.indices((21, 21, 21)) - 10, axis=0).clip(0, 9))
+
+    def picture(*options):
+        render("ball.npy", "--background", "transparent", "-o", "a.png", *options)
+        return pixels("a.png").astype(int)
+
+    glow = picture()
+    assert glow[12, 16, 3] > 128 > glow[0, 0, 3]
+    for options in ["--mode", "max"], ["--mode", "lit"], ["--cut", "corner"], ["--density", "0.01"]:
+        assert np.abs(picture(*options) - glow).max() > 30
+    render("ball.npy", "--level", "4", "--channels", "position")
+    with np.load("ball.npz") as saved:
+        radii = np.linalg.norm(saved["position"] - 10, axis=-1)
+    assert (np.nanmin(radii), np.nanmax(radii)) == pytest.approx((5, 5), abs=0.15)

@@ -263,3 +263,46 @@ def test_a_mask_may_shrink_further_than_text_may(tmp_path, monkeypatch):
     with gzip.open(tmp_path / "mask.npy.gz", "wb") as file:
         np.save(file, mask)
     np.testing.assert_array_equal(crt.read(tmp_path / "mask.npy.gz").values, mask)
+
+
+def blob(height=1):
+    return height * np.exp(-np.square(np.indices((21, 21, 21)) - 10).sum(axis=0) / 18)
+
+
+def test_an_orbital_has_two_outward_lobes_that_hold_most_of_it():
+    values = blob() * (np.arange(21) - 10)
+    atom = crt.Particles([(1, 1, 1)], element=["N"])
+    upper, lower, _ = crt.Grid(values, 0.1, atoms=atom).draw()
+    assert upper.vertices[:, 2].min() > 1 > lower.vertices[:, 2].max()
+    inside = crt.Scene([upper, lower]).contains(0.1 * np.moveaxis(np.indices(values.shape), 0, 3))
+    assert np.sum(values[inside] ** 2) / np.sum(values**2) == pytest.approx(0.8, abs=0.03)
+    assert crt.Scene(lower).cast((1, 1, -5), (0, 0, 1)).front_face
+
+
+@pytest.mark.parametrize(
+    ("how", "kinds"),
+    [
+        ({}, ["Volume"]),
+        ({"level": (0.2, 0.6)}, ["Isosurface"] * 2),
+        ({"color": "red"}, ["Isosurface"]),
+        ({"color": "red", "mode": "lit"}, ["Volume"]),
+        ({"level": 0.5, "mode": "max"}, ["Isosurface", "Volume"]),
+    ],
+)
+def test_the_arguments_choose_between_surfaces_and_a_volume(how, kinds):
+    assert [type(shape).__name__ for shape in crt.Grid(blob()).draw(**how)] == kinds
+
+
+def test_a_volume_fills_its_grids_cell_and_a_periodic_one_reaches_the_far_faces():
+    for periodic, far in (False, 20), (True, 21):
+        volume = crt.Grid(blob(), (1, 2, 3), -1, periodic=periodic).volume()
+        np.testing.assert_allclose(volume.bounds, [(-1,) * 3, far * np.arange(1, 4) - 1])
+
+
+def test_the_frames_of_a_scan_share_their_colours_opacity_and_level(tmp_path):
+    series = np.stack([blob(height) for height in (1, 4, 2)], axis=-1).astype("<f4")
+    path = write(tmp_path, "a.nii", nifti(series, np.eye(3)))
+    volumes = [volume for (volume,) in crt.load_frames(path)]
+    assert len({(v.scale, v.density, v.opacity.tobytes()) for v in volumes}) == 1
+    assert volumes[0].scale.vmax == crt.load(path, 1)[0].scale.vmax > 2
+    assert len({surface.level for (surface,) in crt.load_frames(path, color="red")}) == 1

@@ -28,7 +28,11 @@ MISTAKES = {
     ],
     "11-diffuse": [("hit.normal + random_unit_vector()", "2 * hit.normal + random_unit_vector()")],
     "12-lens": [("APERTURE / 2 *", "APERTURE *"), ("target - start", "ray.direction")],
-    "13-larger-scenes": [("atan2(n.x, n.z)", "atan2(n.z, n.x)"), ("(i + 0.5) / frames", "0.5")],
+    "13-larger-scenes": [
+        ("atan2(n.x, n.z)", "atan2(n.z, n.x)"),
+        ("(leave.t - enter.t)", "leave.t"),
+        ("(i + 0.5) / frames", "0.5"),
+    ],
 }
 
 
