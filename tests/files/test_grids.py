@@ -274,7 +274,7 @@ def test_an_orbital_has_two_outward_lobes_that_hold_most_of_it():
     atom = crt.Particles([(1, 1, 1)], element=["N"])
     upper, lower, _ = crt.Grid(values, 0.1, atoms=atom).draw()
     assert upper.vertices[:, 2].min() > 1 > lower.vertices[:, 2].max()
-    inside = crt.Scene([upper, lower]).contains(0.1 * np.moveaxis(np.indices(values.shape), 0, 3))
+    inside = np.abs(values) >= upper.level
     assert np.sum(values[inside] ** 2) / np.sum(values**2) == pytest.approx(0.8, abs=0.03)
     assert crt.Scene(lower).cast((1, 1, -5), (0, 0, 1)).front_face
 
