@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 environment=$PWD/build/lowest
 uv venv --quiet --clear --python python3.11 "$environment"
 uv pip install --python "$environment" --resolution lowest-direct \
-    --requirements pyproject.toml --extra test --extra denoise
+    --requirements pyproject.toml --extra test --extra all
 uv pip install --python "$environment" --no-deps .
 
 export PYTHONSAFEPATH=1  # so that no child process imports the checkout's crt

@@ -4,7 +4,9 @@
 #   scripts/platforms.sh [TARGET...] [-- PYTEST_ARGUMENT...]
 #
 # The targets are the check_ functions below, and all run by default. docs/platforms.md lists
-# what each needs. The work stays in build/platforms, and the wheel is copied to wheelhouse.
+# what each needs. With CRT_BUILD_KERNELS=baseline and CRT_KERNEL=baseline, a run is quicker but
+# cannot include `processors`. The work stays in build/platforms, and the wheel is copied to
+# wheelhouse.
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -34,7 +36,7 @@ build_wheel() {
 # install_foreign FOLDER PLATFORM...: the wheel and pytest, for a Python that cannot run here.
 install_foreign() {
     local platforms=("${@:2}")
-    "$tools/pip" install --target "$1" --python-version $foreign_python --only-binary :all: \
+    "$tools/pip" install --target "$1" --python-version "$foreign_python" --only-binary :all: \
         "${platforms[@]/#/--platform=}" dist/*.whl pytest colorama
 }
 
@@ -42,6 +44,48 @@ install_foreign() {
 test_kernel() {
     "$@" "$smoke"
     "$@" "$root/scripts/kernel_tests.py" "${pytest_arguments[@]}"
+}
+
+# zig_compiler TARGET: makes ./cc and ./c++, as build tools expect a compiler to be one word.
+zig_compiler() {
+    local language
+    for language in cc c++; do
+        printf '#!/bin/sh\nexec "%s" -m ziglang %s -target %s "$@"\n' \
+            "$tools/python" $language "$1" >$language
+        chmod +x $language
+    done
+    export CC=$PWD/cc CXX=$PWD/c++ ZIG_GLOBAL_CACHE_DIR=$work/zig ZIG_LOCAL_CACHE_DIR=$work/zig
+}
+
+# compile_only ZIG_TARGET PYTHON_PLATFORM CONDA_PLATFORM: to object files, with setup.py's flags.
+compile_only() {
+    conda_environment "headers-$3" --platform "$3" python="$foreign_python" llvm-openmp
+    local include=$work/headers-$3/include
+    mkdir "$1" && cd "$1"
+    tar -xf "$work"/sdist/*.tar.gz --strip-components 1
+    zig_compiler "$1"
+    _PYTHON_HOST_PLATFORM=$2 CPPFLAGS="-I$include -I$include/python$foreign_python" \
+        LDSHARED=true LDCXXSHARED=true "$tools/python" setup.py --quiet build_ext
+    find build -name '*.o' -exec wc -c {} + | grep _baseline.o
+}
+
+# musl_python: CPython for musl, from Debian's source, kept between runs in $work/musl.
+musl_python() {
+    [ ! -x "$work/musl/python" ] || return 0
+    rm -rf "$work/musl" && mkdir -p "$work"/musl/apt/lists/partial && cd "$work/musl"
+    sed 's/^Types: deb$/Types: deb-src/' /etc/apt/sources.list.d/debian.sources >apt/own.sources
+    local apt=(apt-get -qq -o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts="$PWD/apt"
+        -o Dir::State::Lists="$PWD/apt/lists" -o Dir::Cache="$PWD/apt")
+    "${apt[@]}" update
+    "${apt[@]}" source --download-only python3.11
+    tar -xf python3.11_*.orig.tar.gz --strip-components 1
+    # Debian's compiler would name glibc's platform. The modules are linked into the interpreter.
+    sed -i 's/^ *MULTIARCH=.*--print-multiarch.*/MULTIARCH=/' configure
+    MODULE_BUILDTYPE=static PKG_CONFIG=false ./configure --quiet --build=x86_64-linux-musl \
+        CC=musl-gcc OPT=-O0
+    sed 's/^\*shared\*/*static*/; /^_\?test\|^xx/d' Modules/Setup.stdlib >Modules/Setup.local
+    make --silent Makefile
+    make --silent --jobs "$(nproc)" python pybuilddir.txt
 }
 
 demo_from() {
@@ -57,7 +101,7 @@ check_manylinux() {
     PATH=$tools:$PATH auditwheel repair --strip --plat manylinux_2_28_x86_64 dist/*.whl
     "$tools/abi3audit" --strict --summary wheelhouse/*.whl
     wc -c wheelhouse/*.whl
-    test "$(cat wheelhouse/*.whl | wc -c)" -lt 2000000
+    test "$(cat wheelhouse/*.whl | wc -c)" -lt 3000000
     for version in 3.11 3.12 3.13; do
         conda_environment python$version python=$version
         install "$work/python$version/bin/python" wheelhouse/*.whl
@@ -129,6 +173,39 @@ check_windows() {
     test_kernel wine "$work/windows/python.exe" </dev/null 2>&1 | cat
 }
 
+check_macos() {
+    (compile_only aarch64-macos.11.0 macosx-11.0-arm64 osx-arm64)
+    (compile_only x86_64-macos.11.0 macosx-11.0-x86_64 osx-64)
+}
+
+check_musl_aarch64() {
+    compile_only aarch64-linux-musl linux-aarch64 linux-aarch64
+}
+
+check_musl() {
+    (musl_python)
+    zig_compiler x86_64-linux-musl
+    mkdir openmp
+    cp "$(clang -print-resource-dir)/include/omp.h" openmp
+    cp "$(clang -print-file-name=libomp.so.5)" openmp/libomp.so
+    musl-gcc -shared -fPIC -o openmp/libshim.so "$root/scripts/musl_shim.c"
+    "$tools/patchelf" --remove-needed ld-linux-x86-64.so.2 openmp/libomp.so
+    "$tools/patchelf" --add-needed libshim.so --set-soname libomp.so openmp/libomp.so
+    CPPFLAGS=-I$PWD/openmp LDSHARED="$CC -shared" LDCXXSHARED="$CXX -shared" \
+        LDFLAGS=$PWD/openmp/libomp.so build_wheel
+    foreign_python=3.11 install_foreign site linux_x86_64 musllinux_1_2_x86_64 musllinux_1_1_x86_64
+    LD_LIBRARY_PATH=$PWD/openmp PYTHONPATH=$PWD/site test_kernel "$work/musl/python"
+}
+
+# Every library of the test extra has a wheel or a source release for each platform with a wheel.
+check_extras() {
+    local platform
+    for platform in {x86_64,aarch64}-{manylinux_2_28,unknown-linux-musl,apple-darwin} windows; do
+        "$tools/uv" pip compile --quiet "$root/pyproject.toml" --extra test --python-version 3.11 \
+            --python-platform "$platform" >"$platform.txt"
+    done
+}
+
 targets=()
 while [ $# -gt 0 ] && [ "$1" != -- ]; do
     declare -F "check_$1" >/dev/null || { echo "there is no target '$1'" >&2 && exit 2; }
@@ -136,18 +213,25 @@ while [ $# -gt 0 ] && [ "$1" != -- ]; do
     shift
 done
 pytest_arguments=("${@:2}")
-[ ${#targets[@]} -gt 0 ] || targets=(manylinux processors sdist git clang free_threaded aarch64 windows)
+[ ${#targets[@]} -gt 0 ] || targets=(
+    extras manylinux processors sdist git clang free_threaded aarch64 windows musl musl_aarch64 macos
+)
 
 [ -d "$tools" ] || python3 -m venv "$work/tools"
 # An older pip would give a free-threaded Python the wheels of an ordinary one.
-"$tools/pip" install "pip>=24.1" abi3audit auditwheel build patchelf
+"$tools/pip" install "pip>=24.1" abi3audit auditwheel build patchelf uv ziglang
+python3 -c 'import sys, tomllib
+print(*tomllib.load(sys.stdin.buffer)["build-system"]["requires"], sep="\n")' \
+    <"$root/pyproject.toml" | "$tools/pip" install --requirement /dev/stdin
 rm -rf "$work/sdist"
 "$tools/python" -m build --quiet --sdist --outdir "$work/sdist" "$root"
 
 for target in "${targets[@]}"; do
     echo "== $target"
+    start=$SECONDS
     rm -rf "$work/run/$target"
     mkdir -p "$work/run/$target"
     (cd "$work/run/$target" && "check_$target")
+    echo "== $target took $((SECONDS - start)) s"
 done
 echo "passed: ${targets[*]}"

@@ -1,6 +1,7 @@
 """The package as a whole: its layers, its kernels and what importing it does."""
 
 import ast
+import os
 import platform
 import shutil
 import sys
@@ -118,7 +119,9 @@ def test_an_unknown_kernel_is_refused(run_python):
 
 def test_the_soak_script_runs(run_python):
     script = Path(__file__).parents[1] / "scripts" / "soak.py"
-    assert run_python(script.read_text(), "--cases", "50").startswith("50 cases passed")
+    folders = os.pathsep.join(map(str, (Path(crt.__file__).parents[1], script.parent)))
+    output = run_python(script.read_text(), "--cases", "50", PYTHONPATH=folders)
+    assert output.startswith("50 cases passed")
 
 
 def _tiny(**options):

@@ -240,4 +240,5 @@ def needs_lookup(primitives: PrimitiveArray) -> bool:
     if emission_varies(appearance) or primitives.kind in TRIMMED_KINDS:
         return True
     is_round = primitives.kind != PrimitiveKind.TRIANGLE
-    return is_round and appearance.records is not None and appearance.records["one_sided"].any()
+    records = appearance.records
+    return is_round and records is not None and bool(records["one_sided"].any())

@@ -165,7 +165,7 @@ def _share(lights: Lights, slots: NDArray[np.uint32], first: int) -> _Shared:
     if power.any():
         middle = np.average(center, 0, power)
         size = np.sqrt(np.average(((center - middle) ** 2).sum(axis=1) + radius**2, 0, power))
-        emitters.to_bvh_space(lights, middle, 1 / size)
+        emitters.to_bvh_space(lights, middle, 1 / float(size))
         for name, axis in zip(emitters.AXES, np.eye(3), strict=True):
             whole[name] = axis * size
         whole["position"], whole["local_area"] = middle, power.sum() / (3 * size**2)
@@ -195,7 +195,7 @@ def _map_to_lights(
     for array, count in zip(arrays, counts, strict=True):
         own, size = top.index[row : row + count], array.primitives.count
         if not count:  # Its instances lead to a run of -1 at the very end.
-            own = np.tile(np.int32([-1, start] if array.prototype else -1), size)
+            own = np.tile(np.array([-1, start] if array.prototype else [-1], np.int32), size)
             inner = array.primitives.prototype
             most_unsampled = max(most_unsampled, sum(part.count for part in inner))
         elif array.prototype in starts:
