@@ -35,7 +35,7 @@ jobs:
           python-version: ${{ matrix.python }}
       - if: runner.os == 'macOS'
         run: brew install libomp
-      - run: pip install -e ".[test,denoise]"
+      - run: pip install -e ".[test,all]"
       - run: pytest
 
   lowest:

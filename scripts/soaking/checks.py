@@ -110,6 +110,7 @@ def run_case(seed: int) -> None:
             scene = pickle.loads(pickle.dumps(scene))
         for _ in range(2):
             size = dice.pick(1, 3, 16, 33), dice.pick(1, 2, 9, 35)
-            check_render(scene, dice.camera(scene, size), dice.options(*size))
+            with stated_limit("which Camera.from_rays lacks"):
+                check_render(scene, dice.camera(scene, size), dice.options(*size))
         check_rays(scene, dice)
         check_points(scene, dice)

@@ -17,19 +17,25 @@ _TOLERANCE = 1e-5  # as a share of a light's size
 _DIRECTIONS = np.array([(0.831, -0.313, 0.467), (0.409, 0.887, -0.191), (-0.373, 0.293, 0.859)])
 
 
-def first_copies(lights: Lights, radius: NDArray[np.float64]) -> NDArray[np.intp]:
+def first_copies(
+    lights: Lights, lit: NDArray[np.intp], center: NDArray[np.float64], radius: NDArray[np.float64]
+) -> NDArray[np.intp]:
     """For each light, the first one that is the same surface: usually itself.
 
-    Where see-through lights coincide, one dims the other. They get -1, as only scattered rays can
-    add them up rightly.
+    Only the rows `lit` are compared. Where see-through lights coincide, one dims the other. They
+    get -1, as only scattered rays can add them up rightly.
     """
     first = np.arange(len(lights))
+    concentric = _first_equal(center[lit], radius[lit] * _TOLERANCE)
+    suspects = lit[np.bincount(concentric)[concentric] > 1]
+    if not len(suspects):
+        return first
     for light_type, describe in (
         (LightType.TRIANGLE_LIGHT, _triangle_extents),
         (LightType.CYLINDER_LIGHT, _cylinder_extents),
         (LightType.INSTANCE_LIGHT, _instance_extents),
     ):
-        rows = np.flatnonzero(lights["type"] == light_type)
+        rows = suspects[lights["type"][suspects] == light_type]
         if len(rows) > 1:
             first[rows] = rows[_first_equal(describe(lights[rows]), radius[rows] * _TOLERANCE)]
     layered = (np.bincount(first) > 1) & (np.bincount(first, 1 - lights["opaque"]) > 0)

@@ -32,8 +32,8 @@ def build_tree(lights: Lights, slots: NDArray[np.uint32]) -> Tree:
     power, center, radius = emitters.measure_lights(lights)
     index = np.full(len(lights), -1)
     lit = np.flatnonzero((power > 0) & ~crowded_cuts(lights))
-    first = first_copies(lights[lit], radius[lit])
-    lit, first = lit[first >= 0], lit[first[first >= 0]]
+    first = first_copies(lights, lit, center, radius)[lit]
+    lit, first = lit[first >= 0], first[first >= 0]
     if not len(lit):
         nodes = np.zeros(0, LIGHT_NODE_DTYPE)
         return Tree(emitters.kernel_records(lights[:0]), nodes, slots[:0], 0, index)
@@ -43,7 +43,7 @@ def build_tree(lights: Lights, slots: NDArray[np.uint32]) -> Tree:
     index[lit] = index[first]
     size = 1 << (len(order) - 1).bit_length()
     padded = np.pad(order, (0, size - len(order)), "edge")
-    lights = lights[padded]
+    lights = lights.take(padded)
     share_caps(lights[: len(order)], radius[order])
     emitters.mark_spheres(lights)
     shares = np.where(np.arange(size) < len(order), power[padded], 0)
