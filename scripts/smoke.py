@@ -1,4 +1,4 @@
-"""Checks an installed crt in seconds: the kernel chosen, a known picture, two threads and forks.
+"""Checks an installed crt in seconds: its kernel, known pictures and queries, threads and forks.
 
 It needs only crt's own dependencies. With an argument, the kernel must have that name.
 """
@@ -44,10 +44,25 @@ def check_known_picture() -> None:
         image.save(Path(folder, "ball.png"))
 
 
+def check_volume() -> None:
+    """An even cloud of thickness 1 and density 1 lets 1/e of the light through."""
+    slab = crt.Volume(np.ones((2, 2, 2)), vmin=0, vmax=1, opacity=[1], density=1)
+    camera = crt.Camera.orthographic((0.5, 0.5, 5), (0.5, 0.5, 0), (0, 1, 0), 0.5)
+    image = crt.render(slab, camera, width=8, height=8, background="transparent")
+    np.testing.assert_allclose(image.alpha, 1 - np.exp(-1), rtol=0.01)
+
+
+def check_queries() -> None:
+    box = crt.Scene(crt.Box((-1, -1, -1), (1, 1, 1)))
+    np.testing.assert_allclose(box.cast((0, 0, 5), (0, 0, -1)).t, 4, rtol=1e-6)
+
+
 def main() -> None:
     assert not (Path(crt.__file__).parents[1] / "setup.py").exists(), "this crt is not installed"
     assert sys.argv[1:] in ([], [kernel.NAME]), f"the {kernel.NAME} kernel was chosen"
     check_known_picture()
+    check_volume()
+    check_queries()
     expected = cloud(threads=1)
     assert cloud_on_two_threads() == expected, "two threads give another picture than one"
     # qemu-user 7.2 itself may abort when a forked child of a threaded process starts threads.

@@ -24,7 +24,11 @@ from soaking.checks import run_case
 HANG_SECONDS = 120
 WARM_UP_CASES = 200  # These import modules and fill caches.
 MAX_GROWTH = 8e6  # bytes
-EXPECTED_WARNINGS = "the picture is almost black", "the camera frames the bulk", "the isosurface .* is empty"
+EXPECTED_WARNINGS = (
+    "the picture is almost black",
+    "the camera frames the bulk",
+    "the isosurface .* is empty",
+)
 
 
 class MallocInfo(ctypes.Structure):

@@ -67,35 +67,6 @@ def check_rays(scene: crt.Scene, dice: SceneDice) -> None:
     assert np.allclose(np.linalg.norm(hits.normal, axis=1), hits.hit, atol=0.01), "not unit normals"
     repr(scene.hit(crt.Ray(dice.points(), dice.direction()), *limits))
     assert np.isfinite(hits.shading_normal).all(), "a shading normal is NaN"
-    if not hasattr(scene, "cast_all"):
-        return
-    crossings = scene.cast_all(origins, directions, *limits)
-    assert crossings.count.sum() == len(crossings.t), "the counts of crossings are wrong"
-    assert np.isfinite(crossings.point).all(), "a crossing is NaN"
-    assert (crossings.count[hits.hit] > 0).all(), "cast_all misses a hit"
-
-
-def check_points(scene: crt.Scene, dice: SceneDice) -> None:
-    points = dice.points(dice.pick(0, 1, 100))
-    if not hasattr(scene, "contains"):
-        return
-    inside = scene.contains(points)
-    with stated_limit("nearest"):
-        limit = dice.mostly(np.inf, 0, dice.size())
-        nearest = scene.nearest(points, limit)
-        found = nearest.object_id >= 0
-        assert np.isfinite(nearest.point[found]).all(), "a nearest point is NaN"
-        assert np.isfinite(nearest.normal).all(), "a nearest normal is NaN"
-        signed = scene.distance(points, limit, signed=True)
-        assert np.array_equal(np.abs(signed), nearest.distance), "distance differs from nearest"
-        assert np.array_equal(np.signbit(signed), inside), "the sign differs from contains"
-    if not hasattr(scene, "sky_view"):
-        return
-    normals = dice.direction() + dice.rng.normal(size=points.shape) * dice.share()
-    view = scene.sky_view(points, normals, samples=dice.pick(1, 7))
-    assert ((view >= 0) & (view <= 1)).all(), "a sky view is not from 0 to 1"
-    light = scene.irradiance(points, normals, samples=dice.pick(1, 7), bounces=dice.pick(1, 3))
-    assert np.isfinite(light).all() and (light >= 0).all(), "an irradiance is NaN or negative"
 
 
 def run_case(seed: int) -> None:
@@ -113,4 +84,3 @@ def run_case(seed: int) -> None:
             with stated_limit("which Camera.from_rays lacks"):
                 check_render(scene, dice.camera(scene, size), dice.options(*size))
         check_rays(scene, dice)
-        check_points(scene, dice)

@@ -127,7 +127,7 @@ class SceneDice(Dice):
     def scene(self) -> crt.Scene:
         shapes = [self.finite_shape() for _ in range(self.rng.integers(5))]
         shapes += [self.ground() for _ in range(self.pick(0, 0, 1, 1, 3))]
-        shapes += [self.volume() for _ in range(self.pick(0, 0, 0, 1, 3) * hasattr(crt, "Volume"))]
+        shapes += [self.volume() for _ in range(self.pick(0, 0, 0, 1, 3))]
         lights = [self.light() for _ in range(self.pick(0, 0, 1, 1, 3, 3, 80))]
         return crt.Scene(shapes, lights, self.sky(), self.direction(), threads=self.pick(None, 1))
 
