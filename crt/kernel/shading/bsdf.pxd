@@ -44,6 +44,7 @@ cdef struct Bsdf:
     Mask polished  # the lanes that are mostly metal or glass
     Mask thin  # the lanes whose glass is a sheet with no thickness, so that `eta` is 1
     Mask rough  # the lanes with a specular lobe that is not a perfect mirror
+    bint any_mixed  # whether any lane is PRINCIPLED
     bint any_specular  # whether any lane has a specular lobe
 
 
@@ -54,22 +55,26 @@ cdef struct BsdfSample:
 
 cdef struct Specular:
     # What a microfacet does with light.
-    Vectors reflected, transmitted
+    Vectors reflected
+    Vectors transmitted  # only for the lanes with glass
     Floats reflect_probability
 
 
 cdef inline Specular split_light(const Bsdf* bsdf, Floats cosine) noexcept nogil:
     """The Fresnel terms for a microfacet that has this cosine with `wo`."""
-    cdef Floats rise = schlick_share(cosine), passed
+    cdef Floats rise = schlick_share(cosine)
     cdef Vectors opaque = along(bsdf.head_on, subtract(grey(1 - bsdf.clear), bsdf.head_on), rise)
     if not bits(bsdf.glass):
         return Specular(opaque, grey(splat(0)), splat(1))
-    cdef Floats mirrored = bsdf.clear * select(
-        bsdf.thin, mul_add(1 - bsdf.coat, rise, bsdf.coat), fresnel(cosine, bsdf.eta)
-    )
+    cdef Floats mirrored = fresnel(cosine, bsdf.eta)
+    if not bsdf.any_mixed:
+        return Specular(
+            select_vectors(bsdf.glass, grey(mirrored), opaque), scale(bsdf.color, 1 - mirrored),
+            select(bsdf.glass, mirrored, splat(1)),
+        )
+    mirrored = bsdf.clear * select(bsdf.thin, mul_add(1 - bsdf.coat, rise, bsdf.coat), mirrored)
     cdef Vectors reflected = add(opaque, grey(mirrored))
-    cdef Floats most = max_component(reflected)
-    passed = bsdf.clear - mirrored
+    cdef Floats most = max_component(reflected), passed = bsdf.clear - mirrored
     cdef Floats probability = select(bsdf.glass, most / (most + passed), splat(1))
     return Specular(reflected, scale(bsdf.color, passed), probability)
 
@@ -77,11 +82,10 @@ cdef inline Specular split_light(const Bsdf* bsdf, Floats cosine) noexcept nogil
 cdef inline Vectors transmitted_direction(const Bsdf* bsdf, Vectors half) noexcept nogil:
     """Where light goes on through a microfacet. Thin glass mirrors its reflection in the surface.
     """
-    cdef Vectors arriving = negate(bsdf.wo)
-    return select_vectors(
-        bsdf.thin, reflect(reflect(arriving, half), bsdf.normal),
-        refract(arriving, half, 1 / bsdf.eta),
-    )
+    cdef Vectors arriving = negate(bsdf.wo), refracted = refract(arriving, half, 1 / bsdf.eta)
+    if not bsdf.any_mixed:
+        return refracted
+    return select_vectors(bsdf.thin, reflect(reflect(arriving, half), bsdf.normal), refracted)
 
 
 cdef inline Vectors visible_normal(
@@ -122,6 +126,7 @@ cdef inline void make_bsdf(
     bsdf.glass = is_type(material, GLASS)
     bsdf.polished = is_type(material, METAL) | bsdf.glass
     bsdf.thin = principled
+    bsdf.any_mixed = bits(principled) != 0
     cdef Mask specular = coated | bsdf.polished
     bsdf.rough = specular & (material.alpha >= SMOOTH)
     bsdf.any_specular = bits(specular) != 0
@@ -133,7 +138,7 @@ cdef inline void make_bsdf(
     bsdf.metallic = zero_unless(is_type(material, METAL), splat(1))
     bsdf.clear = zero_unless(bsdf.glass, splat(1))
     bsdf.coat = splat(COAT)
-    if bits(principled):
+    if bsdf.any_mixed:
         mix_principled(bsdf, material)
     if bits(bsdf.glass):
         bsdf.eta = select(
@@ -141,6 +146,9 @@ cdef inline void make_bsdf(
         )
     cdef Floats base = zero_unless(coated, positive(1 - bsdf.metallic - bsdf.clear))
     bsdf.head_on = along(grey(base * bsdf.coat), material.color, bsdf.metallic)
+    if not bits(coated):
+        bsdf.specular_probability = zero_unless(specular, splat(1))
+        return
     # The base gets what its coat does not reflect.
     cdef Floats reflected = ggx_albedo(bsdf.coat, dot(wo, bsdf.normal), bsdf.alpha)
     bsdf.diffuse = scale(bsdf.diffuse, select(coated, base * positive(1 - reflected), splat(1)))
@@ -165,7 +173,7 @@ cdef inline BsdfSample evaluate_bsdf(const Bsdf* bsdf, Vectors direction) noexce
     # The pdf is that of the visible normals. The value follows from it and the second G1 term.
     cdef Mask through = cosine < 0, refracts = through & ~bsdf.thin
     cdef Floats eta = select(refracts, bsdf.eta, splat(1)), jacobian = splat(0.25)
-    if bits(bsdf.glass):
+    if bsdf.any_mixed:
         direction = select_vectors(through & bsdf.thin, reflect(direction, bsdf.normal), direction)
     cdef Vectors half = along(bsdf.wo, direction, eta)
     cdef Floats span_squared = dot(half, half)
