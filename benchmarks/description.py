@@ -118,3 +118,26 @@ class Workload:
         (shape,) = self.shapes
         assert isinstance(shape, kind)
         return shape
+
+
+@dataclass(frozen=True)
+class Field:
+    """A volume whose nodes span the box from -1 to 1, under a white sky.
+
+    `colors` and `opacities` are spread evenly over the values from 0 to 1.
+    """
+
+    values: np.ndarray
+    colors: np.ndarray
+    opacities: np.ndarray
+    density: float
+    mode: Literal["glow", "lit"]
+    samples: int
+    view: View = View((2.6, 1.9, 3.0), 38)
+    width: int = 512
+    height: int = 512
+    bounces: int = 7
+
+    @property
+    def spacing(self) -> np.ndarray:
+        return 2 / (np.array(self.values.shape) - 1)

@@ -17,7 +17,7 @@ from benchmarks import workloads
 from benchmarks.description import Workload
 from benchmarks.worker import ROOT, Reply, Worker, WorkerError
 
-RENDERERS = ("crt", "Mitsuba", "Open3D", "fresnel")
+RENDERERS = ("crt", "Mitsuba", "Open3D", "fresnel", "OSPRay")
 Contender = Callable[..., Reply]  # takes the keyword `seed`
 
 

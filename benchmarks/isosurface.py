@@ -13,27 +13,16 @@ from typing import Any
 import numpy as np
 
 import crt
+from benchmarks.workloads.fields import coordinates, turbulence
 
 THREADS = 2
 ROUNDS = 5
 
 
-def smooth_noise(side: int) -> np.ndarray:
-    """Noise of mean 0 and deviation 1, with detail down to a few cells."""
-    waves = np.meshgrid(
-        *[np.fft.fftfreq(side)] * 2, np.fft.rfftfreq(side), indexing="ij", sparse=True
-    )
-    k = np.sqrt(sum(wave * wave for wave in waves)) * side
-    spectrum = np.fft.rfftn(np.random.default_rng(1).standard_normal((side,) * 3, np.float32))
-    spectrum *= (k + 2) ** -2.2 * np.exp(-((5 * k / side) ** 2))
-    noise = np.fft.irfftn(spectrum, (side,) * 3, (0, 1, 2))
-    return ((noise - noise.mean()) / noise.std()).astype(np.float32)
-
-
 def fields(side: int) -> Iterator[tuple[str, np.ndarray, float]]:
     """Each field's name, values and level."""
-    x, y, z = np.meshgrid(*[np.linspace(-1, 1, side, dtype="f4")] * 3, indexing="ij", sparse=True)
-    r, noise = np.sqrt(x * x + y * y + z * z), smooth_noise(side)
+    x, y, z = coordinates(side)
+    r, noise = np.sqrt(x * x + y * y + z * z), turbulence(side, 1)
     puff = np.clip(1.3 * (0.75 - r) + 0.22 * noise, 0, 1)
     yield "ragged ball", puff, 0.2
     yield "ragged ball, uint8", (255 * puff).astype(np.uint8), 50.5

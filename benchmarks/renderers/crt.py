@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import crt
-from benchmarks.description import Balls
+from benchmarks.description import Balls, Field
 from benchmarks.renderers import BaseStage, crt_scene
 from crt.kernel import NAME, engine
 
@@ -19,7 +19,8 @@ VERSION = f"{crt.__version__} ({NAME} kernel)"
 
 class Stage(BaseStage):
     def build(self) -> None:
-        self.scene = crt_scene.scene(self.work, self.threads)
+        make = crt_scene.volume if isinstance(self.work, Field) else crt_scene.scene
+        self.scene = make(self.work, self.threads)
         self.camera = crt_scene.camera(self.work.view)
 
     def image(self, **options: Any) -> crt.Image:

@@ -11,6 +11,7 @@ from benchmarks.description import (
     GLASS_IOR,
     Balls,
     Curves,
+    Field,
     Rods,
     Shape,
     Triangles,
@@ -92,3 +93,11 @@ def _mesh_material(part: Triangles) -> Any:
     if part.texture is not None:
         return crt.Diffuse(crt.ImageTexture(crt.linear(part.texture)))
     return crt.Diffuse(crt.linear(part.color))
+
+
+def volume(field: Field, threads: int | None) -> crt.Scene:
+    look = {"colormap": crt.linear(field.colors), "opacity": field.opacities, "mode": field.mode}
+    made = crt.Volume(
+        field.values, field.spacing, -1, vmin=0, vmax=1, density=field.density, **look
+    )
+    return crt.Scene(made, sky=1, threads=threads)

@@ -14,6 +14,7 @@ from benchmarks.description import (
     GLASS_IOR,
     Balls,
     Curves,
+    Field,
     Rods,
     Shape,
     Surface,
@@ -35,6 +36,9 @@ class Stage(BaseStage):
 
     def build(self) -> None:
         work = self.work
+        if isinstance(work, Field):
+            self.scene = mi.load_dict(_cloud(work))
+            return
         plugins = [shape for part in work.shapes for shape in _shapes(part)]
         emits = any(isinstance(part, Triangles) and part.emits for part in work.shapes)
         white_sky = np.array_equal(work.sky, 1) and not emits and not work.lamps
@@ -177,3 +181,26 @@ def _mesh(part: Triangles) -> Any:
         parameters[name] = values.ravel()
     parameters.update()
     return mesh
+
+
+def _cloud(field: Field) -> Plugin:
+    """A scattering field. It is exact only where the colours and opacities are two-entry ramps."""
+    opacity, *color = (
+        np.interp(field.values, np.linspace(0, 1, len(table)), table)
+        for table in (field.opacities, *field.colors.T)
+    )
+    reach = 1 + field.spacing / 2  # Mitsuba's values stand in the middles of cells.
+    place = mi.ScalarTransform4f().translate(-reach).scale(2 * reach)
+
+    def grid(channels: list[np.ndarray]) -> Plugin:
+        data = mi.TensorXf(np.ascontiguousarray(np.stack(channels).T, np.float32))
+        return {"type": "gridvolume", "data": data, "to_world": place, "raw": True}
+
+    medium = {"type": "heterogeneous", "sigma_t": grid([opacity]), "albedo": grid(color)}
+    medium["scale"] = field.density
+    return {
+        "type": "scene",
+        "integrator": {"type": "volpath", "max_depth": field.bounces + 1},
+        "sky": {"type": "constant"},
+        "box": {"type": "cube", "bsdf": {"type": "null"}, "interior": medium},
+    }

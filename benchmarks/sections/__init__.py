@@ -10,10 +10,23 @@ from benchmarks.sections import (
     scaling,
     sensors,
     values,
+    volumes,
     wide,
 )
 
 SECTIONS = {
     module.__name__.rpartition(".")[2]: module.TABLES
-    for module in (render, accuracy, cast, build, latency, values, scaling, sensors, defaults, wide)
+    for module in (
+        render,
+        accuracy,
+        cast,
+        build,
+        latency,
+        values,
+        scaling,
+        sensors,
+        defaults,
+        wide,
+        volumes,
+    )
 }
