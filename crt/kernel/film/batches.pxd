@@ -154,7 +154,7 @@ cdef inline void render_batch(
     cdef int layer
     choose_pixels(thread, job, index)
     thread.step = 0
-    thread.jittered = job.jitter != 0
+    thread.marcher.jittered = job.jitter != 0
     start_paths(thread, job)
     for layer in range(4 if thread.setup.has_shadow_catcher else 1):
         memset(thread.film + 4 * BATCH_CAPACITY * layer, 0, 4 * thread.rays.count * sizeof(float))

@@ -63,7 +63,7 @@ cdef inline void add_glow(
     rays.end = select(lanes, rays.end, rays.start)
     cdef Glow glow = march(
         &thread.marcher, setup.volumes, setup.volume_count, setup.shading != PATH, &rays,
-        random.u if thread.jittered else splat(0.5),
+        random.u if thread.marcher.jittered else splat(0.5),
     )
     if setup.shading == MASK:
         glow.light = grey(1 - glow.transmittance)

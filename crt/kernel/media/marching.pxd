@@ -18,6 +18,8 @@ from crt.simd.vector cimport Vectors, along, scale
 
 cdef extern from *:
     const float FAINTEST_GLOW "0.001f"  # below this transmittance, a ray's next sample ends it
+    # With random shifts, steps in a thin volume grow up to twice as long, or to this optical depth.
+    const float THIN_STEP "0.1f"
     const float MAX_STEP_SHARE "0.25f"  # MAX takes shorter steps, so that it finds narrow peaks
 
 cdef enum:
@@ -44,6 +46,7 @@ cdef struct Peak:
 
 
 cdef struct Marcher:
+    bint jittered  # whether a pixel has several samples, which may then differ at random
     Presence present[MAX_VOLUMES]
     Peak peaks[MAX_VOLUMES]
 
@@ -171,7 +174,8 @@ cdef inline Floats march_next_span(
 ) noexcept nogil:
     """March from `t` until a volume starts or ends, or until `stop`. Returns how far it got."""
     cdef Presence* present
-    cdef Floats step = splat(INF), length = splat(0)
+    cdef Floats step = splat(INF), length = splat(0), own
+    cdef Mask finest
     cdef int i, present_count = 0
     for i in range(count):
         if volumes[i].mode == GLOW or (lit_too and volumes[i].mode == LIT):
@@ -182,11 +186,12 @@ cdef inline Floats march_next_span(
     for i in range(present_count):
         present = &marcher.present[i]
         present.rays = to_grid_space(present.volume, rays, t)
-        step = select(present.inside, minimum(step, present.rays.cell * present.volume.step), step)
-        length = select(
-            present.inside & (step == present.rays.cell * present.volume.step),
-            span_length(present.volume, &present.rays, present.inside, t, stop), length,
-        )
+        own = present.rays.cell * present.volume.step
+        if marcher.jittered:
+            own = minimum(maximum(splat(THIN_STEP / present.volume.density), own), own * 2)
+        finest = present.inside & (own < step)
+        step = select(finest, own, step)
+        length = select(finest, span_length(present.volume, &present.rays, finest, t, stop), length)
     if present_count == 1:  # A constant count gives the usual case a loop of its own.
         march_span(glow, marcher.present, 1, length, step, shift)
     elif present_count:
