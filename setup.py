@@ -152,7 +152,7 @@ def extension(name: str) -> Extension:
         language="c++",
         include_dirs=["crt/simd", *pythran.submodule_search_locations],
         depends=["crt/simd/lanes.h", "setup.py"],
-        define_macros=[("Py_LIMITED_API", "0x030B0000")] * LIMITED_API,
+        define_macros=[("Py_LIMITED_API", "0x030E0000")] * LIMITED_API,
         py_limited_api=LIMITED_API,
     )
 
@@ -178,6 +178,6 @@ setup(
     cmdclass={"build_ext": BuildExtensions},
     options={
         "build": {"build_base": BUILD},
-        "bdist_wheel": {"py_limited_api": "cp311"} if LIMITED_API else {},
+        "bdist_wheel": {"py_limited_api": "cp314"} if LIMITED_API else {},
     },
 )

@@ -56,7 +56,7 @@ class Triangles:
     transforms: np.ndarray | None = None  # (N, 4, 4): one instance for each
     two_sided: bool = False  # It slows Mitsuba a little.
 
-    def flattened(self) -> "Triangles":
+    def flattened(self) -> Triangles:
         """The same surface with every instance written out."""
         if self.transforms is None:
             return self

@@ -102,7 +102,9 @@ def dump_text(count: int) -> str:
     """One frame of a LAMMPS dump, with its atoms out of order as a parallel run writes them."""
     rng = np.random.default_rng(0)
     columns = [rng.permutation(count) + 1, rng.integers(1, 4, count), *99 * rng.random((4, count))]
-    rows = map("{} {} {:g} {:g} {:g} {:g}\n".format, *(column.tolist() for column in columns))
+    rows = map(
+        "{} {} {:g} {:g} {:g} {:g}\n".format, *(column.tolist() for column in columns), strict=False
+    )
     box = "ITEM: BOX BOUNDS pp pp pp\n" + "0 99\n" * 3
     head = f"ITEM: TIMESTEP\n0\nITEM: NUMBER OF ATOMS\n{count}\n{box}"
     return f"{head}ITEM: ATOMS id type x y z c_pe\n{''.join(rows)}"
@@ -113,7 +115,9 @@ def text_loading(folder: Path) -> None:
     for count in (100_000, 1_000_000):
         rng = np.random.default_rng(0)
         columns = [*1000 * rng.random((3, count)), *rng.integers(0, 256, (3, count))]
-        rows = map("{:.3f},{:.3f},{:.3f},{},{},{}\n".format, *(c.tolist() for c in columns))
+        rows = map(
+            "{:.3f},{:.3f},{:.3f},{},{},{}\n".format, *(c.tolist() for c in columns), strict=False
+        )
         (folder / "a.csv").write_text("x,y,z,r,g,b\n" + "".join(rows))
         (folder / "a.dump").write_text(dump_text(count))
         for name, delimiter, skipped in (("a.csv", ",", 1), ("a.dump", None, 9)):

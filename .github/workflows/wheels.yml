@@ -22,7 +22,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
+          python-version-file: .python-version
       - if: runner.os == 'macOS'
         id: openmp
         uses: mamba-org/setup-micromamba@v2
@@ -45,7 +45,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
+          python-version-file: .python-version
       - run: scripts/platforms.sh sdist
       - if: github.ref_type == 'tag'
         name: The tag names this version

@@ -152,7 +152,7 @@ def operation(name: str, bench: Bench) -> Row:
             continue
         try:
             results[library] = np.array(eval(statement, names), float)
-        except (TypeError, SystemError):  # pygame raises the second for an array
+        except TypeError, SystemError:  # pygame raises the second for an array
             if library == "crt":
                 raise
             continue  # the peer does not take such an operand

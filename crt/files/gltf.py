@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +18,8 @@ from crt.scene.checks.arrays import MAX_PRIMITIVES
 from crt.scene.shapes.group import Group
 from crt.scene.shapes.shape import Instances, Shape
 
-Matrices: TypeAlias = NDArray[np.float64]
-Pose: TypeAlias = tuple[int, tuple[float, ...]]  # a mesh, and the weights of its morph targets
+type Matrices = NDArray[np.float64]
+type Pose = tuple[int, tuple[float, ...]]  # a mesh, and the weights of its morph targets
 
 _INSTANCING = "EXT_mesh_gpu_instancing"
 _IDENTITY = np.eye(4)

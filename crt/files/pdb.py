@@ -78,7 +78,7 @@ def _models(source: Source) -> Iterator[_Model]:
 
 def _parse_model(model: _Model, all_connections: Callable[[], list[str]]) -> Particles:
     gemmi = require("gemmi", "molecule")
-    records = map(_record, range(len(model.atoms)), model.line_numbers, model.atoms)
+    records = map(_record, range(len(model.atoms)), model.line_numbers, model.atoms, strict=False)
     header = "".join(line[:72].rstrip() + "\n" for line in model.header)
     try:
         structure = gemmi.read_pdb_string(header + "".join(records))
@@ -120,7 +120,7 @@ def _record(row: int, number: int, line: str) -> str:
     """
     try:  # gemmi would take whatever is not a number for zero.
         float(line[30:38]), float(line[38:46]), float(line[46:54]), line.rstrip()[53]
-    except (ValueError, IndexError):
+    except ValueError, IndexError:
         raise ValueError(
             f"line {number} is cut short or misaligned: x, y and z belong in columns 31 to 54"
         ) from None

@@ -79,7 +79,7 @@ class Layout:
                 usecols=range(len(self.kinds)) if self.is_ragged else None,
                 ndmin=1,
             )
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             return None
         if len(table) < len(lines) - 1 and len(table) != len(lines) - lines.count(""):
             return None  # An unclosed quote may have swallowed rows.

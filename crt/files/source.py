@@ -24,7 +24,7 @@ Frames = Iterator[Callable[[], Any]]
 # Pillow also knows formats that it decodes by starting a program, such as EPS.
 TEXTURE_FORMATS = ("PNG", "JPEG", "MPO", "WEBP", "BMP", "GIF", "TIFF", "TGA", "PPM", "DDS")
 # The module of the standard library that opens each kind of compressed file.
-_DECOMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
+_DECOMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": "compression.zstd"}
 # A compressed file may expand this many times. Measurements shrink less than 20 times.
 _MAX_EXPANSION = 200
 # It may always expand to these sizes. A binary mask shrinks far more, and is cheap to read.
@@ -62,7 +62,7 @@ class Source:
 
     @property
     def is_compressed(self) -> bool:
-        """Whether the name ends in ``.gz``, ``.bz2`` or ``.xz``."""
+        """Whether the name ends in ``.gz``, ``.bz2``, ``.xz`` or ``.zst``."""
         return self.path.suffix.lower() in _DECOMPRESSORS
 
     @property

@@ -1,6 +1,6 @@
 # The engine, as every kernel presents it. What it reads from the layers above is `Any` here.
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Self, TypeAlias, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,10 +8,10 @@ from typing_extensions import disjoint_base
 
 from crt.values.classes import Vec3
 
-_Floats: TypeAlias = NDArray[np.float32]
-_Reals: TypeAlias = NDArray[np.floating[Any]]
-_HitRecords: TypeAlias = tuple[_Floats, NDArray[np.uint32]]
-_Region: TypeAlias = tuple[int, int, int, int]
+type _Floats = NDArray[np.float32]
+type _Reals = NDArray[np.floating[Any]]
+type _HitRecords = tuple[_Floats, NDArray[np.uint32]]
+type _Region = tuple[int, int, int, int]
 _Array = TypeVar("_Array", bound=_Reals)
 
 MAX_SAMPLES_PER_PASS: int
@@ -90,7 +90,9 @@ class Renderer:
 def brick_ranges(values: NDArray[Any], threads: int) -> NDArray[np.float32]: ...
 def parallel_seconds() -> float: ...
 def note_fork() -> None: ...
-def copy_within(array: _Array, low: float, high: float, threads: int) -> _Array | None: ...
+def copy_within[Array: _Reals](
+    array: _Array, low: float, high: float, threads: int
+) -> _Array | None: ...
 def linear_colors(
     array: NDArray[Any], encoded: bool, high: float, threads: int
 ) -> tuple[_Floats, bool, bool] | None: ...

@@ -83,7 +83,7 @@ def _tasks_in_dask_worker() -> int:
     """How many tasks the Dask worker that runs this thread takes at once; 1 outside a worker."""
     try:
         return int(sys.modules["distributed"].get_worker().state.nthreads)
-    except (ValueError, AttributeError):  # not in a task, or Dask is still being imported
+    except ValueError, AttributeError:  # not in a task, or Dask is still being imported
         return 1
 
 

@@ -83,8 +83,15 @@ def _renderer(scene: Scene, settings: Settings) -> engine.Renderer:
     height = scene._floor_height if shading in _SHADOWED else None
     catcher = None if height is None else (scene.up, height)
     return engine.Renderer(
-        scene._geometry, view, sky, lights, scene._packed_volumes, scene._compass, integrator, catcher
-    )  # fmt: skip
+        scene._geometry,
+        view,
+        sky,
+        lights,
+        scene._packed_volumes,
+        scene._compass,
+        integrator,
+        catcher,
+    )
 
 
 def _next_pass(settings: Settings, taken: int, affordable: float) -> int:

@@ -1,6 +1,6 @@
 """Takes a scene and checked settings through the stages of a render, to an `Image`."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,7 @@ from crt.scene.checks.arguments import thread_count
 from crt.scene.materials.custom import refuse_custom
 from crt.scene.scene import Scene
 
-Layers: TypeAlias = dict[str, NDArray[Any]]
+type Layers = dict[str, NDArray[Any]]
 
 _MIN_DASK_STRIPS = 32  # leaves work for workers that join after the start
 

@@ -107,7 +107,7 @@ def _host(address: str) -> str:
     return get_address_host(address)
 
 
-def _run_on_worker(
+def _run_on_worker[Result](
     slots_by_host: dict[str, int], function: Callable[..., Result], *arguments: Any
 ) -> Result:
     """Run a Dask task with its share of the machine's cores as the default thread count."""

@@ -1,7 +1,7 @@
 """`crt.render`."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from crt.rendering.film import Progress
 from crt.rendering.image import Image
@@ -19,7 +19,7 @@ from crt.scene.shapes.group import listed
 from crt.scene.shapes.shape import ShapeLike
 from crt.values.classes import Vec3
 
-Subject: TypeAlias = Scene | ShapeLike | Iterable[ShapeLike]
+type Subject = Scene | ShapeLike | Iterable[ShapeLike]
 
 
 def render(

@@ -123,7 +123,7 @@ def _encode_picture(pixels: NDArray[Any], path: Path, dpi: float | None) -> byte
     return buffer.getvalue()
 
 
-def for_gif(pixels: NDArray[np.uint8]) -> tuple["PIL.Image.Image", dict[str, Any]]:
+def for_gif(pixels: NDArray[np.uint8]) -> tuple[PIL.Image.Image, dict[str, Any]]:
     """The picture with a palette, and Pillow's options for writing it.
 
     A GIF's pixel is either clear or opaque, so soft shadows and edges are mixed with white.

@@ -137,7 +137,7 @@ def _channels(given: object) -> tuple[str, ...]:
 def _region(given: Any, view: View) -> Region:
     try:
         left, top, right, bottom = given
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(f"region must be (left, top, right, bottom), not {given!r:.80}") from None
     left = whole("region's left", left, 0, view.width - 1)
     top = whole("region's top", top, 0, view.height - 1)

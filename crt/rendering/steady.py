@@ -62,7 +62,11 @@ class _Radii:
         scene = subject if isinstance(subject, Scene) else None
         objects = listed("scene", subject) if scene is None else scene._objects_as_given
         last, self.last = self.last, (scene, *objects)
-        if last and len(last) == len(self.last) and all(map(operator.is_, last, self.last)):
+        if (
+            last
+            and len(last) == len(self.last)
+            and all(map(operator.is_, last, self.last, strict=False))
+        ):
             return None
         self.models = _earliest(self.models, objects)
         steadied = settled(objects, self.models)

@@ -5,7 +5,7 @@ The automatic camera and floor go by the bulk. Strays are still rendered and hit
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from crt.scene.outliers import Box
 from crt.scene.packing.primitives import PrimitiveArray, bounds_from, support
 
 # For each of (N, 3) directions, the greatest ``direction . p`` over all points p of a subject.
-Support: TypeAlias = Callable[[NDArray[np.float64]], NDArray[np.float64]]
+type Support = Callable[[NDArray[np.float64]], NDArray[np.float64]]
 
 _MIN_PRIMITIVES = 10  # in a smaller shape, every primitive is taken to be there on purpose
 _MIN_BODY = 20  # so many far primitives close together are a second body, not strays

@@ -6,7 +6,7 @@ Each large object is one instance of its own BVH, so a move builds only the smal
 import bisect
 import functools
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,7 @@ from crt.scene.packing.volumes import PlacedVolume
 from crt.scene.shapes.planes import Floor
 from crt.scene.shapes.shape import ShapeLike
 
-Placements: TypeAlias = dict[int, NDArray[np.float64]]  # a (4, 4) matrix for each object id
+type Placements = dict[int, NDArray[np.float64]]  # a (4, 4) matrix for each object id
 
 _MAX_REBUILT = 64  # a still object of so few primitives costs less to build than to instance
 _IDENTITY = np.eye(4)
@@ -38,7 +38,7 @@ def checked_placements(given: Any, object_count: int) -> Placements:
     try:
         matrices = arrays.affine("placements", list(given.values()), many=True)
         return dict(zip(ids, matrices, strict=True))
-    except (TypeError, ValueError):  # One at a time is slower, but names the matrix at fault.
+    except TypeError, ValueError:  # One at a time is slower, but names the matrix at fault.
         pairs = zip(ids, given.values(), strict=True)
         return {key: arrays.affine(f"placements[{key}]", matrix)[0] for key, matrix in pairs}
 

@@ -1,12 +1,12 @@
 """Finds the few values or points that lie far from all the others, such as a -9999 for no data."""
 
 import math
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Box: TypeAlias = NDArray[np.float64]  # (2, D): the lowest and the highest corner
+type Box = NDArray[np.float64]  # (2, D): the lowest and the highest corner
 
 MIN_GAP = 3  # the empty space before an outlier, in widths of all the rest
 MAX_SHARE = 0.02  # more far-off points than this are data, not outliers

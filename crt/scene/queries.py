@@ -36,9 +36,7 @@ class Queries(Frozen):
         triangles. For many rays at once, `cast` is far faster.
         """
         if (listed := self._listed) is not None:
-            if (
-                type(self).hit is Queries.hit
-            ):  # Later calls skip this method, for speed.
+            if type(self).hit is Queries.hit:  # Later calls skip this method, for speed.
                 self._set(hit=listed.hit)
             return listed.hit(ray, t_min, t_max)
         if not isinstance(ray, Ray):

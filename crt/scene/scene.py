@@ -84,7 +84,7 @@ class Scene(Queries):
         geometry = _geometry_of(self._gathered, self._threads, True, self._trees)
         return geometry.oriented(self._compass)
 
-    def moved(self, placements: Mapping[int, ArrayLike]) -> "Scene":
+    def moved(self, placements: Mapping[int, ArrayLike]) -> Scene:
         """A new scene with some objects placed by ``{object_id: matrix}``.
 
         Each (4, 4) affine matrix takes its object from where it was first given, so it replaces
@@ -124,7 +124,7 @@ class Scene(Queries):
     def _floors(self) -> tuple[float | None, ...]:
         return self._gathered.floors
 
-    def _with_floor_at(self, height: float | None) -> "Scene":
+    def _with_floor_at(self, height: float | None) -> Scene:
         """This scene, on the same BVH, with its automatic floor held at a height."""
         return self._replace(_floor_height=height, _floor_is_held=True)
 

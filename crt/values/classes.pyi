@@ -1,6 +1,6 @@
 # To this layer, materials and the shapes that `Sphere.transformed` gives are opaque: `Any`.
 from collections.abc import Callable, Iterator
-from typing import Any, ClassVar, Protocol, Self, SupportsIndex, TypeAlias, final, overload
+from typing import Any, ClassVar, Protocol, Self, SupportsIndex, final, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -9,11 +9,11 @@ class _Color(Protocol):
     @property
     def _vec3(self) -> Vec3: ...
 
-_Triple: TypeAlias = Vec3 | ArrayLike
-_Operand: TypeAlias = (
+type _Triple = Vec3 | ArrayLike
+type _Operand = (
     Vec3 | float | np.integer[Any] | np.floating[Any] | tuple[float, ...] | list[float] | _Color
 )
-_Label: TypeAlias = tuple[Any, int, int]
+type _Label = tuple[Any, int, int]
 
 LARGEST: float
 NEGATIVE_RADIUS: str

@@ -36,7 +36,7 @@ def crystal(group, *sites):
 )
 def test_pdb_names_that_all_start_in_column_13(tmp_path, atoms):
     names, residues, elements = zip(*map(str.split, atoms.split(",")), strict=True)
-    p = read(tmp_path, "a.pdb", "".join(map(record, range(9), names, residues)))
+    p = read(tmp_path, "a.pdb", "".join(map(record, range(9), names, residues, strict=False)))
     assert (tuple(p["element"]), tuple(p["residue"])) == (elements, residues)
 
 

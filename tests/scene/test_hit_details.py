@@ -14,7 +14,7 @@ import crt
 def test_shading_normals_and_texcoords_blend_the_vertices():
     rng = np.random.default_rng(0)
     corners = np.array([(0, 0, 0), (2, 0, 0), (0, 2, 0)])
-    normals, uv = oracle.unit(rng.normal(0, 0.2, (3, 3)) + (0, 0, 1)), rng.random((3, 2))
+    normals, uv = oracle.unit((*rng.normal(0, 0.2, (3, 3)), 0, 0, 1)), rng.random((3, 2))
     weights = rng.dirichlet((1, 1, 1), 50)
     scene = crt.Scene(crt.Mesh(corners, [(0, 1, 2)], normals=normals, uv=uv))
     for side in (1, -1):
@@ -39,7 +39,9 @@ def test_texcoords_name_the_texel_that_shows():
     place = hits.texcoord % 1
     inside = hits.hit & ((place > 0.02) & (place < 0.98)).all(axis=-1)
     assert set(hits.object_id[inside]) == {0, 1, 2}
-    assert_allclose(((place[inside] + 0.055) / 1.055) ** 2.4, image.albedo[inside][:, :2], atol=0.01)
+    assert_allclose(
+        ((place[inside] + 0.055) / 1.055) ** 2.4, image.albedo[inside][:, :2], atol=0.01
+    )
 
 
 _SMALL = {"width": 64, "height": 64, "samples": 1, "channels": "albedo"}

@@ -48,7 +48,7 @@ def test_a_shape_agrees_with_brute_force_and_with_cast(name, moved):
     if moved:
         model.shape.hit(Ray(origins[0], directions[0]))  # a copy must not keep what this prepares
         model = oracle.transformed(model, placing(0.7, (0.1, 0, 0)) if name == "Sphere" else MIRROR)
-    rays = [*map(Ray, origins, directions)]
+    rays = [*map(Ray, origins, directions, strict=False)]
     found = fields_of([model.shape.hit(ray, 0.2, 1.5) for ray in rays])
     exact = oracle.cast([model], origins, directions, 0.2, 1.5)
     assert 10 < exact["hit"].sum() < 390
@@ -76,7 +76,7 @@ def test_a_scene_agrees_with_cast(size, offset, extra, limits):
     )
     origins, directions = scattered_rays(rng, 150)
     rays = origins * size + offset, directions * size
-    hits = [scene.hit(ray, *limits) for ray in map(Ray, *rays)]
+    hits = [scene.hit(ray, *limits) for ray in map(Ray, *rays, strict=False)]
     found, expected = fields_of(hits), scene.cast(*rays, *limits)
     assert len(set(found["object_id"])) > 5
     for field in MISS:

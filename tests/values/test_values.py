@@ -89,7 +89,7 @@ def test_a_sphere_matches_the_quadratic_formula():
     origins, directions = scattered_rays(np.random.default_rng(0), 400)
     expected = oracle.cast([model], origins, directions, 0.2, 1.2)
     assert expected["front_face"].any() and (expected["hit"] & ~expected["front_face"]).any()
-    for row, ray in enumerate(map(Ray, origins, directions)):
+    for row, ray in enumerate(map(Ray, origins, directions, strict=False)):
         hit = model.shape.hit(ray, 0.2, 1.2)
         assert (hit is not None) == expected["hit"][row]
         for name in ("t", "point", "normal", "front_face") if hit else ():

@@ -83,7 +83,7 @@ class Framing(NamedTuple):
         options: FitOptions,
         ups: Sequence[Vec3],
         aspects: Sequence[float] = ASPECTS,
-    ) -> "Framing":
+    ) -> Framing:
         return cls(options, bulk.bounds, {up: _measure(bulk, options, up, aspects) for up in ups})
 
     def place(self, aspect: float, up: Vec3) -> tuple[Pose, float]:

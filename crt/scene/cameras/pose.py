@@ -20,7 +20,7 @@ class Pose(NamedTuple):
     forward: Vec3
 
     @classmethod
-    def from_matrix(cls, name: str, matrix: NDArray[np.float64]) -> "Pose":
+    def from_matrix(cls, name: str, matrix: NDArray[np.float64]) -> Pose:
         """From a camera-to-world matrix with OpenGL's axes. `name` is for the error."""
         turn = matrix[:3, :3] / np.cbrt(np.linalg.det(matrix[:3, :3]))
         if np.linalg.det(matrix) < 0 or np.abs(turn.T @ turn - np.eye(3)).max() > 0.02:
@@ -34,7 +34,7 @@ class Pose(NamedTuple):
         matrix[:3] = np.array([self.right, self.above, -self.forward, self.position]).T
         return matrix + 0.0  # turns -0.0 into 0.0
 
-    def turned(self, axis: Vec3, degrees: float) -> "Pose":
+    def turned(self, axis: Vec3, degrees: float) -> Pose:
         """Turned counter-clockwise about a unit `axis` through `look_at`."""
         if not degrees:
             return self

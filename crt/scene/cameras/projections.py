@@ -4,7 +4,7 @@ Each gives the `View` for a pose and an image size, and the pose and projection 
 """
 
 import math
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +30,7 @@ class Orthographic(NamedTuple):
         origins = pose.position, pose.right * step, pose.above * -step, _ZERO, _ZERO
         return View(origins, (pose.forward, *[_ZERO] * 4), pose.right, pose.forward, *size)
 
-    def cropped(self, pose: Pose, size: Size, region: Region) -> tuple[Pose, "Projection"]:
+    def cropped(self, pose: Pose, size: Size, region: Region) -> tuple[Pose, Projection]:
         left, top, right, bottom = region
         step = self.height / size[1]
         shift = pose.right * (left + right - size[0]) - pose.above * (top + bottom - size[1])
@@ -45,11 +45,11 @@ class Perspective(NamedTuple):
         step = 2 * math.tan(math.radians(self.fov) / 2) / size[1]
         return _pinhole(pose, size, pose.forward, pose.right * step, pose.above * -step)
 
-    def intrinsics(self, size: Size) -> "Intrinsics":
+    def intrinsics(self, size: Size) -> Intrinsics:
         focal = size[1] / 2 / math.tan(math.radians(self.fov) / 2)
         return Intrinsics(focal, focal, 0, (size[0] - 1) / 2, (size[1] - 1) / 2, size)
 
-    def cropped(self, pose: Pose, size: Size, region: Region) -> tuple[Pose, "Projection"]:
+    def cropped(self, pose: Pose, size: Size, region: Region) -> tuple[Pose, Projection]:
         return self.intrinsics(size).cropped(pose, size, region)
 
 
@@ -65,7 +65,7 @@ class Intrinsics(NamedTuple):
     lens: Lens | None = None
 
     @classmethod
-    def from_matrix(cls, matrix: Any, size: Any, lens: Lens | None) -> "Intrinsics":
+    def from_matrix(cls, matrix: Any, size: Any, lens: Lens | None) -> Intrinsics:
         k = arrays.rows_of("K", matrix, 3, 3).astype(np.float64)
         if not (k[0, 0] > 0 and k[1, 1] > 0 and k[1, 0] == 0 and k[2].tolist() == [0, 0, 1]):
             raise ValueError(
@@ -91,7 +91,7 @@ class Intrinsics(NamedTuple):
         middle = pose.forward + across * ((size[0] - 1) / 2 - cx) + down * ((size[1] - 1) / 2 - cy)
         return _pinhole(pose, size, middle, across, down)
 
-    def intrinsics(self, size: Size) -> "Intrinsics":
+    def intrinsics(self, size: Size) -> Intrinsics:
         """The same view at another image size."""
         if size == self.size:
             return self
@@ -99,7 +99,7 @@ class Intrinsics(NamedTuple):
         cx, cy = (self.cx + 0.5) * x - 0.5, (self.cy + 0.5) * y - 0.5
         return Intrinsics(self.fx * x, self.fy * y, self.skew * x, cx, cy, size, self.lens)
 
-    def cropped(self, pose: Pose, size: Size, region: Region) -> tuple[Pose, "Projection"]:
+    def cropped(self, pose: Pose, size: Size, region: Region) -> tuple[Pose, Projection]:
         left, top, right, bottom = region
         full = self.intrinsics(size)
         return pose, full._replace(
@@ -114,7 +114,7 @@ class Panorama(NamedTuple):
     latitude: tuple[float, float]  # bottom and top
 
     @classmethod
-    def checked(cls, longitude: Any, latitude: Any) -> "Panorama":
+    def checked(cls, longitude: Any, latitude: Any) -> Panorama:
         return cls(_angles("longitude", longitude, 360), _angles("latitude", latitude, 90))
 
     @property
@@ -131,7 +131,7 @@ class Panorama(NamedTuple):
         down = 0, (top - bottom) / size[1], -(top + bottom) / 2
         return _modelled(pose, size, Equirectangular(middle), np.array([across, down, (0, 0, 1)]))
 
-    def cropped(self, pose: Pose, size: Size, region: Region) -> tuple[Pose, "Projection"]:
+    def cropped(self, pose: Pose, size: Size, region: Region) -> tuple[Pose, Projection]:
         left, right = np.interp(region[::2], (0, size[0]), self.longitude).tolist()
         top, bottom = np.interp(region[1::2], (0, size[1]), self.latitude[::-1]).tolist()
         return pose, Panorama((left, right), (bottom, top))
@@ -150,19 +150,19 @@ class ListedRays(NamedTuple):
         film = np.array([(1, 0, size[0] / 2), (0, 1, size[1] / 2), (0, 0, 1)])
         return _modelled(pose, size, self.table, film)
 
-    def cropped(self, pose: Pose, size: Size, region: Region) -> tuple[Pose, "Projection"]:
+    def cropped(self, pose: Pose, size: Size, region: Region) -> tuple[Pose, Projection]:
         left, top, right, bottom = region
         parts = (grid[top:bottom, left:right] for grid in self.table.grids())
         return pose, ListedRays(checked_table(*parts))
 
 
-Projection: TypeAlias = Orthographic | Perspective | Intrinsics | Panorama | ListedRays
+type Projection = Orthographic | Perspective | Intrinsics | Panorama | ListedRays
 
 
 def _angles(name: str, given: Any, limit: float) -> tuple[float, float]:
     try:
         low, high = given
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise TypeError(f"{name} must be (lowest, highest) in degrees, not {given!r:.80}") from None
     low, high = (number(name, angle, -limit, limit) for angle in (low, high))
     if not 1e-9 <= high - low <= 360:

@@ -52,7 +52,7 @@ class View(NamedTuple):
             return self.origins[1].length() + self.directions[1].length() * reach
         return float(np.abs(self.film[:2, :2]).max() / self.film[2, 2]) * reach
 
-    def magnified(self, factor: float) -> "View":
+    def magnified(self, factor: float) -> View:
         """The same picture with `factor` times the pixels on each side."""
 
         def finer(rows: tuple[Vec3, ...]) -> tuple[Vec3, ...]:

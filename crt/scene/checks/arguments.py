@@ -5,14 +5,14 @@ import operator
 import os
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from crt.kernel.threads import MAX_THREADS, default_threads, usable_cpus
 from crt.values.classes import LARGEST, Vec3, as_vec3
 
-VectorLike: TypeAlias = Vec3 | Sequence[float] | np.ndarray[Any, Any]
+type VectorLike = Vec3 | Sequence[float] | np.ndarray[Any, Any]
 
 _WORTH_THREADS = 100_000
 
@@ -36,7 +36,7 @@ def number(name: str, value: Any, low: float = -LARGEST, high: float = LARGEST) 
         result = float(value)
     except OverflowError:
         result = math.inf
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise TypeError(f"{name} must be one number, not {value!r:.80}") from None
     if not low <= result <= high:
         raise ValueError(f"{name} must be from {low:g} to {high:g}, not {result:g}")

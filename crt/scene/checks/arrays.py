@@ -1,6 +1,6 @@
 """Checks and copies of users' arrays, so that nothing reaches the kernel unchecked."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from crt.kernel import engine
 from crt.scene.checks.arguments import is_masked, thread_count
 from crt.values.classes import LARGEST
 
-Reals: TypeAlias = NDArray[np.floating[Any]]
+type Reals = NDArray[np.floating[Any]]
 
 MAX_PRIMITIVES = 200_000_000  # spheres, triangles, cylinders and instances in a shape or a scene
 _REAL_KINDS = "fiub"

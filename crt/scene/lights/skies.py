@@ -1,7 +1,7 @@
 """What surrounds a scene."""
 
 import functools
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -89,5 +89,5 @@ def cdf_of(weights: NDArray[np.float64]) -> NDArray[np.float32]:
     return result
 
 
-Sky: TypeAlias = Gradient | Studio | EnvironmentMap | Linear
-SkyLike: TypeAlias = Gradient | Studio | EnvironmentMap | ColorLike
+type Sky = Gradient | Studio | EnvironmentMap | Linear
+type SkyLike = Gradient | Studio | EnvironmentMap | ColorLike

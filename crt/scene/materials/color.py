@@ -6,7 +6,7 @@ import numbers
 import re
 import struct
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -96,7 +96,7 @@ class Linear(Frozen):
         return f"linear({tuple(round(float(x), 4) for x in self.rgba[: 3 + self.see_through])})"
 
 
-ColorLike: TypeAlias = ArrayLike | Linear
+type ColorLike = ArrayLike | Linear
 
 
 def linear(values: ArrayLike) -> Linear:

@@ -125,7 +125,7 @@ def color_table(name: str, value: Any) -> NDArray[np.float32]:
     if isinstance(value, str):
         try:
             return _named_table(value).copy()
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise ValueError(f"{name} {value!r:.80} is not a colormap; try 'viridis'") from None
     places = np.linspace(0, 1, TABLE_SIZE)
     if callable(value) and hasattr(value, "reversed"):  # Matplotlib's colormaps, and cmap's

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 from crt.kernel.records import MATERIAL_DTYPE, MaterialType, TextureRole, make_record
 from crt.scene.checks.arguments import flag, number
@@ -11,8 +11,8 @@ from crt.scene.materials.color import BRIGHTEST, ColorLike, Linear, to_linear
 from crt.scene.materials.custom import NoColor, is_custom
 from crt.scene.materials.textures import Checker, ImageTexture, Pattern
 
-Texture: TypeAlias = Linear | Checker | ImageTexture
-TextureLike: TypeAlias = ColorLike | Checker | ImageTexture
+type Texture = Linear | Checker | ImageTexture
+type TextureLike = ColorLike | Checker | ImageTexture
 
 DEFAULT_COLOR = (0.36, 0.61, 0.84)
 

@@ -139,7 +139,7 @@ def _pillow_texels(picture: Any) -> NDArray[Any] | Linear:
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (MemoryError, ImportError):
+    except MemoryError, ImportError:
         raise
     except Exception as error:  # each decoder has errors of its own
         raise ValueError(f"cannot read {path} as a picture: {error}") from error

@@ -1,6 +1,6 @@
 """Patterns and pictures that stand wherever a material takes a colour, or a number that varies."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -109,7 +109,7 @@ class ImageTexture(Frozen):
         shares = isinstance(array_or_path, ImageTexture)
         self._set(_picture=array_or_path._picture if shares else Picture(array_or_path))
 
-    def _changed(self, **changes: Any) -> "ImageTexture":
+    def _changed(self, **changes: Any) -> ImageTexture:
         """A texture of the same picture, with some arguments changed."""
         arguments = {name: getattr(self, name) for name in self._shown[1:]}
         return ImageTexture(**{"array_or_path": self, **arguments, **changes})
@@ -140,7 +140,7 @@ class ImageTexture(Frozen):
         return self._picture.texels if as_color else self._picture.numbers
 
 
-Pattern: TypeAlias = Checker | ImageTexture
+type Pattern = Checker | ImageTexture
 
 
 def _factor(value: Any) -> Linear:

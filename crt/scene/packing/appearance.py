@@ -48,22 +48,22 @@ class Appearance(NamedTuple):
     def material_at(self, row: int) -> Material:
         return self.materials[row if len(self.materials) > 1 else 0]
 
-    def with_vertices(self, change: Callable[[NDArray[Any]], NDArray[Any]]) -> "Appearance":
+    def with_vertices(self, change: Callable[[NDArray[Any]], NDArray[Any]]) -> Appearance:
         """For a mesh with new vertices. `change` makes an array by vertex from the old one."""
         names = ["values", "extra_uv"] + ["colors"] * (self.color_source == ColorSource.BY_VERTEX)
         columns = {name: getattr(self, name) for name in names}
         changed: dict[str, Any] = {k: change(v) for k, v in columns.items() if v is not None}
         return self._replace(originals=None, **changed)
 
-    def at_vertices(self, rows: NDArray[np.integer[Any]]) -> "Appearance":
+    def at_vertices(self, rows: NDArray[np.integer[Any]]) -> Appearance:
         """For a mesh whose vertices are these rows of the old ones."""
         return self.with_vertices(lambda column: column[rows])
 
-    def replacing(self, old: "Appearance") -> "Appearance":
+    def replacing(self, old: Appearance) -> Appearance:
         """For a shape that had the `old` appearance, and keeps what belongs to its mesh."""
         return self._replace(extra_uv=old.extra_uv, originals=old.originals)
 
-    def repeated(self, times: int) -> "Appearance":
+    def repeated(self, times: int) -> Appearance:
         """For a shape that has `times` primitives for each of its rows."""
         appearance = self
         if self.records is not None and len(self.records) > 1:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +15,7 @@ from crt.scene.packing.primitives import PrimitiveArray, unit_rows
 
 # Light records in float64, which world coordinates need. They also say what kind of primitive each
 # light is, and whether it is opaque.
-Lights: TypeAlias = NDArray[np.void]
+type Lights = NDArray[np.void]
 AXES = ("x_axis", "y_axis", "z_axis")
 _FIELDS = list(LIGHT_DTYPE.names or ())
 _WIDE_DTYPE = np.dtype(

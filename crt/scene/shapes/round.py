@@ -1,7 +1,7 @@
 """Arrays of spheres and of cylinders."""
 
 from collections.abc import Sequence
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +17,7 @@ from crt.scene.shapes.shape import Shape
 from crt.scene.shapes.spacing import automatic_radius
 from crt.values.classes import NEGATIVE_RADIUS
 
-Materials: TypeAlias = Material | Sequence[Material] | None
+type Materials = Material | Sequence[Material] | None
 
 
 class Round(Shape):

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -50,11 +50,11 @@ class Shape(Frozen):
         found = tuple(map(as_given, found))
         return found[0] if len(found) == 1 else found or None
 
-    def transformed(self, matrix: ArrayLike) -> "Shape":
+    def transformed(self, matrix: ArrayLike) -> Shape:
         """A copy moved by a (4, 4) affine matrix. A stretched sphere is an ellipsoid."""
         return self._moved(arrays.affine("matrix", matrix)[0])
 
-    def _moved(self, matrix: NDArray[np.float64]) -> "Shape":
+    def _moved(self, matrix: NDArray[np.float64]) -> Shape:
         if all(keeps_kind(primitives, matrix) for primitives in self._primitive_arrays):
             return self._replace(
                 _primitive_arrays=tuple(
@@ -64,7 +64,7 @@ class Shape(Frozen):
             )
         return Instances(self, matrix)
 
-    def clipped(self, point: ArrayLike, normal: ArrayLike, *, cap: bool = True) -> "Shape":
+    def clipped(self, point: ArrayLike, normal: ArrayLike, *, cap: bool = True) -> Shape:
         """A copy without what lies beyond the plane through `point`, on the side of `normal`.
 
         With ``(K, 3)`` arrays it loses only what lies beyond all K planes, such as a corner. Calls
@@ -72,16 +72,16 @@ class Shape(Frozen):
         """
         return self._clipped(checked_cut(point, normal, cap))
 
-    def _clipped(self, cut: Cut) -> "Shape":
+    def _clipped(self, cut: Cut) -> Shape:
         """A shape that is more than its primitives overrides this."""
         return Clipped(self, cut)
 
-    def _settled(self, first: "Shape") -> Self:
+    def _settled(self, first: Shape) -> Self:
         """With its automatic sizes taken from its counterpart in an animation's first frame."""
         return self
 
 
-ShapeLike: TypeAlias = Shape | Sphere
+type ShapeLike = Shape | Sphere
 
 
 class Clipped(Shape):

@@ -19,7 +19,7 @@ class Pieces(NamedTuple):
     sources: NDArray[np.intp]  # (N, 2): the rows of those triangles
     corners: NDArray[np.float64]  # (N, 3, 9): a position, then weights for their six vertices
 
-    def take(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> "Pieces":
+    def take(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> Pieces:
         return Pieces(self.sources[rows], self.corners[rows])
 
 

@@ -5,7 +5,7 @@ orbital, or the mean of a turbulent field. It is left clear, and opacity rises a
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
