@@ -1,10 +1,13 @@
 """The package as a whole: its layers, its kernels and what importing it does."""
 
 import ast
+import importlib
 import os
 import platform
+import re
 import shutil
 import sys
+import tomllib
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
@@ -49,6 +52,33 @@ def test_imports_point_only_down(layer):
         for name in imported_names(path):
             package, module, *_ = *name.split("."), ""
             assert package != "crt" or module in allowed or layer == "cli", f"{path} imports {name}"
+
+
+def test_every_public_name_is_the_one_that_type_checkers_see():
+    source = ast.walk(ast.parse(Path(crt.__file__).read_text()))
+    imports = [node for node in source if isinstance(node, ast.ImportFrom)]
+    homes = {alias.name: node.module for node in imports for alias in node.names}
+    homes = {name: module for name, module in homes.items() if module.startswith("crt.")}
+    assert sorted(homes) == sorted(crt.__all__)
+    for name, module in homes.items():
+        assert getattr(crt, name) is getattr(importlib.import_module(module), name)
+
+
+def test_any_public_name_can_be_the_first_that_a_program_uses(run_python):
+    """An import cycle would fail only for some first names. Nor may one need an extra."""
+    run_python("""
+        import sys
+        import crt
+        start = set(sys.modules)
+        for name in crt.__all__:
+            getattr(crt, name)
+            loaded = set(sys.modules) - start
+            packages = {module.partition(".")[0] for module in loaded if module[0] != "_"}
+            assert packages - sys.stdlib_module_names <= {"crt", "numpy", "PIL"}, (name, packages)
+            for module in loaded:
+                if module.startswith("crt."):
+                    del sys.modules[module]
+    """)
 
 
 def test_an_unbuilt_source_tree_says_how_to_build(tmp_path, run_python):
@@ -148,3 +178,13 @@ def test_a_missing_extra_says_what_to_install(module, extra, call, monkeypatch, 
     with pytest.raises(ImportError, match=rf"{module}.*pip install.*\[{extra}\]"):
         call(tmp_path)
     assert not list(tmp_path.glob("*image*"))
+
+
+def test_every_extra_that_an_error_names_brings_its_library():
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+    source = "".join(path.read_text(encoding="utf-8") for path in PACKAGE.rglob("*.py"))
+    wanted = set(re.findall(r'\brequire\("(\w+)[\w.]*", "(\w+)"\)', source))
+    assert len(wanted) > 10
+    for module, extra in wanted:
+        requirements = " ".join(project["optional-dependencies"][extra]).replace("-", "_")
+        assert re.search(rf"\b{module}\b", requirements), f"{extra} lacks {module}"
