@@ -60,11 +60,12 @@ def _is_plain_sphere(shape: Any) -> bool:
 
 
 def _checked_names(names: Any, count: int) -> tuple[str, ...]:
-    given = tuple(one_or_many(names))
+    given = tuple(itertools.islice(one_or_many(names), count + 1))
     if isinstance(names, str) or not all(isinstance(name, str) for name in given):
         raise TypeError(f"names must be a list of strings, not {names!r:.80}")
     if len(given) != count:
-        raise ValueError(f"names must have one for each of the {count} shapes, not {len(given)}")
+        found = "more" if len(given) > count else len(given)
+        raise ValueError(f"names must have one for each of the {count} shapes, not {found}")
     return tuple(map(str, given))
 
 
