@@ -23,10 +23,10 @@ __version__ = "0.2.0"
 __all__ = [
     "Arrows", "Box", "Camera", "Checker", "Cylinders", "Diffuse", "DirectionalLight", "Emissive",
     "EnvironmentMap", "Floor", "Ghost", "Glass", "Gradient", "Grid", "Group", "Hit", "Hits",
-    "Image", "ImageTexture", "Instances", "Isosurface", "Material", "Mesh", "Metal", "Particles",
-    "Phong", "Plane", "Plastic", "PointLight", "Principled", "Quad", "Ray", "Scene", "Shape",
-    "Sphere", "Spheres", "SpotLight", "Studio", "Triangle", "Tubes", "Unlit", "Vec3", "Volume",
-    "Wireframe", "colormap", "from_ase", "from_pyvista", "from_trimesh", "linear", "load",
+    "Image", "ImageTexture", "Instances", "Isosurface", "Material", "Mesh", "Metal", "Nearest",
+    "Particles", "Phong", "Plane", "Plastic", "PointLight", "Principled", "Quad", "Ray", "Scene",
+    "Shape", "Sphere", "Spheres", "SpotLight", "Studio", "Triangle", "Tubes", "Unlit", "Vec3",
+    "Volume", "Wireframe", "colormap", "from_ase", "from_pyvista", "from_trimesh", "linear", "load",
     "load_frames", "molecule", "plot", "read", "read_frames", "render", "render_frames",
     "save_video", "view",
 ]  # fmt: skip
@@ -47,7 +47,7 @@ _LAZY_NAMES = {
     "crt.rendering.image": "Image",
     "crt.rendering.render": "render",
     "crt.scene.cameras.camera": "Camera",
-    "crt.scene.hits": "Hits",
+    "crt.scene.hits": "Hits Nearest",
     "crt.scene.lights.skies": "EnvironmentMap Gradient Studio",
     "crt.scene.lights.sources": "DirectionalLight PointLight SpotLight",
     "crt.scene.materials.color": "linear",
@@ -81,7 +81,7 @@ if TYPE_CHECKING:
     from crt.rendering.image import Image
     from crt.rendering.render import render
     from crt.scene.cameras.camera import Camera
-    from crt.scene.hits import Hits
+    from crt.scene.hits import Hits, Nearest
     from crt.scene.lights.skies import EnvironmentMap, Gradient, Studio
     from crt.scene.lights.sources import DirectionalLight, PointLight, SpotLight
     from crt.scene.materials.color import linear

@@ -140,7 +140,37 @@ def hit_attributes(
     recorded: _HitRecords,
     names: Iterable[str],
     threads: int,
+    outward: bool = False,
 ) -> dict[str, NDArray[Any]]: ...
+def cast_all(
+    geometry: Geometry,
+    shape: tuple[int, ...],
+    origins: _Reals,
+    directions: _Reals,
+    t_min: _Reals,
+    t_max: _Reals,
+    guarded: bool,
+    threads: int,
+) -> Any: ...
+def measure_at_points(
+    geometry: Geometry,
+    shape: tuple[int, ...],
+    points: _Reals,
+    normals: _Reals,
+    samples: int,
+    seed: int,
+    lighting: Any,
+    threads: int,
+) -> _Floats: ...
+def query_points(
+    geometry: Geometry,
+    shape: tuple[int, ...],
+    points: _Reals,
+    max_distances: _Reals | None,
+    records: bool,
+    inside: bool,
+    threads: int,
+) -> Any: ...
 def corner_uv(primitives: Any) -> NDArray[np.float64]: ...
 def resolve(
     means: _Floats,

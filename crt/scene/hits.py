@@ -1,18 +1,16 @@
-"""The results of casting rays, and the checks of the rays themselves."""
+"""The results of queries: what rays hit, and what is nearest to points."""
 
 import functools
-import math
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from crt.kernel import engine
+from crt.kernel.records import PrimitiveKind
 from crt.scene.checks import arrays
 from crt.scene.checks.frozen import Frozen
 from crt.scene.compass import Compass
-
-MAX_RAYS = 4_000_000_000  # the kernel numbers them in 32 bits
 
 
 class _SurfacePoints(Frozen):
@@ -32,6 +30,7 @@ class _SurfacePoints(Frozen):
         "normal",
         "uv",
     )
+    _outward: ClassVar[bool] = False  # whether normals point outward, or else against the ray
     _source: tuple[Any, ...]
 
     def __init__(
@@ -53,7 +52,7 @@ class _SurfacePoints(Frozen):
 
     def _work_out(self, *names: str) -> dict[str, NDArray[Any]]:
         geometry, compass, records, threads = self._source
-        return engine.hit_attributes(geometry, compass, records, names, threads)
+        return engine.hit_attributes(geometry, compass, records, names, threads, self._outward)
 
     @functools.cached_property
     def _corners(self) -> tuple[int, NDArray[np.int32], NDArray[np.float32]] | None:
@@ -64,12 +63,15 @@ class _SurfacePoints(Frozen):
         found = self._source[0].primitive_arrays
         if len(found) == 1 and found[0].prototype:
             found = found[0].prototype
-        if len(found) != 1 or found[0].faces is None:
+        if len(found) != 1 or found[0].kind != PrimitiveKind.TRIANGLE:
             return None
         source, weights = self._work_out("source", "weights").values()
         missed = source[..., 0] < 0
         weights[missed] = np.nan
-        return len(found[0].points), found[0].faces[np.where(missed, 0, source[..., 2])], weights
+        corners = found[0].faces[np.where(missed, 0, source[..., 2])]
+        if (originals := found[0].appearance.originals) is None:
+            return len(found[0].points), corners, weights
+        return int(originals.max()) + 1, originals[corners], weights
 
     def interpolate(self, values: ArrayLike) -> NDArray[np.floating[Any]]:
         """Blend a mesh's ``(V, ...)`` vertex values at each point; NaN on a miss.
@@ -126,12 +128,18 @@ class Hits(_SurfacePoints):
     texcoord : (..., 2) float32
         Where a texture is read: a mesh's own `uv`, blended, or the place on a picture that wraps
         a round shape or tiles a textured plane. 0 on a mesh that has none.
+    ray : int64
+        Only from `cast_all`: the flat index of each hit's ray.
+    count : int32
+        Only from `cast_all`: how many hits each ray has, in the shape of the rays.
     """
 
     t: NDArray[np.float32]
     front_face: NDArray[np.bool_]
     shading_normal: NDArray[np.float32]
     texcoord: NDArray[np.float32]
+    ray: NDArray[np.int64]
+    count: NDArray[np.int32]
     _derived = (*_SurfacePoints._derived, "front_face", "shading_normal", "texcoord")
 
     @property
@@ -139,52 +147,35 @@ class Hits(_SurfacePoints):
         return self.t < np.inf
 
     def __repr__(self) -> str:
+        if "count" in vars(self):
+            return f"Hits({self.t.size} crossings of {self.count.size} rays)"
         return f"Hits({np.count_nonzero(self.hit)} of {self.t.size} rays, shape {self.t.shape})"
 
 
-def flat_rays(
-    origins: Any, directions: Any, t_min: Any, t_max: Any
-) -> tuple[tuple[int, ...], list[arrays.Reals]]:
-    """The shape that the four broadcast to, and each as one row or as a row for every ray."""
-    vectors = [arrays.numeric("origins", origins), arrays.numeric("directions", directions)]
-    vectors = [array.reshape(0, 3) if array.shape == (0,) else array for array in vectors]
-    limits = [arrays.numeric("t_min", t_min)[..., None], arrays.numeric("t_max", t_max)[..., None]]
-    for name, array in zip(("origins", "directions"), vectors, strict=True):
-        if array.shape[-1:] != (3,):
-            raise ValueError(f"{name} must have shape (..., 3), not {array.shape}")
-    shapes = [array.shape[:-1] for array in (*vectors, *limits)]
-    try:
-        shape = np.broadcast_shapes(*shapes)
-    except ValueError:
-        raise ValueError(
-            f"origins, directions, t_min and t_max must broadcast together, but hold {shapes} rays"
-        ) from None
-    if math.prod(shape) > MAX_RAYS:
-        raise ValueError(f"origins and directions make more than {MAX_RAYS:,} rays; cast in parts")
-    rows = [_flat(array, shape) for array in (*vectors, *limits)]
-    for name, limit in zip(("t_min", "t_max"), rows[2:], strict=True):
-        if np.isnan(limit).any():
-            raise ValueError(f"{name} is NaN in row {arrays.first_row(np.isnan(limit))}")
-    return shape, rows
+class Nearest(_SurfacePoints):
+    """The nearest surface to each of an array of points. All but `distance` wait for first use.
 
+    Attributes
+    ----------
+    distance : float32
+        In world units; ``inf`` on a miss, where no surface is within `max_distance`.
+    hit : bool
+    point : (..., 3) float64
+        The nearest point of the surface; NaN on a miss.
+    normal : (..., 3) float32
+        Geometric, unit length and outward; 0 on a miss.
+    uv : (..., 2) float32
+    object_id, instance_id, primitive_id : int32
+        As in `Hits`.
+    """
 
-def _flat(array: NDArray[Any], shape: tuple[int, ...]) -> arrays.Reals:
-    width = array.shape[-1]
-    if array.size and all(
-        n == 1 or not step for n, step in zip(array.shape[:-1], array.strides, strict=False)
-    ):
-        array = array[(0,) * (array.ndim - 1)]
-    else:
-        array = np.broadcast_to(array, (*shape, width))
-    return arrays.as_reals(array).reshape(-1, width)
+    distance: NDArray[np.float32]
+    _outward = True
 
+    @property
+    def hit(self) -> NDArray[np.bool_]:
+        return self.distance < np.inf
 
-def unusable_ray(origins: arrays.Reals, directions: arrays.Reals) -> ValueError:
-    """The error for rays that the kernel refused."""
-    arrays.checked_copy("origins", origins)
-    arrays.checked_copy("directions", directions)
-    row = np.linalg.norm(directions.astype(np.float64), axis=1).argmin()
-    return ValueError(
-        "directions must not be zero or under 1e-37 of the scene's size, "
-        f"but row {row} is {directions[row].tolist()}"
-    )
+    def __repr__(self) -> str:
+        found, distance = np.count_nonzero(self.hit), self.distance
+        return f"Nearest({found} of {distance.size} points, shape {distance.shape})"

@@ -1,5 +1,6 @@
 """The geometric questions that a scene answers."""
 
+import functools
 import math
 from typing import Any
 
@@ -7,11 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from crt.kernel import engine
-from crt.scene.checks.arguments import number, thread_count
+from crt.scene.checks import arrays
+from crt.scene.checks.arguments import flag, number, thread_count
 from crt.scene.checks.frozen import Frozen
 from crt.scene.compass import Compass
-from crt.scene.hits import Hits, flat_rays, unusable_ray
+from crt.scene.exactness import why_no_nearest
+from crt.scene.hits import Hits, Nearest
 from crt.scene.materials.custom import as_given
+from crt.scene.query_rows import flat_rows, unusable_ray
+from crt.scene.sensing import lighting_of, measure
 from crt.values.classes import Hit, PrimitiveList, Ray, Vec3
 
 _IDS = "object_id", "instance_id", "primitive_id"
@@ -74,7 +79,7 @@ class Queries(Frozen):
         does not hit that point again, and two surface points see each other from either side.
         """
         threads = thread_count(threads)
-        shape, rows = flat_rays(origins, directions, 0 if t_min is None else t_min, t_max)
+        shape, rows = _flat_rays(origins, directions, t_min, t_max)
         t, records = self._query(shape, rows, t_min, False, threads)
         return Hits(self._geometry, self._compass, records, threads, t=t)
 
@@ -88,9 +93,127 @@ class Queries(Frozen):
     ) -> NDArray[np.bool_]:
         """Whether each ray hits anything. It takes the arguments of `cast`, and is faster."""
         threads = thread_count(threads)
-        shape, rows = flat_rays(origins, directions, 0 if t_min is None else t_min, t_max)
+        shape, rows = _flat_rays(origins, directions, t_min, t_max)
         blocked: NDArray[np.bool_] = self._query(shape, rows, t_min, True, threads)
         return blocked
+
+    def cast_all(
+        self,
+        origins: ArrayLike,
+        directions: ArrayLike,
+        t_min: ArrayLike | None = None,
+        t_max: ArrayLike = math.inf,
+        threads: int | None = None,
+    ) -> Hits:
+        """Every crossing of every ray, as flat `Hits` in order of ray and then of `t`.
+
+        It takes the arguments of `cast`. The result's `ray` and `count` say whose each hit is. A
+        ray through an edge crosses a mesh once there, but faces that coincide are all listed.
+        """
+        threads = thread_count(threads)
+        shape, (starts, ways, least, most) = _flat_rays(origins, directions, t_min, t_max)
+        result = engine.cast_all(
+            self._geometry, shape, starts, ways, least, most, t_min is None, threads
+        )
+        if result is None:
+            raise unusable_ray(starts, ways)
+        t, ray, records, count = result
+        return Hits(self._geometry, self._compass, records, threads, t=t, ray=ray, count=count)
+
+    def nearest(
+        self, points: ArrayLike, max_distance: ArrayLike = math.inf, threads: int | None = None
+    ) -> Nearest:
+        """The nearest surface to each of ``(..., 3)`` points, if one is within `max_distance`.
+
+        The answer is exact but for rounding. So these are a `ValueError`: cylinders, arrows and
+        tubes that a matrix stretches, clipped shapes other than meshes, and cut-out textures.
+        """
+        threads = thread_count(threads)
+        distance, records = self._query_points(points, max_distance, threads, records=True)
+        return Nearest(self._geometry, self._compass, records, threads, distance=distance)
+
+    def distance(
+        self,
+        points: ArrayLike,
+        max_distance: ArrayLike = math.inf,
+        threads: int | None = None,
+        *,
+        signed: bool = False,
+    ) -> NDArray[np.float32]:
+        """The `distance` that `nearest` gives. If `signed`, it is negative where `contains`."""
+        distance: NDArray[np.float32] = self._query_points(
+            points, max_distance, thread_count(threads), inside=flag("signed", signed)
+        )[0]
+        return distance
+
+    def contains(self, points: ArrayLike, threads: int | None = None) -> NDArray[np.bool_]:
+        """Whether each of ``(..., 3)`` points is inside any object. Behind a `Plane` is inside.
+
+        A mesh contains the points of its bounding box where its generalised winding number is over
+        0.5 in size. It is first welded, and each connected patch is turned the way that most of
+        its area faces. So it may have holes, cavities, overlapping parts and flipped faces.
+        """
+        shape, (rows,) = flat_rows({"points": points}, {})
+        result = engine.query_points(
+            self._geometry, shape, rows, None, False, True, thread_count(threads)
+        )
+        inside: NDArray[np.bool_] = _usable(result, rows)[0]
+        return inside
+
+    def sky_view(
+        self,
+        points: ArrayLike,
+        normals: ArrayLike,
+        *,
+        samples: int = 256,
+        seed: int = 0,
+        threads: int | None = None,
+    ) -> NDArray[np.float32]:
+        """The cosine-weighted share of the hemisphere about each normal that is open, from 0 to 1.
+
+        `points` and `normals` are ``(..., 3)`` arrays that broadcast. A point may lie on a surface.
+        Each casts `samples` rays, which any surface blocks, even glass.
+        """
+        return measure(self._geometry, points, normals, samples, seed, threads)
+
+    def irradiance(
+        self,
+        points: ArrayLike,
+        normals: ArrayLike,
+        *,
+        samples: int = 256,
+        bounces: int = 1,
+        seed: int = 0,
+        threads: int | None = None,
+    ) -> NDArray[np.float32]:
+        """The ``(..., 3)`` linear light that a white `Diffuse` surface at each point would show.
+
+        It is in the units of `strength`, and takes the arguments of `sky_view`. `bounces` counts as
+        in `render`: 1 is the light that comes straight from the lights and the sky, and 2 adds
+        light that one other surface has scattered. `Studio` stands as for the default camera.
+        """
+        lighting = lighting_of(self, bounces)
+        return measure(self._geometry, points, normals, samples, seed, threads, lighting)
+
+    def _query_points(
+        self,
+        points: ArrayLike,
+        max_distance: ArrayLike,
+        threads: int,
+        records: bool = False,
+        inside: bool = False,
+    ) -> Any:
+        shape, (rows, limits) = flat_rows({"points": points}, {"max_distance": max_distance})
+        if max_distance is not math.inf and (limits < 0).any():
+            raise ValueError(f"max_distance must not be negative, but has {limits.min():g}")
+        if self._why_no_nearest:
+            raise ValueError(f"nearest points cannot be found exactly on {self._why_no_nearest}")
+        result = engine.query_points(self._geometry, shape, rows, limits, records, inside, threads)
+        return _usable(result, rows)
+
+    @functools.cached_property
+    def _why_no_nearest(self) -> str | None:
+        return why_no_nearest(self._geometry.primitive_arrays)
 
     def _query(
         self, shape: tuple[int, ...], rows: list[Any], t_min: Any, any_hit: bool, threads: int
@@ -102,3 +225,17 @@ class Queries(Frozen):
         if result is None:
             raise unusable_ray(origins, directions)
         return result
+
+
+def _flat_rays(
+    origins: Any, directions: Any, t_min: Any, t_max: Any
+) -> tuple[tuple[int, ...], list[arrays.Reals]]:
+    limits = {"t_min": 0 if t_min is None else t_min, "t_max": t_max}
+    return flat_rows({"origins": origins, "directions": directions}, limits)
+
+
+def _usable(result: Any, points: arrays.Reals) -> Any:
+    """The kernel's result, or the error for the point that it refused."""
+    if result is None:
+        arrays.checked_copy("points", points)
+    return result

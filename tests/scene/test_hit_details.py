@@ -64,7 +64,7 @@ def test_interpolating_the_vertices_gives_the_point(kind, copies):
 
 
 @pytest.mark.parametrize("mirror", [1, -1])
-@pytest.mark.parametrize("dent", [None, 0, 2])
+@pytest.mark.parametrize("dent", [None, 0, 1, 2, 3])
 def test_uv_runs_across_a_quad_from_its_first_corner(dent, mirror):
     square = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
     corners = np.pad(square * (2.0, 3.0), ((0, 0), (0, 1)))
@@ -76,6 +76,13 @@ def test_uv_runs_across_a_quad_from_its_first_corner(dent, mirror):
     assert_allclose(hits.uv, hits.texcoord, atol=1e-5)
     if dent is None:
         assert_allclose(hits.uv * (2, 3), hits.point[:, :2], atol=1e-5)
+
+
+def test_interpolate_takes_the_users_vertices_on_a_mesh_with_creases():
+    corners = np.array([(0, 0, 0), (1, 0, 0), (0, 1, 0), (0, 0, 1)])
+    mesh = crt.Mesh(corners, [(0, 2, 1), (0, 1, 3), (0, 3, 2), (1, 2, 3)], smooth=30)
+    hits = crt.Scene(mesh).cast((0.2, 0.2, 0.2), np.random.default_rng(0).normal(size=(50, 3)))
+    assert_allclose(hits.interpolate(corners), hits.point, atol=1e-6)
 
 
 def test_interpolate_says_what_it_needs():

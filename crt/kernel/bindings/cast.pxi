@@ -74,12 +74,17 @@ cdef void tile_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
     cast_tile(tracer, batch, &job.camera, &job.window, &job.outputs, job.depths, index)
 
 
+cdef Scratch cast_scratch(Cast* job, int threads):
+    scratch = Scratch(threads, arena_bytes(sizeof(QueryBatch)) + tracer_bytes(job.bvh))
+    job.scratch = scratch.starts
+    return scratch
+
+
 cdef void run_cast(Task task, Cast* job, Py_ssize_t tasks, int threads) except *:
     cdef InterruptState interrupts
     job.interrupts = &interrupts
     threads = min(threads, tasks)
-    scratch = Scratch(threads, arena_bytes(sizeof(QueryBatch)) + tracer_bytes(job.bvh))
-    job.scratch = scratch.starts
+    scratch = cast_scratch(job, threads)
     try:
         run_parallel(task, job, tasks, threads, &interrupts)
     finally:
@@ -97,6 +102,20 @@ cdef tuple make_hit_records(HitOutputs* outputs, shape, Py_ssize_t traced):
     return records, record_of
 
 
+cdef int start_queries(
+    Cast* job, Geometry geometry, Py_ssize_t count, origins, directions, t_min, t_max, bint guarded
+) except -1:
+    job.bvh = &geometry.bvh
+    job.count = count
+    job.unusable = False
+    job.queries = Queries(
+        strided_array(origins), strided_array(directions), strided_array(t_min),
+        strided_array(t_max), guarded,
+    )
+    job.outputs = HitOutputs(NULL, NULL, NULL, NULL)
+    return 0
+
+
 def cast_rays(
     Geometry geometry, tuple shape, origins, directions, t_min, t_max, bint guarded, bint any_hit,
     int threads,
@@ -106,15 +125,8 @@ def cast_rays(
     Each array has one row, or a row for each ray in `shape`. Returns None if a ray is unusable.
     """
     cdef Cast job
-    job.bvh = &geometry.bvh
-    job.unusable = False
-    job.queries = Queries(
-        strided_array(origins), strided_array(directions), strided_array(t_min),
-        strided_array(t_max), guarded,
-    )
-    job.outputs = HitOutputs(NULL, NULL, NULL, NULL)
     result = np.empty(shape, bool if any_hit else np.float32)
-    job.count = result.size
+    start_queries(&job, geometry, result.size, origins, directions, t_min, t_max, guarded)
     if any_hit:
         job.outputs.blocked = <uint8_t*>address(result)
     else:
@@ -163,7 +175,9 @@ cdef void attribute_task(void* context, Py_ssize_t index, int _thread) noexcept 
         first += LANES
 
 
-def hit_attributes(Geometry geometry, compass, tuple recorded, names, int threads):
+def hit_attributes(
+    Geometry geometry, compass, tuple recorded, names, int threads, bint outward=False
+):
     """The named `ATTRIBUTES` of the hits that a cast recorded, each in the shape of its rays.
 
     The name "weights" gives the barycentric weights of hits on triangles.
@@ -179,6 +193,7 @@ def hit_attributes(Geometry geometry, compass, tuple recorded, names, int thread
     )
     read_compass(&job.compass, compass)
     memset(&job.attributes, 0, sizeof(Attributes))
+    job.attributes.outward = outward
     for name in names:
         if name == "weights":
             arrays[name] = np.empty(record_of.shape + (3,), np.float32)

@@ -17,13 +17,14 @@ from crt.kernel.shading.material cimport MaterialSample, sample_material
 from crt.kernel.shading.texture cimport Compass
 from crt.kernel.util.math cimport grey, has_bit, mask_vectors, select_vectors, store_vectors, xyz
 from crt.simd.lanes cimport LANES, Mask, bits, follow_columns, load_uints, same, splat, splat_uint
-from crt.simd.vector cimport Vectors
+from crt.simd.vector cimport Vectors, negate
 
 
 cdef struct Attributes:
     void* arrays[MAX_ATTRIBUTES]  # the output for each Attribute, or NULL where it is not wanted
     uint32_t wanted  # a bit for each that is not NULL
     float* weights  # the output for the barycentric weights of hits on triangles, or NULL
+    bint outward  # whether normals point outward, rather than against the ray
 
 
 cdef inline int32_t id_or_miss(uint32_t slot, int32_t id) noexcept nogil:
@@ -138,14 +139,17 @@ cdef inline void write_attributes(
     cdef Mask hit = ~same(load_uints(slots), splat_uint(0))
     cdef SurfaceInteraction surface
     cdef MaterialSample material
-    cdef Vectors weights
+    cdef Vectors weights, normal
     find_surface(
         &surface, &hits, xyz(follow_columns(points, 0)), xyz(follow_columns(directions, 0))
     )
     if has_bit(attributes.wanted, HIT_POINT):
         write_points(bvh, arrays[<int>HIT_POINT], first, count, hit, surface.point)
     if has_bit(attributes.wanted, HIT_NORMAL):
-        write_vectors(arrays[<int>HIT_NORMAL], 3, first, count, hit, surface.normal)
+        normal = surface.normal
+        if attributes.outward:
+            normal = select_vectors(surface.front, normal, negate(normal))
+        write_vectors(arrays[<int>HIT_NORMAL], 3, first, count, hit, normal)
     if has_bit(attributes.wanted, HIT_FRONT_FACE):
         for lane in range(count):
             (<uint8_t*>arrays[<int>HIT_FRONT_FACE])[first + lane] = has_bit(

@@ -6,9 +6,7 @@ hit is checked afterward, and the few rays that hit the surface they end on are 
 """
 from libc.stdint cimport uint32_t
 
-from crt.kernel.bvh.traverse.batch cimport (
-    RayBatch, has_hit, hit_points, load_bits, load_vectors, store_bits,
-)
+from crt.kernel.bvh.traverse.batch cimport RayBatch, has_hit, load_bits, load_vectors, store_bits
 from crt.kernel.bvh.traverse.trace cimport trace
 from crt.kernel.bvh.traverse.tracer cimport Tracer
 from crt.kernel.geometry.leaf cimport HitPrimitives
@@ -50,8 +48,6 @@ cdef inline Mask hits_at_end(
     """
     cdef const RayBatch* rays = &batch.rays
     cdef uint32_t[LANES] slots
-    cdef HitPrimitives hits
-    cdef SurfaceInteraction at_end, at_hit
     lanes = lanes & has_hit(rays, at) & (load(batch.end + at) < INF)
     if not any_hit:
         lanes = lanes & (
@@ -59,17 +55,29 @@ cdef inline Mask hits_at_end(
         )
     if not bits(lanes):
         return lanes
-    cdef Vectors end = end_points(batch, at), direction = load_vectors(&rays.direction, at)
     store_bits(slots, zero_unless(lanes, load_bits(rays.slot + at)))
-    find_hit_primitives(&hits, bvh, slots, rays.inner_slot + at)
+    cdef Floats t = splat(-INF) if any_hit else load(rays.t + at)
+    return ends_at_hits(bvh, batch, at, lanes, slots, rays.inner_slot + at, t)
+
+
+cdef inline Mask ends_at_hits(
+    const Bvh* bvh, const QueryBatch* batch, int at, Mask lanes, const uint32_t* slots,
+    const uint32_t* inner_slots, Floats t,
+) noexcept nogil:
+    """As `hits_at_end`, for given hits. A `t` of minus infinity is unknown."""
+    cdef HitPrimitives hits
+    cdef SurfaceInteraction at_end, at_hit
+    cdef Vectors end = end_points(batch, at), direction = load_vectors(&batch.rays.direction, at)
+    find_hit_primitives(&hits, bvh, slots, inner_slots)
     find_surface(&at_end, &hits, end, direction)
-    cdef Floats height = length(subtract(at_end.point, end))
-    lanes = lanes & (height <= at_end.error + end_epsilon(batch, at))
-    if any_hit or not bits(lanes):
+    lanes = lanes & (length(subtract(at_end.point, end)) <= at_end.error + end_epsilon(batch, at))
+    if not bits(lanes & (t > -INF)):
         return lanes
     # A segment that ends on the far side of a round shape is still blocked by its near side.
-    find_surface(&at_hit, &hits, hit_points(rays, at), direction)
-    return lanes & ~(at_end.front ^ at_hit.front)
+    find_surface(
+        &at_hit, &hits, along(load_vectors(&batch.rays.origin, at), direction, t), direction
+    )
+    return lanes & ~((at_end.front ^ at_hit.front) & (t > -INF))
 
 
 cdef inline void trace_segments(Tracer* tracer, QueryBatch* batch, bint any_hit) noexcept nogil:

@@ -1,0 +1,46 @@
+"""Finds the shapes whose nearest points the kernel cannot give exactly."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from crt.kernel.records import ColorSource, PrimitiveKind, TextureRole
+from crt.scene.packing.appearance import Appearance
+from crt.scene.packing.primitives import PrimitiveArray
+
+_STRETCHABLE = PrimitiveKind.SPHERE, PrimitiveKind.TRIANGLE
+
+
+def why_no_nearest(primitive_arrays: Iterable[PrimitiveArray]) -> str | None:
+    """The first such shape and what to do about it, or None if there is none."""
+    prototypes = {}
+    for array in primitive_arrays:
+        prototypes[id(array.prototype)] = array.prototype
+        if array.cut_planes is not None:
+            return "a clipped plane or round shape; clip a Mesh of it instead"
+        if _has_cut_outs(array.appearance):
+            return "a surface whose opacity is 0 in places; give it an opaque colour"
+        if any(inner.kind not in _STRETCHABLE for inner in array.prototype) and _stretches(array):
+            return (
+                "a cylinder, an arrow or a tube that a matrix stretches; scale it equally along "
+                "all axes, or use a Mesh"
+            )
+    return next(filter(None, map(why_no_nearest, prototypes.values())), None)
+
+
+def _stretches(instances: PrimitiveArray) -> bool:
+    turns = instances.points[:, :3, :3]
+    squares = turns.transpose(0, 2, 1) @ turns
+    means = np.trace(squares, axis1=1, axis2=2)[:, None, None] / 3
+    return bool(np.abs(squares / means - np.eye(3)).max() > 1e-5)
+
+
+def _has_cut_outs(appearance: Appearance) -> bool:
+    """Whether opacity may be 0 on only a part of a primitive."""
+    if not appearance.see_through or appearance.color_source == ColorSource.BY_PRIMITIVE:
+        return False
+    texels = None if appearance.maps is None else appearance.maps.texels[TextureRole.COLOR_MAP]
+    return any(getattr(material, "alpha_cutoff", None) for material in appearance.materials) or any(
+        colors is not None and colors.shape[-1] == 4 and not colors[..., 3].all()
+        for colors in (appearance.colors, texels)
+    )
