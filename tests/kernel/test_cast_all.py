@@ -56,6 +56,13 @@ def test_a_tube_is_crossed_once_at_a_joint():
     assert scene.cast_all([(1, -2, 0), (-2, 0, 0)], [(0, 1, 0), (1, 0, 0)]).count.tolist() == [2, 2]
 
 
+def test_a_ball_with_a_notch_is_crossed_four_times():
+    notched = crt.Spheres([(0, 0, 0)], 1).clipped((0, 0, 0), [(1, 1, 0), (-1, 1, 0)])
+    half = 0.91**0.5
+    hits = crt.Scene(notched).cast_all((-2, 0.3, 0), (1, 0, 0))
+    assert_allclose(hits.t - 2, [-half, -0.3, 0.3, half], atol=1e-4)
+
+
 def test_a_segment_leaves_out_the_surfaces_at_its_ends():
     scene = crt.Scene(crt.Spheres([(0, 0, 0), (3, 0, 0)], 1))
     ends = oracle.unit(np.random.default_rng(0).normal((4, 0, 0), 0.5, (2, 200, 3)))

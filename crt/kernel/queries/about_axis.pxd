@@ -45,7 +45,7 @@ cdef inline Vectors point_about_axis(
 cdef inline Floats hidden_length(
     LeafView view, int end, Vectors start, Vectors heading
 ) noexcept nogil:
-    """How far a joint hides a straight line on a tube's side, by the rule of `inside_joints`.
+    """How far a joint hides a straight line on a tube's side, as `depth_in_neighbors` has it.
 
     The line touches the joint's sphere at `start`, which is measured from that sphere's centre.
     """

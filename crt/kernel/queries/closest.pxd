@@ -1,21 +1,22 @@
 """The closest point on the surface of each kind of primitive."""
 from libc.stdint cimport uint32_t
 
-from crt.kernel.geometry.cone cimport Cones, cones_in_leaf, cylinders_in_leaf
+from crt.kernel.geometry.cone cimport CONE_START, Cones, cones_in_leaf, cylinders_in_leaf
 from crt.kernel.geometry.leaf cimport LeafView, array_at, id_at, leaf_row, leaf_vector
 from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray
 from crt.kernel.geometry.quadric cimport quadric_slot
-from crt.kernel.geometry.rays cimport Rays
 from crt.kernel.geometry.sphere cimport SPHERE_CENTER, SPHERE_RADIUS
 from crt.kernel.geometry.triangle cimport TRIANGLE_A, TRIANGLE_NORMAL
-from crt.kernel.geometry.tube cimport inside_joints, tube_cosine
+from crt.kernel.geometry.tube cimport depth_in_neighbors, tube_cosine
 from crt.kernel.queries.about_axis cimport (
     AboutAxis, about_axis, closest_on_bare_side, point_about_axis,
 )
 from crt.kernel.records cimport (
     CAPSULE, CLIPPED, CONE, INSTANCE, QUADRIC, SPHERE, TRIANGLE, TUBE, PrimitiveKind,
 )
-from crt.kernel.util.math cimport INF, clamp, first_lanes, positive, select_vectors, square
+from crt.kernel.util.math cimport (
+    INF, ROUNDING, clamp, first_lanes, max_abs, positive, select_vectors, square,
+)
 from crt.kernel.util.points cimport number_at, point_at
 from crt.simd.lanes cimport (
     LANES, Floats, Mask, absolute, bits, maximum, minimum, mul_add, mul_sub, select, splat, sqrt,
@@ -99,10 +100,10 @@ cdef inline Closest closest_on_tubes(LeafView view, Vectors point) noexcept nogi
     """
     cdef Cones tubes = cones_in_leaf(view, point)
     cdef Closest closest = closest_on_round_cones(view, &tubes)
-    cdef Floats distance = sqrt(closest.squared_distance)
-    cdef Vectors toward = scale(subtract(closest.point, point), 1 / (distance + TINY))
-    cdef Rays rays = Rays(point, toward, splat(0), splat(0), False)
-    cdef Mask hidden = inside_joints(&tubes, view, &rays, distance)
+    cdef Vectors from_start = subtract(closest.point, leaf_vector(view, CONE_START))
+    cdef Floats tolerance = (max_abs(closest.point) + tubes.span + tubes.radius) * ROUNDING
+    cdef Mask hidden = depth_in_neighbors(&tubes, view, from_start) > tolerance
+    cdef Floats distance
     cdef Vectors on_side
     closest.squared_distance = select(hidden, splat(INF), closest.squared_distance)
     hidden = hidden & closest.inside
