@@ -53,7 +53,7 @@ def measure(
     """The sky view at each point or, with `lighting`, the light."""
     samples, seed = whole("samples", samples, 1, MAX_SAMPLES), whole("seed", seed, 0, 2**64 - 1)
     shape, rows = flat_rows({"points": points, "normals": normals}, {})
-    points, normals = map(arrays.checked_copy, ("points", "normals"), rows)
+    points, normals = map(arrays.checked_copy, ("points", "normals"), rows, strict=True)
     if (flat := np.abs(normals).max(axis=1) < np.float64(1e-100)).any():
         raise ValueError(f"normals must not be zero, but row {arrays.first_row(flat)} is")
     seed = int(np.random.SeedSequence(seed).generate_state(1)[0]) if seed >> 32 else seed

@@ -14,7 +14,7 @@ import crt
 def test_shading_normals_and_texcoords_blend_the_vertices():
     rng = np.random.default_rng(0)
     corners = np.array([(0, 0, 0), (2, 0, 0), (0, 2, 0)])
-    normals, uv = oracle.unit((*rng.normal(0, 0.2, (3, 3)), 0, 0, 1)), rng.random((3, 2))
+    normals, uv = oracle.unit(rng.normal((0, 0, 1), 0.2, (3, 3))), rng.random((3, 2))
     weights = rng.dirichlet((1, 1, 1), 50)
     scene = crt.Scene(crt.Mesh(corners, [(0, 1, 2)], normals=normals, uv=uv))
     for side in (1, -1):

@@ -32,7 +32,7 @@ cdef void sensor_task(void* context, Py_ssize_t index, int thread) noexcept nogi
     cdef Py_ssize_t first = index * job.per_task
     cdef int part, done, samples, count = min(job.count - first, <Py_ssize_t>job.per_task)
     state.tracer = new_tracer(job.setup.bvh, job.interrupts, &arena)
-    state.setup, state.jittered = &job.setup, True
+    state.setup = &job.setup
     state.branches = state.layer_hits = PathStack(NULL, 0, 0)
     state.failed = state.rays.count = state.shadow_rays.count = 0
     for part in range(ceil_div(job.sensors.samples, BATCH_SIZE)):
