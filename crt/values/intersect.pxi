@@ -6,8 +6,6 @@ from libc.math cimport fabs
 
 from crt.simd.vector cimport Vector, along, cross, dot, intersect_sphere, negate, subtract, vector
 
-cdef object NO_LIMIT = float("inf")
-
 
 cdef struct Query:
     Vector origin, direction  # the direction is unit length

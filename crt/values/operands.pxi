@@ -16,8 +16,6 @@ cdef extern from "Python.h":
     double PyFloat_AsDouble(PyObject* number) except? -1
     Py_ssize_t PyTuple_Size(object items)
     PyObject* PyTuple_GetItem(object items, Py_ssize_t index)
-    bint PyFloat_CheckExact(PyObject* given)
-    bint PyLong_CheckExact(PyObject* given)
 
 LARGEST = 1e30  # of any coordinate or size, so that distances fit in float32
 cdef object ARRAY = np.ndarray, FLOAT64 = np.float64, FLOAT32 = np.float32
@@ -34,12 +32,17 @@ cdef extern from *:
     #define CRT_HAS_GIL 0
     #else
     #define CRT_HAS_GIL 1
+    /* From 3.14 these are function calls in the stable ABI, but both fields are part of it. */
+    #undef Py_TYPE
+    #undef Py_REFCNT
+    #define Py_TYPE(given) (((PyObject*)(given))->ob_type)
+    #define Py_REFCNT(given) (((PyObject*)(given))->ob_refcnt)
     #endif
     """
     const bint HAS_GIL "CRT_HAS_GIL"
 
-# Most results die at once, and the stable ABI gives Cython no free list. So the latest results are
-# kept here, and one that nothing else refers to is used again, as `zip` does with its tuple.
+# Most results die at once. So the latest are kept here, and one that nothing else refers to is used
+# again, as `zip` does with its tuple. That is quicker than the free list, which serves `Vec3(...)`.
 cdef enum:
     POOL_SIZE = 32
 cdef PyObject* pool[POOL_SIZE]
@@ -125,9 +128,9 @@ cdef bint read_plain_tuple(object given, Vector* value) except -1:
         return False
     for i in range(3):
         item = PyTuple_GetItem(given, i)
-        if PyFloat_CheckExact(item):
+        if type(<object>item) is float:
             numbers[i] = PyFloat_AsDouble(item)
-        elif PyLong_CheckExact(item):
+        elif type(<object>item) is int:
             numbers[i] = PyLong_AsLongLongAndOverflow(<object>item, &overflow)
             if overflow:
                 return False
@@ -256,6 +259,9 @@ cdef Vector broadcast(object given, str name) except *:
     """One number for all three components, three numbers, or a plain colour."""
     cdef Vector v
     cdef double number
+    if type(given) is float:
+        number = PyFloat_AsDouble(<PyObject*>given)
+        return vector(number, number, number)
     if read_plain_tuple(given, &v) or (type(given) is ARRAY and read_float_array(given, &v)):
         return v
     if isinstance(given, (tuple, list)):

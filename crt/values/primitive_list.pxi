@@ -1,6 +1,5 @@
 # PrimitiveList, which answers one ray by testing every primitive.
 cimport cython
-from cpython.object cimport PyObject
 from libc.float cimport DBL_EPSILON, FLT_MAX
 from libc.math cimport fabs, isfinite
 from libcpp.vector cimport vector as std_vector
@@ -109,12 +108,6 @@ cdef class PrimitiveList:
                 reach += primitive.size * (1 - largest(primitive.normal))
             primitive.epsilon = FLOAT32_ROUNDING * reach + FLOAT64_ROUNDING * primitive.size
 
-    hit = fast_method(
-        PrimitiveList, "hit", list_hit,
-        "hit($self, ray, t_min=None, t_max=1e999)\n--\n\n"
-        "The closest hit of one ray, or None. The limits are those of `Scene.cast`.",
-    )
-
     cdef inline double epsilon_at(self, Vector point) noexcept:
         """How far rounding may have moved a point."""
         return (
@@ -122,7 +115,8 @@ cdef class PrimitiveList:
             + 4 * DBL_EPSILON * largest(point)
         )
 
-    cdef object closest_hit(self, object ray, object t_min, object t_max):
+    def hit(self, ray, t_min=None, t_max=1e999):
+        """The closest hit of one ray, or None. The limits are those of `Scene.cast`."""
         cdef bint guarded = t_min is None
         cdef Query query
         read_query(&query, ray, 0 if guarded else not_nan(t_min, "t_min"), not_nan(t_max, "t_max"))
@@ -146,13 +140,6 @@ cdef class PrimitiveList:
         if closest < 0:
             return None
         return primitive_hit(&query, &self.primitives[closest], &crossing, self.materials[closest])
-
-
-cdef object list_hit(object self, PyObject** arguments, Py_ssize_t count, PyObject* keywords):
-    cdef PyObject* given[3]
-    given[0], given[1], given[2] = <PyObject*>NULL, <PyObject*>None, <PyObject*>NO_LIMIT
-    read_arguments(arguments, count, keywords, ("ray", "t_min", "t_max"), given)
-    return (<PrimitiveList>self).closest_hit(<object>given[0], <object>given[1], <object>given[2])
 
 
 cdef inline bint hit_primitive(

@@ -1,6 +1,5 @@
 # Ray, and the Hit where one meets a surface.
 cimport cython
-from cpython.object cimport PyObject
 from libc.math cimport isfinite
 
 from crt.simd.vector cimport Vector, along
@@ -8,11 +7,6 @@ from crt.simd.vector cimport Vector, along
 import operator
 
 import numpy as np
-
-
-cdef object ray_at(object self, PyObject** arguments, Py_ssize_t count, PyObject* keywords):
-    cdef double t = named_real(sole_argument(arguments, count, keywords, "t"), "t")
-    return wrap(along((<Ray>self).start, (<Ray>self).step, t))
 
 
 @cython.final
@@ -40,7 +34,9 @@ cdef class Ray:
         """The direction as it was given, which need not be unit length."""
         return wrap(self.step)
 
-    at = fast_method(Ray, "at", ray_at, "at($self, t)\n--\n\nThe point ``origin + t * direction``.")
+    def at(self, t):
+        """The point ``origin + t * direction``."""
+        return wrap(along(self.start, self.step, named_real(t, "t")))
 
     def __eq__(self, other):
         return self.__reduce__() == other.__reduce__() if type(other) is Ray else NotImplemented

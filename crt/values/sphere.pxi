@@ -1,6 +1,5 @@
 # Sphere.
 cimport cython
-from cpython.object cimport PyObject
 
 from crt.simd.vector cimport Vector
 
@@ -8,7 +7,6 @@ import numpy as np
 
 NEGATIVE_RADIUS = "for hollow glass, put Glass(ior=1/1.5) on a smaller sphere inside Glass(ior=1.5)"
 
-cdef object SHAPE_T_MIN = 0.001
 cdef object style_sphere = None
 cdef object move_sphere = None
 cdef object clip_sphere = None
@@ -25,22 +23,6 @@ def connect_spheres(style, move, clip):
     clip_sphere = clip
     style_sphere = style
     move_sphere = move
-
-
-cdef object sphere_method_hit(
-    object self, PyObject** arguments, Py_ssize_t count, PyObject* keywords
-):
-    cdef Sphere sphere = <Sphere>self
-    cdef PyObject* given[3]
-    given[0], given[1], given[2] = <PyObject*>NULL, <PyObject*>SHAPE_T_MIN, <PyObject*>NO_LIMIT
-    read_arguments(arguments, count, keywords, ("ray", "t_min", "t_max"), given)
-    cdef double t_min = not_nan(<object>given[1], "t_min")
-    cdef Query query
-    read_query(&query, <object>given[0], t_min, not_nan(<object>given[2], "t_max"))
-    cdef Crossing crossing
-    if not (sphere.radius > 0 and hit_sphere(&query, sphere.middle, sphere.radius, -1, &crossing)):
-        return None
-    return sphere_hit(&query, sphere.middle, sphere.radius, &crossing, sphere.material)
 
 
 @cython.final
@@ -73,13 +55,15 @@ cdef class Sphere:
         """The lowest and the highest corner of the box around it, as a (2, 3) array."""
         return np.add.outer((-self.radius, self.radius), self.center)
 
-    hit = fast_method(
-        Sphere, "hit", sphere_method_hit,
-        "hit($self, ray, t_min=0.001, t_max=1e999)\n--\n\n"
-        "The nearest `Hit` with ``t_min < t < t_max``, or None.",
-    )
+    def hit(self, ray, t_min=0.001, t_max=1e999):
+        """The nearest `Hit` with ``t_min < t < t_max``, or None."""
+        cdef Query query
+        read_query(&query, ray, not_nan(t_min, "t_min"), not_nan(t_max, "t_max"))
+        cdef Crossing crossing
+        if not (self.radius > 0 and hit_sphere(&query, self.middle, self.radius, -1, &crossing)):
+            return None
+        return sphere_hit(&query, self.middle, self.radius, &crossing, self.material)
 
-    @cython.always_allow_keywords(True)
     def transformed(self, matrix):
         """A copy moved by a (4, 4) affine matrix; an ellipsoid, if the matrix stretches."""
         return move_sphere(self, matrix)

@@ -2,7 +2,6 @@
 cimport cython
 from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.long cimport PyLong_AsLongLongAndOverflow
-from cpython.object cimport PyObject
 from libc.math cimport fabs, isfinite, isnan, pow, sqrt
 
 from crt.simd.vector cimport (
@@ -44,47 +43,8 @@ cdef inline bint with_array(object left, object right, Vector* a, Vector* b) exc
     return True
 
 
-cdef object vec3_dot(object self, PyObject** arguments, Py_ssize_t count, PyObject* keywords):
-    other = sole_argument(arguments, count, keywords, "other")
-    return dot((<Vec3>self).value, unwrap(other, "other"))
-
-
-cdef object vec3_cross(object self, PyObject** arguments, Py_ssize_t count, PyObject* keywords):
-    other = sole_argument(arguments, count, keywords, "other")
-    return wrap(cross((<Vec3>self).value, unwrap(other, "other")))
-
-
-cdef object vec3_reflect(object self, PyObject** arguments, Py_ssize_t count, PyObject* keywords):
-    normal = sole_argument(arguments, count, keywords, "normal")
-    return wrap(reflect((<Vec3>self).value, unwrap(normal, "normal")))
-
-
-cdef object vec3_lerp(object self, PyObject** arguments, Py_ssize_t count, PyObject* keywords):
-    cdef PyObject* given[2]
-    given[0] = given[1] = NULL
-    read_arguments(arguments, count, keywords, ("other", "t"), given)
-    other = <object>given[0]
-    cdef Vector end = (<Vec3>other).value if type(other) is Vec3 else broadcast(other, "other")
-    cdef double share = named_real(<object>given[1], "t")
-    return wrap(along(scale((<Vec3>self).value, 1 - share), end, share))
-
-
-cdef object vec3_refract(object self, PyObject** arguments, Py_ssize_t count, PyObject* keywords):
-    cdef PyObject* given[2]
-    given[0] = given[1] = NULL
-    read_arguments(arguments, count, keywords, ("normal", "eta_ratio"), given)
-    cdef double size = safe_length((<Vec3>self).value)
-    if size == 0:
-        raise ValueError("the zero vector has no direction to refract")
-    cdef Vector bent = refract(
-        divided((<Vec3>self).value, size),
-        unwrap(<object>given[0], "normal"),
-        named_real(<object>given[1], "eta_ratio"),
-    )
-    return None if isnan(bent.x) else wrap(scale(bent, size))
-
-
 @cython.final
+@cython.freelist(16)
 cdef class Vec3:
     """Vec3(x=0, y=0, z=0)\n--\n
     Three float64 numbers: a point, a direction or a colour.
@@ -204,14 +164,17 @@ cdef class Vec3:
     def __repr__(self):
         return f"Vec3{components(self.value)}"
 
-    dot = fast_method(Vec3, "dot", vec3_dot, "dot($self, other)\n--\n\nThe dot product.")
-    cross = fast_method(
-        Vec3, "cross", vec3_cross, "cross($self, other)\n--\n\nThe right-handed cross product."
-    )
-    reflect = fast_method(
-        Vec3, "reflect", vec3_reflect,
-        "reflect($self, normal)\n--\n\nThis direction after a mirror with the given unit normal.",
-    )
+    def dot(self, other):
+        """The dot product."""
+        return dot(self.value, unwrap(other, "other"))
+
+    def cross(self, other):
+        """The right-handed cross product."""
+        return wrap(cross(self.value, unwrap(other, "other")))
+
+    def reflect(self, normal):
+        """This direction after a mirror with the given unit normal."""
+        return wrap(reflect(self.value, unwrap(normal, "normal")))
 
     def length(self):
         """The Euclidean length."""
@@ -232,15 +195,22 @@ cdef class Vec3:
             raise ValueError("the zero vector has no direction to normalize")
         return wrap(divided(self.value, size))
 
-    lerp = fast_method(
-        Vec3, "lerp", vec3_lerp,
-        "lerp($self, other, t)\n--\n\n"
-        "The blend ``(1 - t) * self + t * other``. `t` may lie outside 0 to 1.",
-    )
-    refract = fast_method(
-        Vec3, "refract", vec3_refract,
-        "refract($self, normal, eta_ratio)\n--\n\n"
-        "This direction after refraction, or None past the critical angle.\n\n"
-        "`normal` is a unit vector that faces the ray. `eta_ratio` is the index of the side that\n"
-        "the ray leaves over that of the side it enters. The length is kept.",
-    )
+    def lerp(self, other, t):
+        """The blend ``(1 - t) * self + t * other``. `t` may lie outside 0 to 1."""
+        cdef Vector end = (<Vec3>other).value if type(other) is Vec3 else broadcast(other, "other")
+        cdef double share = named_real(t, "t")
+        return wrap(along(scale(self.value, 1 - share), end, share))
+
+    def refract(self, normal, eta_ratio):
+        """This direction after refraction, or None past the critical angle.
+
+        `normal` is a unit vector that faces the ray. `eta_ratio` is the index of the side that
+        the ray leaves over that of the side it enters. The length is kept.
+        """
+        cdef double size = safe_length(self.value)
+        if size == 0:
+            raise ValueError("the zero vector has no direction to refract")
+        cdef Vector bent = refract(
+            divided(self.value, size), unwrap(normal, "normal"), named_real(eta_ratio, "eta_ratio")
+        )
+        return None if isnan(bent.x) else wrap(scale(bent, size))
