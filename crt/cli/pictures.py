@@ -16,7 +16,7 @@ from crt.chemistry.drawing import Drawing
 from crt.cli.demos import DEMOS
 from crt.cli.figures import Plot, figure_parts
 from crt.cli.outputs import Output
-from crt.cli.views import AXES, cut_open, guess_up
+from crt.cli.views import AXES, cut_open, guess_up, visible_part
 from crt.files.formats import SUFFIXES, Format, format_of
 from crt.files.loading import drawn, with_steady_range
 from crt.files.reading import read_all, read_one, source_of
@@ -79,7 +79,8 @@ def run_render(arguments: Namespace) -> None:
         subject = Box(*bounds).transformed(turn.T)
     else:
         bounds, count = _survey(models, source)
-        subject = bounds if arguments.all_frames or arguments.axes else model
+        is_whole = arguments.all_frames or arguments.axes
+        subject = bounds if is_whole else [*map(visible_part, model)]
     frame_count = count if arguments.all_frames else arguments.turntable
     output = _output(arguments, source, frame_count, parts is not None)
 

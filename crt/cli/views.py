@@ -1,14 +1,21 @@
-"""Which way is up, and where to cut a model open."""
+"""Which way is up, what to frame, and where to cut a model open."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from crt.scene.shapes.round import Spheres
 from crt.scene.shapes.shape import Shape, ShapeLike, as_shape
+from crt.scene.shapes.volume import Volume
+
+_NODES_SAMPLED = 250_000
+# The frame holds the nodes whose opacity is at least this share of the greatest.
+_FAINTEST_FRAMED = 0.02
 
 AXES = {
     "x": (1.0, 0.0, 0.0),
@@ -44,6 +51,24 @@ def guess_up(bounds: NDArray[np.float64]) -> str:
     is_centered = np.abs(low + high) <= 0.5 * size
     is_on_a_map = min(np.abs(low[:2])) > 10 * max(size.max(), abs(low[2]))
     return "z" if (stands_on[2] and is_centered[1]) or is_on_a_map else "y"
+
+
+def visible_part(shape: ShapeLike) -> ShapeLike:
+    """A shape to frame in place of this one. A volume's box is often mostly clear."""
+    if not isinstance(shape, Volume):
+        return shape
+    values = shape.values
+    step = math.ceil((values.size / _NODES_SAMPLED) ** (1 / 3))
+    places = shape.scale.normalize(values[::step, ::step, ::step])
+    opacities = np.nan_to_num(
+        np.interp(places, np.linspace(0, 1, len(shape.opacity)), shape.opacity)
+    )
+    # The sample may have missed a small, bright part, and then shows only a faint one.
+    if step > 1 and opacities.max() < shape.opacity.max() / 2:
+        return shape
+    nodes = step * np.argwhere(opacities >= _FAINTEST_FRAMED * opacities.max())
+    reach = step * np.linalg.norm(shape.spacing, axis=1).mean()
+    return Spheres(shape.origin + nodes @ shape.spacing, reach)
 
 
 def cut_open(

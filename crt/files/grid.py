@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,9 @@ _ENCLOSED_SHARE = 0.8
 # A field has two signs if the rarer one makes up this share of the sum of its magnitudes.
 _RARER_SIGN_SHARE = 0.02
 _NODES_SAMPLED = 2_000_000
+# The camera rises above a molecule's best side by this slope.
 _RAISE = 0.7
+_DENSITY_OPACITIES = np.linspace(0, 1, 17) ** 3
 
 
 class Grid(Frozen):
@@ -118,7 +121,13 @@ class Grid(Frozen):
 
     def volume(self, **options: Any) -> Volume:
         """The field as a `Volume`, which takes the `options`."""
-        return Volume(self._closed(), self.spacing, self.origin, **{"label": self.label, **options})
+        make = partial(Volume, self._closed(), self.spacing, self.origin, label=self.label)
+        volume = make(**options)
+        if not self.periodic or options.get("opacity") is not None or self._has_both_signs():
+            return volume
+        # `Volume` clears the values on the faces, but a crystal's run through its atoms.
+        limits = {name: getattr(volume.scale, name) for name in ("vmin", "vmax", "log")}
+        return make(**options | limits | {"opacity": _DENSITY_OPACITIES})
 
     def isosurface(
         self, level: float | None = None, material: Any = None, **options: Any
@@ -188,8 +197,9 @@ class Grid(Frozen):
         return np.asarray(sample[np.isfinite(sample)], np.float64)
 
     def _is_orbital(self) -> bool:
-        if not self.atoms:
-            return False
+        return bool(self.atoms) and self._has_both_signs()
+
+    def _has_both_signs(self) -> bool:
         sample = self._sample()
         return bool(abs(sample.sum()) < (1 - 2 * _RARER_SIGN_SHARE) * np.abs(sample).sum())
 

@@ -307,3 +307,12 @@ def test_a_grid_is_drawn_with_no_options_or_with_a_level_a_mode_or_a_cut():
     with np.load("ball.npz") as saved:
         radii = np.linalg.norm(saved["position"] - 10, axis=-1)
     assert (np.nanmin(radii), np.nanmax(radii)) == pytest.approx((5, 5), abs=0.15)
+
+
+def test_a_small_cloud_in_a_large_grid_fills_the_picture():
+    offsets = np.indices((50, 50, 50)) - np.reshape((10, 35, 20), (3, 1, 1, 1))
+    np.save("puff.npy", 5 - np.linalg.norm(offsets, axis=0).clip(0, 5))
+    render("puff.npy", "--background", "transparent")
+    covered = pixels("puff.png")[..., 3] > 0
+    assert covered.any(axis=1).sum() > 12
+    assert covered.sum() == covered[1:-1, 1:-1].sum()

@@ -306,3 +306,8 @@ def test_the_frames_of_a_scan_share_their_colours_opacity_and_level(tmp_path):
     assert len({(v.scale, v.density, v.opacity.tobytes()) for v in volumes}) == 1
     assert volumes[0].scale.vmax == crt.load(path, 1)[0].scale.vmax > 2
     assert len({surface.level for (surface,) in crt.load_frames(path, color="red")}) == 1
+
+
+def test_a_crystals_density_is_clear_where_it_is_low_whatever_lies_on_its_faces():
+    opacity = crt.Grid(1 - blob(), periodic=True).volume().opacity
+    assert opacity[0] == 0 and (np.diff(opacity) > 0).all()
