@@ -26,7 +26,7 @@ from crt.files.obj import read_obj
 from crt.files.pdb import pdb_frames
 from crt.files.ply import read_ply
 from crt.files.scans import mrc_frames, nifti_frames, tiff_frames
-from crt.files.source import Frames, Source
+from crt.files.source import CutShortError, Frames, Source
 from crt.files.stl import read_stl
 from crt.files.tables import read_table
 from crt.files.xyz import xyz_frames
@@ -118,14 +118,26 @@ def format_of(source: Source) -> Format:
     with source.blamed():
         if not stat.S_ISREG(status.st_mode):
             raise ValueError("this is a folder or a device, not a file")
-        with source.open_text() as text:
-            start = text.read(_CHARACTERS_SAMPLED)
+        start = _start_of(source)
         if len(start) < _CHARACTERS_SAMPLED and not start.strip():
             raise ValueError("the file is empty")
         found = FORMATS[given or _recognized(source, start)]
         if found.is_text and "\0" in start:
             raise ValueError("the file is binary, or UTF-16 with no byte-order mark; use UTF-8")
     return found
+
+
+def _start_of(source: Source) -> str:
+    """The first characters. A compressed file that is cut among them may have whole frames."""
+    start = ""
+    with source.open_text() as text:
+        try:
+            while line := text.readline(_CHARACTERS_SAMPLED - len(start)):
+                start += line
+        except CutShortError:
+            if not start:
+                raise
+    return start
 
 
 def _recognized(source: Source, start: str) -> str:

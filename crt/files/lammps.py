@@ -33,14 +33,11 @@ def dump_frames(source: Source) -> Frames:
         while line:
             count, box, names = _read_header(line, lines)
             rows = lines.take_rows(count, len(names))
-            try:
-                line = lines.take_filled()
-            except CutShortError:  # A compressed file may end just after a whole frame.
-                yield partial(_parse_frame, source, box, names, rows)
-                raise
+            parse = partial(_parse_frame, source, box, names, rows)
+            line = yield from lines.take_after_frame(parse)
             if not "ITEM:".startswith(line.strip()[:5]):
                 raise lines.surplus_row(count)
-            yield partial(_parse_frame, source, box, names, rows)
+            yield parse
 
 
 def _read_header(line: str, lines: Lines) -> tuple[int, Box | None, list[str]]:

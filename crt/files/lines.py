@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import TextIO
 
 import numpy as np
@@ -48,6 +48,14 @@ class Lines:
         while (line := self.take()).isspace():
             pass
         return line
+
+    def take_after_frame[T](self, frame: T) -> Generator[T, None, str]:
+        """Return the next filled line. If a compressed file is cut there, yield `frame` first."""
+        try:
+            return self.take_filled()
+        except CutShortError:
+            yield frame
+            raise
 
     def count_in(self, line: str) -> int:
         """Parse the last line taken, which starts with the number of atoms."""

@@ -35,7 +35,8 @@ def read(
     Parameters
     ----------
     path : str or path-like
-        A file in one of the formats of :doc:`files`. It may be compressed with gzip, bzip2 or xz.
+        A file in one of the formats of :doc:`files`. It may be compressed with gzip, bzip2, xz
+        or Zstandard.
     frame : int
         Which frame of a trajectory, from 0. Negative numbers count from the last whole frame.
     format : str, optional

@@ -25,8 +25,8 @@ Frames = Iterator[Callable[[], Any]]
 TEXTURE_FORMATS = ("PNG", "JPEG", "MPO", "WEBP", "BMP", "GIF", "TIFF", "TGA", "PPM", "DDS")
 # The module of the standard library that opens each kind of compressed file.
 _DECOMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": "compression.zstd"}
-# A compressed file may expand this many times. Measurements shrink less than 20 times.
-_MAX_EXPANSION = 200
+# How many times measurements expand at most, and how many times any compressed file may.
+_USUAL_EXPANSION, _MAX_EXPANSION = 20, 200
 # It may always expand to these sizes. A binary mask shrinks far more, and is cheap to read.
 _ALLOWED_TEXT_BYTES, _ALLOWED_BINARY_BYTES = 128 << 20, 2 << 30
 _BYTES_SAMPLED = 4 << 20
@@ -175,7 +175,7 @@ class _Limited(io.RawIOBase):
     """A decompressing stream that refuses to give more than `limit` bytes.
 
     Parsing up to the limit would take minutes and gigabytes. So with `looks_ahead`, a file that
-    starts to expand too fast is first decompressed to its end, and the result thrown away.
+    starts to expand unusually fast is first decompressed to its end, keeping nothing.
     """
 
     def __init__(self, path: Path, limit: int, looks_ahead: bool = False) -> None:
@@ -198,7 +198,7 @@ class _Limited(io.RawIOBase):
                 f"the file expands to over {_MAX_EXPANSION} times its size, which is the limit; "
                 "if that is right, decompress it first"
             )
-        if self.looks_ahead and self.given > _BYTES_SAMPLED + _MAX_EXPANSION * self.packed.tell():
+        if self.looks_ahead and self.given > _BYTES_SAMPLED + _USUAL_EXPANSION * self.packed.tell():
             self.looks_ahead = False
             with _Limited(self.path, self.limit) as ahead, suppress(CutShortError):
                 while ahead.read(1 << 16):

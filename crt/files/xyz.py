@@ -87,10 +87,11 @@ def _counted_frames(source: Source) -> Frames:
             count = lines.count_in(line)
             comment = lines.take()
             rows = lines.take_rows(count, 3)
-            line = lines.take_filled()
+            parse = partial(_parse_frame, source, comment, rows)
+            line = yield from lines.take_after_frame(parse)
             if sum(map(is_number, line.split())) >= 3:
                 raise lines.surplus_row(count)
-            yield partial(_parse_frame, source, comment, rows)
+            yield parse
 
 
 def _value(comment: str, key: str) -> str:

@@ -7,6 +7,7 @@ import re
 import struct
 import sys
 import warnings
+from compression import zstd
 from pathlib import Path
 
 import numpy as np
@@ -54,6 +55,7 @@ def specimens(folder):
         "a.tif": tiff(folder / "a.tif", field().astype(np.float32)).read_bytes(),
     }
     files["a.xyz.gz"] = gzip.compress(files["a.xyz"].encode(), mtime=0)
+    files["a.dump.zst"] = zstd.compress(files["a.dump"].encode())
     for suffix in ("gro", "sdf", "mol2", "dcd", "xtc", "trr"):
         files[f"a.{suffix}"] = write_with_chemfiles(folder / f"a.{suffix}").read_bytes()
     return {name: data.encode() if isinstance(data, str) else data for name, data in files.items()}

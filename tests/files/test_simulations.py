@@ -5,6 +5,7 @@ import gzip
 import lzma
 import pickle
 import tracemalloc
+from compression import zstd
 import warnings
 
 import ase.build
@@ -51,6 +52,7 @@ def test_each_axis_of_a_dump_has_its_own_column(tmp_path, names):
         ("run.1000.gz", gzip.compress),
         ("a.dump.bz2", bz2.compress),
         ("a.lammpstrj.xz", lzma.compress),
+        ("dump.melt.ZST", zstd.compress),
     ],
 )
 def test_a_dump_may_have_any_name_and_compression(tmp_path, name, pack):
@@ -167,9 +169,23 @@ def test_chemfiles_formats_give_the_frames_before_a_cut(tmp_path, suffix):
     assert_refused(write(tmp_path, f"cut.{suffix}", data[:60]), "cut short")
 
 
-def test_a_compressed_binary_trajectory_is_read(tmp_path):
+@pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("xz", lzma), ("zst", zstd)])
+def test_a_compressed_run_that_was_appended_to_and_cut_gives_its_whole_frames(
+    tmp_path, suffix, module
+):
+    for name, frame in ("a.dump", dump("id x y z", ["1 {} 5 6"])), ("a.xyz", "1\n\nO {} 5 6\n"):
+        *whole, last = (module.compress(frame.format(x).encode()) for x in range(4))
+        path = write(tmp_path, f"{name}.{suffix}", b"".join(whole) + last[:8])
+        with pytest.warns(UserWarning, match="frame 3 is left out"):
+            assert [p["x"][0] for p in crt.read_frames(path)] == [0, 1, 2]
+        assert_refused(write(tmp_path, path.name, last[:8]), "cut short")
+        assert_refused(write(tmp_path, path.name, frame), "damaged")
+
+
+@pytest.mark.parametrize(("suffix", "module"), [("xz", lzma), ("zst", zstd)])
+def test_a_compressed_binary_trajectory_is_read(tmp_path, suffix, module):
     data = write_with_chemfiles(tmp_path / "a.dcd").read_bytes()
-    p = crt.read(write(tmp_path, "a.dcd.xz", lzma.compress(data)), -2)
+    p = crt.read(write(tmp_path, f"a.dcd.{suffix}", module.compress(data)), -2)
     np.testing.assert_allclose(p.positions, WATER + 1, atol=1e-5)
 
 
@@ -262,11 +278,13 @@ def test_a_large_gro_keeps_residues_whose_numbers_repeat(tmp_path):
     np.testing.assert_allclose(p["z"][:-1], np.arange(5000))
 
 
-def test_text_that_expands_past_the_limit_is_refused_before_it_is_parsed(tmp_path):
-    path = write(tmp_path, "a.csv.gz", gzip.compress(b"1,2,3\n" * 500_000) * 50)
+@pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("zst", zstd)])
+def test_text_that_expands_past_the_limit_is_refused_before_it_is_parsed(tmp_path, suffix, module):
+    row = b"1.00000000000000,2.00000000000000,3.00000000000000\n"
+    path = write(tmp_path, f"a.csv.{suffix}", module.compress(row * 60_000) * 50)
     tracemalloc.start()
     try:
         assert_refused(path, "expands")
-        assert tracemalloc.get_traced_memory()[1] < 100e6
+        assert tracemalloc.get_traced_memory()[1] < 20e6
     finally:
         tracemalloc.stop()
