@@ -61,6 +61,17 @@ template <class M> LANES_INLINE uint32_t bits(M m) { return uint32_t(m.mask()); 
 LANES_INLINE Floats mul_add(Floats a, Floats b, Floats c) { return xsimd::fma(a, b, c); }
 LANES_INLINE double mul_add(double a, double b, double c) { return a * b + c; }
 
+#if XSIMD_WITH_AVX2 && !XSIMD_WITH_AVX512BW && defined(__GNUC__) && !defined(__clang__)
+// Given the intrinsic, GCC 12 compares the mask with zero again before it blends.
+LANES_INLINE Floats select_lanes(Mask m, Floats a, Floats b) {
+    __m256 chosen;
+    asm("vblendvps %3, %2, %1, %0" : "=x"(chosen) : "x"(__m256(b)), "xm"(__m256(a)), "x"(__m256(m)));
+    return chosen;
+}
+#else
+LANES_INLINE Floats select_lanes(Mask m, Floats a, Floats b) { return xsimd::select(m, a, b); }
+#endif
+
 #ifdef _MSC_VER
 LANES_INLINE int lowest(uint32_t m) { unsigned long i; _BitScanForward(&i, m); return int(i); }
 LANES_INLINE int popcount(uint32_t m) { return int(__popcnt(m)); }

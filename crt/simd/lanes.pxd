@@ -124,6 +124,6 @@ cdef extern from "lanes.h" nogil:
     Floats logarithm "xsimd::log"(Floats)
     Floats power "xsimd::pow"(Floats, Floats)
     Floats arctan2 "xsimd::atan2"(Floats, Floats)
-    Floats select "xsimd::select"(Mask, Floats, Floats)
+    Floats select "select_lanes"(Mask, Floats, Floats)
     float reduce_min "xsimd::reduce_min"(Floats)
     float reduce_max "xsimd::reduce_max"(Floats)

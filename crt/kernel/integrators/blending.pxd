@@ -20,8 +20,8 @@ from crt.simd.lanes cimport (
 
 cdef extern from *:
     # Once a ray's transmittance is below its floor, one random surface stands for all the rest.
-    # Tuned for noise times seconds on the translucency benchmark.
-    const float CAMERA_FLOOR "0.05f"
+    # Tuned for noise times seconds on the skin and clear_cloud benchmarks.
+    const float CAMERA_FLOOR "0.2f"
     const float SCATTERED_FLOOR "0.3f"
     const float EXACT_FLOOR "0.0005f"  # for the shadings that should have no noise
 

@@ -19,6 +19,13 @@ cdef inline bint has_lights(const RenderSetup* setup) noexcept nogil:
     return setup.environment.choice_cdf[local_choice(&setup.environment) + 1] > 0
 
 
+cdef inline LightSample chosen_with(LightSample light, Floats pmf) noexcept nogil:
+    """A light's sample, allowing for the probability with which that light was chosen."""
+    light.value = scale(light.value, 1 / pmf)
+    light.pdf = light.pdf * pmf
+    return light
+
+
 cdef inline LightSample sample_light(
     const RenderSetup* setup, Vectors origin, Pair random
 ) noexcept nogil:
@@ -29,15 +36,23 @@ cdef inline LightSample sample_light(
     """
     cdef const Environment* environment = &setup.environment
     cdef int local = local_choice(environment)
-    cdef Floats pmf = splat(1), pmf_within
-    cdef Uints choice = splat_uint(local), which
-    if choice_pmf(environment, local) < 1:
-        choice = sample_cdf(environment.choice_cdf, splat_uint(0), local + 1, &random.u, &pmf)
+    cdef Floats pmf, pmf_within
+    cdef LightSample light
+    cdef Uints which
+    if choice_pmf(environment, local) == 1:  # Lights of a single sort need no choice among sorts.
+        which = choose_light(&setup.lights, origin, &random, &pmf)
+        return chosen_with(
+            sample_local_lights(&setup.lights, setup.bvh, &setup.compass, which, origin, random),
+            pmf,
+        )
+    if environment.sun_count and choice_pmf(environment, 0) == 1:
+        return sample_suns(environment, splat_uint(0), random)
+    cdef Uints choice = sample_cdf(environment.choice_cdf, splat_uint(0), local + 1, &random.u, &pmf)
     cdef Mask is_sun = to_floats(choice) < <float>environment.sun_count
     cdef Mask is_map = same(choice, splat_uint(map_choice(environment)))
     cdef Mask is_local = ~(is_sun | is_map)
-    cdef LightSample light = LightSample(origin, pmf, origin, pmf)
     cdef Pair on_light = random
+    light = LightSample(origin, pmf, origin, pmf)
     if bits(is_local):
         which = choose_light(&setup.lights, origin, &on_light, &pmf_within)
         light = sample_local_lights(
@@ -49,9 +64,7 @@ cdef inline LightSample sample_light(
         light = select_light(is_sun, sample_suns(environment, which, random), light)
     if bits(is_map):
         light = select_light(is_map, sample_map(environment, random), light)
-    light.value = scale(light.value, 1 / pmf)
-    light.pdf = light.pdf * pmf
-    return light
+    return chosen_with(light, pmf)
 
 
 cdef inline int light_visits(const RenderSetup* setup) noexcept nogil:

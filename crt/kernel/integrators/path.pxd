@@ -4,23 +4,33 @@ from crt.kernel.integrators.setup cimport RenderSetup
 from crt.kernel.integrators.shadow_rays cimport queue_shadow_rays
 from crt.kernel.integrators.state cimport Paths, ThreadState, carries_light, continue_paths
 from crt.kernel.integrators.vertex cimport (
-    PathVertex, add_emission, leave_surface, leaving_point, refraction_scale,
+    GROUP_SIZE, PathVertex, add_emission, leave_surface, leaving_point, refraction_scale,
 )
 from crt.kernel.lights.sample cimport LightSample
 from crt.kernel.records cimport DIFFUSE, METAL, PHONG, PLASTIC
 from crt.kernel.sampling.discrete cimport power_heuristic, sample_bernoulli
-from crt.kernel.sampling.sobol cimport Pair, next_pair, skip_pair
+from crt.kernel.sampling.sobol cimport Pair, next_number, next_pair, skip_pair
 from crt.kernel.shading.bsdf cimport Bsdf, BsdfSample, evaluate_bsdf, make_bsdf, sample_bsdf
 from crt.kernel.shading.material cimport MaterialSample, PhongTerms, is_type, phong_terms
-from crt.kernel.util.math cimport grey, max_component, select_vectors
+from crt.kernel.util.math cimport grey, select_vectors
 from crt.simd.lanes cimport Floats, Mask, bits, maximum, minimum, select, splat, zero_unless
-from crt.simd.vector cimport Vectors, multiply, negate, scale
+from crt.simd.vector cimport Vectors, length, multiply, negate, scale
 
 cdef extern from *:
-    # A path whose throughput falls below this may end early, and the survivors gain to match.
+    # A path may end early once its throughput, as a vector, is shorter than this.
     # Tuned for noise times seconds on the cornell and weekend benchmarks.
-    const float ROULETTE_THROUGHPUT "0.25f"
+    const float ROULETTE_THROUGHPUT "0.4f"
     const int FIRST_ROULETTE_STEP "2"
+
+
+cdef struct Scattering:
+    # What one stage of a step leaves for the next.
+    Bsdf bsdf
+    LightSample light
+    Pair for_light, for_bsdf
+    Floats for_roulette
+    Mask lanes  # the paths that scatter
+    bint takes_light  # whether a light sample could add anything to any of them
 
 
 cdef inline void replace_phong(MaterialSample* material, Floats* u) noexcept nogil:
@@ -40,42 +50,60 @@ cdef inline void replace_phong(MaterialSample* material, Floats* u) noexcept nog
     material.alpha = zero_unless(~mirror, material.alpha)
 
 
-cdef inline Pair draw_choices(
-    const ThreadState* thread, Paths* paths, const PathVertex* vertex
-) noexcept nogil:
-    """Random numbers for choosing a material's part and for roulette, if either is needed."""
+cdef inline Floats draw_choice(const ThreadState* thread, PathVertex* vertex) noexcept nogil:
+    """A random number for choosing a material's part and then for roulette, if either needs it."""
     if thread.step >= FIRST_ROULETTE_STEP or bits(is_type(&vertex.material, PHONG)):
-        return next_pair(&paths.sampler)
-    skip_pair(&paths.sampler)
-    return Pair(splat(0), splat(0))
+        return next_number(&vertex.paths.sampler)
+    skip_pair(&vertex.paths.sampler)
+    return splat(0)
+
+
+cdef inline void prepare_scattering(
+    ThreadState* thread, PathVertex* vertex, Scattering* scattering
+) noexcept nogil:
+    """Make the BSDF, and draw the random numbers."""
+    cdef Paths* paths = &vertex.paths
+    cdef Bsdf* bsdf = &scattering.bsdf
+    scattering.for_roulette = draw_choice(thread, vertex)
+    scattering.lanes = vertex.valid & (paths.depth < <float>thread.setup.bounces)
+    scattering.takes_light = False
+    if not bits(scattering.lanes):
+        return
+    replace_phong(&vertex.material, &scattering.for_roulette)
+    make_bsdf(bsdf, &vertex.material, &vertex.surface, negate(paths.direction))
+    if has_lights(thread.setup):
+        scattering.for_light = next_pair(&paths.sampler)
+        scattering.takes_light = bits(
+            scattering.lanes & (bsdf.rough | (bsdf.specular_probability < 1))
+        ) != 0
+    scattering.for_bsdf = next_pair(&paths.sampler)
 
 
 cdef inline void add_direct_light(
-    ThreadState* thread, Paths* paths, const PathVertex* vertex, const Bsdf* bsdf, Mask lanes
+    ThreadState* thread, const PathVertex* vertex, const Scattering* scattering
 ) noexcept nogil:
-    """Sample a light, and queue a shadow ray toward it."""
-    if not has_lights(thread.setup):
-        return
-    cdef Pair random = next_pair(&paths.sampler)
-    if not bits(lanes & (bsdf.rough | (bsdf.specular_probability < 1))):
-        return
-    cdef LightSample light = sample_light(thread.setup, vertex.above, random)
+    """Queue a shadow ray toward the light that was sampled."""
+    cdef const Paths* paths = &vertex.paths
+    cdef const Bsdf* bsdf = &scattering.bsdf
+    cdef const LightSample* light = &scattering.light
     cdef BsdfSample scattered = evaluate_bsdf(bsdf, light.direction)
     cdef Vectors value = multiply(multiply(paths.throughput, scattered.value), light.value)
     cdef Floats weight = power_heuristic(light.pdf, scattered.pdf)
     if bits(bsdf.glass):
         weight = weight * refraction_scale(bsdf, light.direction)
     queue_shadow_rays(
-        thread, lanes, leaving_point(vertex, bsdf, light.direction), &light, scale(value, weight),
-        paths.film_offset,
+        thread, scattering.lanes, leaving_point(vertex, bsdf, light.direction), light,
+        scale(value, weight), paths.film_offset,
     )
 
 
 cdef inline Paths scatter(
-    const RenderSetup* setup, Paths* paths, const PathVertex* vertex, const Bsdf* bsdf
+    const RenderSetup* setup, const PathVertex* vertex, const Scattering* scattering
 ) noexcept nogil:
     """The paths as they go on in a direction sampled from the BSDF."""
-    cdef BsdfSample sample = sample_bsdf(bsdf, next_pair(&paths.sampler))
+    cdef const Paths* paths = &vertex.paths
+    cdef const Bsdf* bsdf = &scattering.bsdf
+    cdef BsdfSample sample = sample_bsdf(bsdf, scattering.for_bsdf)
     cdef Paths onward = paths[0]
     onward.origin = leaving_point(vertex, bsdf, sample.direction)
     onward.direction = sample.direction
@@ -95,23 +123,30 @@ cdef inline Mask survives_roulette(
     """
     if thread.step < FIRST_ROULETTE_STEP:
         return carries_light(paths.throughput)
-    cdef Floats survival = max_component(paths.throughput) * (1 / ROULETTE_THROUGHPUT)
+    cdef Floats survival = length(paths.throughput) * (1 / ROULETTE_THROUGHPUT)
     if thread.setup.bvh.refracts:
         survival = survival / paths.medium
     paths.throughput = scale(paths.throughput, 1 / minimum(survival, splat(1)))
     return (survival > u) & carries_light(paths.throughput)
 
 
-cdef inline void step_path(ThreadState* thread, Paths* paths, PathVertex* vertex) noexcept nogil:
-    cdef Pair choice = draw_choices(thread, paths, vertex)
-    add_emission(thread, paths, vertex, vertex.valid)
-    cdef Mask scattering = vertex.valid & (paths.depth < <float>thread.setup.bounces)
-    if not bits(scattering):
-        return
-    cdef Bsdf bsdf
-    replace_phong(&vertex.material, &choice.u)
-    make_bsdf(&bsdf, &vertex.material, &vertex.surface, negate(paths.direction))
-    add_direct_light(thread, paths, vertex, &bsdf, scattering)
-    cdef Paths onward = scatter(thread.setup, paths, vertex, &bsdf)
-    scattering = scattering & survives_roulette(thread, &onward, choice.v)
-    continue_paths(thread, &onward, scattering)
+cdef inline void step_paths(ThreadState* thread, PathVertex* vertices, int count) noexcept nogil:
+    """Add emission and direct light at a group of vertices, then scatter and perhaps stop."""
+    cdef Scattering[GROUP_SIZE] steps
+    cdef Paths onward
+    cdef Mask alive
+    cdef int i
+    for i in range(count):
+        add_emission(thread, &vertices[i].paths, vertices + i, vertices[i].valid)
+        prepare_scattering(thread, vertices + i, steps + i)
+    for i in range(count):
+        if steps[i].takes_light:
+            steps[i].light = sample_light(thread.setup, vertices[i].above, steps[i].for_light)
+    for i in range(count):
+        if steps[i].takes_light:
+            add_direct_light(thread, vertices + i, steps + i)
+    for i in range(count):
+        if bits(steps[i].lanes):
+            onward = scatter(thread.setup, vertices + i, steps + i)
+            alive = survives_roulette(thread, &onward, steps[i].for_roulette)
+            continue_paths(thread, &onward, steps[i].lanes & alive)

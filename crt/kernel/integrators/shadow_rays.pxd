@@ -22,14 +22,14 @@ from crt.kernel.util.math cimport (
     ceil_div, component_sum, compress_vectors, first_lanes, store_vectors,
 )
 from crt.simd.lanes cimport (
-    LANES, Floats, Mask, Uints, as_uints, bits, compress, gather, load, load_uints, popcount,
-    splat, store, zero_unless,
+    LANES, Floats, Mask, Uints, as_uints, bits, compress, gather, load, load_uints, popcount, splat,
+    store, zero_unless,
 )
 from crt.simd.vector cimport Vectors, along, scale, vector
 
 cdef extern from *:
-    # Russian roulette starts below this transmittance. Tuned on the translucency benchmark.
-    const float SHADOW_FLOOR "0.2f"
+    # Russian roulette starts below this transmittance. Tuned on the clear_cloud benchmark.
+    const float SHADOW_FLOOR "0.3f"
 
 
 cdef struct Shadowing:

@@ -4,6 +4,7 @@ from crt.kernel.geometry.leaf cimport HitPrimitives
 from crt.kernel.integrators.setup cimport RenderSetup
 from crt.kernel.integrators.state cimport (
     DIFFUSED, SEEKS_EMITTERS, THROUGH_GLASS, Paths, ThreadState, film_add, flag_where, has_flag,
+    read_paths,
 )
 from crt.kernel.lights.environment cimport choice_pmf, local_choice
 from crt.kernel.lights.local cimport emitter_pdf
@@ -13,11 +14,18 @@ from crt.kernel.shading.bsdf cimport Bsdf
 from crt.kernel.shading.interaction cimport SurfaceInteraction, find_hit_primitives, find_surface
 from crt.kernel.shading.material cimport MaterialSample, emitted_radiance, is_type, sample_material
 from crt.kernel.util.math cimport ROUNDING, first_lanes, max_abs, select_vectors, splat_bits, square
-from crt.simd.lanes cimport Floats, Mask, absolute, bits, load, select, splat
+from crt.simd.lanes cimport LANES, Floats, Mask, absolute, bits, load, select, splat
 from crt.simd.vector cimport Vectors, along, dot, multiply, scale
 
 
+cdef enum:
+    # Shading one vector is a long chain of steps that each wait for the last. So each stage runs
+    # on this many vectors in turn, and the processor overlaps them.
+    GROUP_SIZE = 4
+
+
 cdef struct PathVertex:
+    Paths paths  # as they arrive
     HitPrimitives hits
     SurfaceInteraction surface
     MaterialSample material
@@ -26,16 +34,9 @@ cdef struct PathVertex:
     Vectors above, below  # origins for rays that leave on the arriving ray's side, and the other
 
 
-cdef inline void make_vertex(
-    PathVertex* vertex, const ThreadState* thread, const Paths* paths, int at
-) noexcept nogil:
+cdef inline void place_origins(PathVertex* vertex) noexcept nogil:
     cdef const SurfaceInteraction* surface = &vertex.surface
-    cdef const RayBatch* rays = &thread.rays
-    find_hit_primitives(&vertex.hits, thread.setup.bvh, rays.slot + at, rays.inner_slot + at)
-    find_surface(&vertex.surface, &vertex.hits, hit_points(rays, at), paths.direction)
-    sample_material(&vertex.material, &vertex.hits, surface, &thread.setup.compass)
-    vertex.t = load(rays.t + at)
-    vertex.valid = first_lanes(rays.count - at)
+    cdef const Paths* paths = &vertex.paths
     # In a corner, rounding may have put the point behind the next wall. Stepping back along the
     # ray brings it out again.
     vertex.above = along(
@@ -43,6 +44,29 @@ cdef inline void make_vertex(
         paths.direction, (max_abs(paths.origin) + absolute(vertex.t)) * -ROUNDING,
     )
     vertex.below = along(surface.point, surface.normal, -surface.error)
+
+
+cdef inline void make_vertices(
+    PathVertex* vertices, int count, const ThreadState* thread, int first
+) noexcept nogil:
+    """Describe the hits of `count` vectors of paths, from the path `first` on."""
+    cdef const RayBatch* rays = &thread.rays
+    cdef const RenderSetup* setup = thread.setup
+    cdef PathVertex* vertex
+    cdef int i, at
+    for i in range(count):
+        vertex, at = vertices + i, first + i * LANES
+        find_hit_primitives(&vertex.hits, setup.bvh, rays.slot + at, rays.inner_slot + at)
+        vertex.paths = read_paths(thread, at)
+        vertex.t = load(rays.t + at)
+        vertex.valid = first_lanes(rays.count - at)
+    for i in range(count):
+        vertex, at = vertices + i, first + i * LANES
+        find_surface(&vertex.surface, &vertex.hits, hit_points(rays, at), vertex.paths.direction)
+    for i in range(count):
+        vertex = vertices + i
+        sample_material(&vertex.material, &vertex.hits, &vertex.surface, &setup.compass)
+        place_origins(vertex)
 
 
 cdef inline Vectors leaving_point(

@@ -17,7 +17,7 @@ from crt.kernel.media.marching cimport Glow, march
 from crt.kernel.media.tracking cimport Tracker, new_tracker, track
 from crt.kernel.records cimport LIT, MASK, PATH
 from crt.kernel.sampling.discrete cimport power_heuristic
-from crt.kernel.sampling.sobol cimport Pair, mix_bits, next_pair
+from crt.kernel.sampling.sobol cimport Pair, mix_bits, next_number, next_pair
 from crt.kernel.sampling.warps cimport sample_cone
 from crt.kernel.util.math cimport ceil_div, first_lanes, grey, select_vectors, splat_bits
 from crt.simd.lanes cimport (
@@ -56,14 +56,14 @@ cdef inline void add_glow(
     They light and shade nothing, so paths that a diffuse surface has scattered pass them unchanged.
     """
     cdef const RenderSetup* setup = thread.setup
-    cdef Pair random = next_pair(&paths.sampler)
+    cdef Floats shift = next_number(&paths.sampler)
     lanes = lanes & ~has_flag(paths, DIFFUSED)
     if not bits(lanes):
         return
     rays.end = select(lanes, rays.end, rays.start)
     cdef Glow glow = march(
         &thread.marcher, setup.volumes, setup.volume_count, setup.shading != PATH, &rays,
-        random.u if thread.marcher.jittered else splat(0.5),
+        shift if thread.marcher.jittered else splat(0.5),
     )
     if setup.shading == MASK:
         glow.light = grey(1 - glow.transmittance)
@@ -93,7 +93,7 @@ cdef inline void scatter_in_volume(ThreadState* thread, Paths* paths, Mask lanes
     paths.pdf = splat(ISOTROPIC)
     paths.flags = splat_bits(DIFFUSED)
     paths.depth = paths.depth + setup.volume_depth
-    lanes = lanes & survives_roulette(thread, paths, next_pair(&paths.sampler).u)
+    lanes = lanes & survives_roulette(thread, paths, next_number(&paths.sampler))
     branch_paths(thread, paths, lanes)
 
 

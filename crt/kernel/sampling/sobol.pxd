@@ -44,6 +44,14 @@ cdef inline Floats hashed(Floats a, Floats b) noexcept nogil:
     return to_unit(mix_bits(mix_bits(as_uints(a)) ^ as_uints(b)))
 
 
+cdef inline Floats next_number(Sampler* sampler) noexcept nogil:
+    """The next random number of each lane's sample: the first of a pair, at half the cost."""
+    sampler.seed = sampler.seed + SEED_STEP
+    cdef Uints order_seed = mix_bits(sampler.seed)
+    cdef Uints first = reverse_bits(scramble(sampler.index, order_seed))
+    return to_unit(reverse_bits(scramble(first, mix_bits(order_seed))))
+
+
 cdef inline Pair next_pair(Sampler* sampler) noexcept nogil:
     """The next two random numbers of each lane's sample.
 

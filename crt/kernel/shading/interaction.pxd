@@ -4,12 +4,14 @@ from libc.stdint cimport uint32_t
 from crt.kernel.geometry.dispatch cimport primitive_surface
 from crt.kernel.geometry.instance cimport Matrices, hit_matrices, normal_to_scene, transform_point
 from crt.kernel.geometry.leaf cimport (
-    GEOMETRY_ROW, KIND_MASK, HitPrimitives, SurfaceDistance, array_at, id_at, lanes_of, tag_at,
+    GEOMETRY_ROW, KIND_BITS, KIND_MASK, HitPrimitives, SurfaceDistance, id_at, lanes_of, tag_at,
 )
 from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray
-from crt.kernel.records cimport INSTANCE, PrimitiveKind
+from crt.kernel.records cimport INSTANCE, SPHERE, TRIANGLE, PrimitiveKind
 from crt.kernel.util.math cimport ROUNDING, grey, has_bit, magnitudes, pop_lowest, select_vectors
-from crt.simd.lanes cimport LANES, Floats, Mask, absolute, select, splat, zero_unless
+from crt.simd.lanes cimport (
+    LANES, Floats, Mask, absolute, load_uints, select, splat, store, to_floats, zero_unless,
+)
 from crt.simd.rows cimport WIDTH
 from crt.simd.vector cimport Vectors, along, dot, length, negate, scale
 
@@ -23,34 +25,44 @@ cdef struct SurfaceInteraction:
     Floats length_scale  # turns a height in that space into one in the scene's
 
 
+cdef inline uint32_t look_up_slot(
+    HitPrimitives* hits, int lane, const float* leaves, const PrimitiveArray* arrays, uint32_t slot
+) noexcept nogil:
+    """Fill in a lane's `array`, `primitive` and `geometry`, and return its kind."""
+    cdef uint32_t tag = tag_at(leaves, slot)
+    cdef const PrimitiveArray* array = arrays + (tag >> KIND_BITS)
+    hits.primitive[lane] = id_at(leaves, slot) - array.first
+    hits.array[lane] = array
+    hits.geometry[lane] = leaves + slot + GEOMETRY_ROW * WIDTH
+    return tag & KIND_MASK
+
+
 cdef inline void find_hit_primitives(
     HitPrimitives* hits, const Bvh* scene, const uint32_t* slots, const uint32_t* inner_slots
 ) noexcept nogil:
     """Look up the primitive in each lane's slot. Every lane must hold a valid one."""
-    cdef const Bvh* bvh
-    cdef const PrimitiveArray* array
-    cdef uint32_t slot, kind, kinds = 0
+    cdef const float* leaves = scene.leaves
+    cdef const PrimitiveArray* arrays = scene.arrays
+    cdef const Bvh* prototype
+    cdef uint32_t[LANES] kind
+    cdef uint32_t kinds = 0, found
     cdef int lane
     for lane in range(LANES):
-        bvh = scene
-        slot = slots[lane]
-        hits.owner[lane] = array = array_at(bvh, slot)
+        kind[lane] = found = look_up_slot(hits, lane, leaves, arrays, slots[lane])
+        kinds |= 1 << found
+    for lane in range(LANES):
+        hits.owner[lane] = hits.array[lane]
         hits.instance[lane] = 0
         hits.matrix[lane] = &scene.identity[0]
-        kind = tag_at(bvh.leaves, slot) & KIND_MASK
-        if kind == INSTANCE:
-            kinds |= 1 << INSTANCE
-            hits.instance[lane] = id_at(bvh.leaves, slot) - array.first
-            hits.matrix[lane] = bvh.leaves + slot + GEOMETRY_ROW * WIDTH
-            bvh = array.prototype
-            slot = inner_slots[lane]
-            array = array_at(bvh, slot)
-            kind = array.kind
-        kinds |= 1 << kind
-        hits.array[lane] = array
-        hits.primitive[lane] = id_at(bvh.leaves, slot) - array.first
-        hits.geometry[lane] = bvh.leaves + slot + GEOMETRY_ROW * WIDTH
-        hits.kind[lane] = kind
+    for lane in range(LANES if has_bit(kinds, INSTANCE) else 0):
+        if kind[lane] == INSTANCE:
+            hits.instance[lane] = hits.primitive[lane]
+            hits.matrix[lane] = hits.geometry[lane]
+            prototype = hits.owner[lane].prototype
+            look_up_slot(hits, lane, prototype.leaves, prototype.arrays, inner_slots[lane])
+            kind[lane] = hits.array[lane].kind
+            kinds |= 1 << kind[lane]
+    store(hits.kind, to_floats(load_uints(kind)))
     hits.kinds = kinds
 
 
@@ -61,6 +73,12 @@ cdef inline SurfaceDistance surface_distance(HitPrimitives* hits, Vectors point)
     cdef Mask lanes
     cdef int kind
     result = other = SurfaceDistance(splat(0), grey(splat(0)), splat(0))
+    if kinds == 1 << TRIANGLE:  # The commonest kinds, when alone, need no choice among lanes.
+        primitive_surface(TRIANGLE, hits, point, &result)
+        kinds = 0
+    elif kinds == 1 << SPHERE:
+        primitive_surface(SPHERE, hits, point, &result)
+        kinds = 0
     while kinds:
         kind = pop_lowest(&kinds)
         lanes = lanes_of(hits, kind)
