@@ -165,21 +165,18 @@ def _curves(part: Curves) -> Any:
 
 def _mesh(part: Triangles) -> Any:
     albedo = _rgb((0, 0, 0) if part.emits else part.color)
-    buffers = {"vertex_positions": part.vertices, "faces": part.faces}
+    buffers = {"positions": mi.TensorXf(part.vertices), "faces": mi.TensorXu(part.faces)}
     if part.texture is not None and part.uv is not None:
         albedo = {"type": "bitmap", "data": mi.TensorXf(part.texture[::-1].copy()), "raw": True}
-        buffers["vertex_texcoords"] = part.uv
+        buffers["texcoords"] = mi.TensorXf(part.uv)
     props = mi.Properties()
     bsdf = _bsdf("diffuse", albedo)
     props["bsdf"] = mi.load_dict({"type": "twosided", "bsdf": bsdf} if part.two_sided else bsdf)
     if part.emits:
         props["emitter"] = mi.load_dict({"type": "area", "radiance": _rgb(part.color)})
-    counts = len(part.vertices), len(part.faces)
-    mesh = mi.Mesh("mesh", *counts, props=props, has_vertex_texcoords=part.uv is not None)
-    parameters = mi.traverse(mesh)
-    for name, values in buffers.items():
-        parameters[name] = values.ravel()
-    parameters.update()
+    props["face_normals"] = True
+    mesh = mi.Mesh(props)
+    mesh.from_fields(**buffers)
     return mesh
 
 

@@ -38,12 +38,12 @@ class WhiteSky(mi.SamplingIntegrator):
     @dr.syntax
     def sample(
         self, scene: Any, sampler: Any, ray: Any, medium: Any = None, active: Any = True
-    ) -> tuple[Any, Any, list[Any]]:
+    ) -> tuple[Any, Any]:
         ray, active, depth = mi.Ray3f(ray), mi.Bool(active), mi.UInt32(0)
         light, weight, context = mi.Color3f(0), mi.Color3f(1), mi.BSDFContext()
         segments = self.segments
         while dr.hint(active, exclude=[scene, context]):
-            si = scene.ray_intersect(ray, mi.RayFlags.All, depth == 0)
+            si = scene.ray_intersect(ray, mi.RayFlags.Default, depth == 0)
             light += dr.select(si.is_valid(), 0, weight)
             depth += 1
             active &= si.is_valid() & (depth < segments)
@@ -52,7 +52,7 @@ class WhiteSky(mi.SamplingIntegrator):
             weight *= tint
             ray = si.spawn_ray(si.to_world(bounce.wo))
             active &= dr.max(weight) > 0
-        return light, mi.Bool(True), []
+        return light, mi.Bool(True)
 
 
 mi.register_texture("per_ball", PerBall)
