@@ -52,6 +52,8 @@ class Geometry:
     @property
     def has_lamps(self) -> bool: ...
     @property
+    def sees_through(self) -> bool: ...
+    @property
     def huge_arrays(self) -> frozenset[int]: ...
     @property
     def center(self) -> tuple[float, float, float]: ...
@@ -71,7 +73,7 @@ class Renderer:
         volumes: Iterable[Any],
         compass: Any,
         integrator: Any,
-        shadow_catcher: tuple[Vec3, float] | None,
+        shadow_catcher: tuple[Vec3, float, _Floats] | None,
     ) -> Self: ...
     def add_samples(
         self,

@@ -2,10 +2,8 @@
 
 import errno
 import os
-import shutil
 import signal
 import threading
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -29,14 +27,14 @@ def check_writable(path: Path) -> Path:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path beside `path`, and move it there only if all goes well."""
     target = check_writable(path)
-    temporary = target.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    temporary = target.with_name(f".{os.urandom(16).hex()}{path.suffix}")
     with _unwinding_on_termination():
         try:
             yield temporary
             if target.exists():
                 with temporary.open("rb+") as file:  # some disks report being full only now
                     os.fsync(file.fileno())
-                shutil.copymode(target, temporary)
+                temporary.chmod(target.stat().st_mode)
             temporary.replace(target)
         except OSError as error:
             if error.filename == str(temporary):

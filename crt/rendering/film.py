@@ -16,6 +16,7 @@ from crt.rendering.settings import NOT_LIGHT, Settings
 from crt.scene.lights.skies import Studio
 from crt.scene.packing.environment import pack_environment
 from crt.scene.scene import BLACK, Scene
+from crt.values.classes import Vec3
 
 Progress = Callable[[float], object]
 
@@ -52,6 +53,18 @@ def backdrop(scene: Scene, settings: Settings) -> tuple[float, float, float] | N
     return None if settings.shading == Shading.MASK else (1, 1, 1)
 
 
+def _shadow_catcher(scene: Scene) -> tuple[Vec3, float, NDArray[np.float32]] | None:
+    """The floor's normal and height, and the sides of its footprint as the kernel reads them."""
+    if scene._floor_height is None:
+        return None
+    sides = np.zeros((0, 4))
+    if patch := scene._footprint:
+        geometry = scene._geometry
+        offsets = patch.offsets - patch.normals @ geometry.center
+        sides = np.column_stack([patch.normals / geometry.scale, offsets]) / patch.reach
+    return scene.up, scene._floor_height, sides.astype(np.float32)
+
+
 def _renderer(scene: Scene, settings: Settings) -> engine.Renderer:
     shading, view = settings.shading, settings.view
     lights = scene._local_lights if shading in _LIT else None
@@ -80,8 +93,6 @@ def _renderer(scene: Scene, settings: Settings) -> engine.Renderer:
         shading in _LIT and (bool(scene.lights) or sky.sun_count > sky.visible_count),
         settings.transparent or backdrop(scene, settings) is not None,
     )
-    height = scene._floor_height if shading in _SHADOWED else None
-    catcher = None if height is None else (scene.up, height)
     return engine.Renderer(
         scene._geometry,
         view,
@@ -90,7 +101,7 @@ def _renderer(scene: Scene, settings: Settings) -> engine.Renderer:
         scene._packed_volumes,
         scene._compass,
         integrator,
-        catcher,
+        _shadow_catcher(scene) if shading in _SHADOWED and scene._floors else None,
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crt.rendering.render import Subject, check_camera, up_of
-from crt.scene.bulk import Bulk, find_bulk, joined
+from crt.scene.bulk import Bulk, joined
 from crt.scene.cameras.camera import Camera
 from crt.scene.cameras.framing import FitOptions, Framing, box_bulk, warn_of_strays
 from crt.scene.compass import Y_UP
@@ -47,7 +47,7 @@ class _Frame(NamedTuple):
     def bulk(self) -> Bulk:
         if self.scene is not None and self.objects is None:
             return self.scene._bulk
-        return find_bulk(self.gathered().framed)
+        return self.gathered().bulk()
 
 
 class _Radii:

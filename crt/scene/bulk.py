@@ -28,6 +28,7 @@ class Bulk(NamedTuple):
     support: Support
     bounds: Box
     stray_count: int = 0
+    floors: tuple[float | None, ...] = ()  # the heights of those that lie under it
 
 
 def find_bulk(primitive_arrays: Sequence[PrimitiveArray], whole: Support | None = None) -> Bulk:
@@ -57,7 +58,7 @@ def joined(bulks: Sequence[Bulk]) -> Bulk:
 
     lows, highs = np.array([bulk.bounds for bulk in bulks]).transpose(1, 0, 2)
     bounds = np.array([lows.min(axis=0), highs.max(axis=0)])
-    return Bulk(farthest, bounds, max(bulk.stray_count for bulk in bulks))
+    return Bulk(farthest, bounds, max(bulk.stray_count for bulk in bulks), bulks[0].floors)
 
 
 def _dwarfs(outer: Box, inner: Box) -> bool:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from crt.kernel.records import PrimitiveKind
+from crt.scene.bulk import Bulk, Support, find_bulk
 from crt.scene.checks import arrays
 from crt.scene.packing.primitives import PrimitiveArray
 from crt.scene.packing.volumes import PlacedVolume, check_volume_count
@@ -23,10 +24,9 @@ class Gathered(NamedTuple):
         """The surfaces of the spaces that the volumes fill."""
         return [surface for volume in self.volumes for surface in volume.hull]
 
-    @property
-    def framed(self) -> list[PrimitiveArray]:
-        """All that counts toward bounds."""
-        return self.primitive_arrays + self.hulls
+    def bulk(self, whole: Support | None = None) -> Bulk:
+        """What a camera should frame. `whole` is the support of it all, if the caller has that."""
+        return find_bulk(self.primitive_arrays + self.hulls, whole)._replace(floors=self.floors)
 
 
 def gather_primitives(objects: tuple[ShapeLike, ...]) -> Gathered:

@@ -1,7 +1,6 @@
 """A scene: shapes, lights and a sky, built into a tree that answers rays."""
 
 import functools
-import math
 from collections.abc import Iterable, Mapping
 from contextvars import ContextVar
 from typing import Any
@@ -10,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from crt.kernel import engine
-from crt.scene.bulk import Bulk, find_bulk
+from crt.scene.bulk import Bulk
 from crt.scene.checks.arguments import VectorLike, direction, one_or_many, thread_count
 from crt.scene.compass import Y_UP, Compass, compass_about
+from crt.scene.footprint import Footprint, find_footprint, floor_height
 from crt.scene.gathering import Gathered, gather_primitives
 from crt.scene.lights.skies import EnvironmentMap, Gradient, Sky, SkyLike, Studio
 from crt.scene.lights.sources import Light, PointLight
@@ -139,10 +139,10 @@ class Scene(Queries):
     @functools.cached_property
     def _bulk(self) -> Bulk:
         if self._placements is not None and self._movable.has_strays:
-            return find_bulk(gather_primitives(self.objects).framed)
+            return gather_primitives(self.objects).bulk()
         # A bound method of the scene would make a cycle, which keeps the tree in memory.
         whole = functools.partial(_support_of, self._geometry, self._gathered.hulls)
-        return find_bulk(self._gathered.framed, whole)
+        return self._gathered.bulk(whole)
 
     @property
     def _packed_volumes(self) -> list[PackedVolume]:
@@ -158,11 +158,14 @@ class Scene(Queries):
 
     @functools.cached_property
     def _floor_height(self) -> float | None:
-        if not self._floors:
+        return floor_height(self._bulk, self.up) if self._floors else None
+
+    @functools.cached_property
+    def _footprint(self) -> Footprint | None:
+        """Only the studio's own shadows fade out. Those of a user's lights stay as they fall."""
+        if self.lights or not isinstance(self.sky, Studio) or self.sky.direction is not None:
             return None
-        given = [height for height in self._floors if height is not None]
-        height = max(given) if given else -float(self._bulk.support(-np.array([self.up]))[0])
-        return height if math.isfinite(height) else None
+        return find_footprint(self._bulk, self.up, self._floor_height)
 
     @functools.cached_property
     def _listed(self) -> PrimitiveList | None:

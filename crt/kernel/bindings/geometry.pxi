@@ -169,6 +169,11 @@ cdef class Geometry:
         return self
 
     @property
+    def sees_through(self):
+        """Whether any surface may have an opacity below 1."""
+        return self.bvh.clear_kinds[<int>SEE_THROUGH] != 0
+
+    @property
     def huge_arrays(self):
         """The indices of the arrays that hold a huge sphere."""
         return frozenset([

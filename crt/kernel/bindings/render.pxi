@@ -57,11 +57,11 @@ cdef class Renderer:
     ):
         """`integrator` is a `crt.rendering.film.Integrator`.
 
-        `shadow_catcher` is None, or its normal and height.
+        `shadow_catcher` is None, or its normal, its height and the sides of its footprint.
         """
         cdef RenderSetup* setup = &self.setup
         cdef Vector normal
-        self.sources = [geometry, environment, lights, volumes]
+        self.sources = [geometry, environment, lights, volumes, shadow_catcher]
         setup.bvh = &geometry.bvh
         setup.camera = camera_of(view, setup.bvh)
         read_environment(&setup.environment, environment)
@@ -89,6 +89,8 @@ cdef class Renderer:
             store_vector(setup.catcher_normal, 1, normal)
             height = shadow_catcher[1] - dot(normal, center_of(setup.bvh))
             setup.catcher_level = height * setup.bvh.scale
+            setup.footprint = <const float*>address(shadow_catcher[2])
+            setup.footprint_sides = len(shadow_catcher[2])
 
     cdef read_volumes(self, volumes):
         cdef Volume* volume = <Volume*>allocate(self.sources, len(volumes) * sizeof(Volume))

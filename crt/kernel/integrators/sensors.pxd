@@ -8,7 +8,7 @@ from crt.kernel.bvh.traverse.trace cimport trace
 from crt.kernel.bvh.traverse.tracer cimport Tracer
 from crt.kernel.geometry.leaf cimport NOTHING
 from crt.kernel.geometry.primitives cimport Bvh, box_radius, to_bvh_space
-from crt.kernel.integrators.path cimport step_path
+from crt.kernel.integrators.path cimport step_paths
 from crt.kernel.integrators.state cimport Paths, ThreadState, is_busy
 from crt.kernel.integrators.vertex cimport PathVertex
 from crt.kernel.integrators.wavefront cimport step_wavefront
@@ -102,7 +102,6 @@ cdef inline void add_light(
     """As `add_open_sky`. Each path starts at a vertex on a white diffuse surface."""
     cdef PathVertex vertex
     cdef SensorLanes lanes
-    cdef Paths paths
     cdef Vector total
     cdef int i, block, at
     memset(<void*>&vertex, 0, sizeof(PathVertex))
@@ -117,12 +116,12 @@ cdef inline void add_light(
         for block in range(ceil_div(samples, LANES)):
             at = i * samples + block * LANES
             vertex.valid = first_lanes(samples - block * LANES)
-            paths = Paths(
+            vertex.paths = Paths(
                 lanes.origin, negate(lanes.normal), grey(splat(1)), splat(0),
                 as_floats(to_uints(lane_numbers() + at) << 2), lanes.sampler, splat(0), splat(0),
                 splat(0), splat(1),
             )
-            step_path(thread, &paths, &vertex)
+            step_paths(thread, &vertex, 1)
             next_samples(&lanes)
     thread.rays.count = thread.kept
     thread.step = 1

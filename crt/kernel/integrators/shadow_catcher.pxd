@@ -15,7 +15,7 @@ from crt.kernel.sampling.warps cimport diffuse_pdf, sample_diffuse
 from crt.kernel.util.math cimport (
     INF, INVERSE_PI, ROUNDING, grey, mask_vectors, max_abs, splat_vector,
 )
-from crt.simd.lanes cimport Floats, Mask, bits, select, splat
+from crt.simd.lanes cimport Floats, Mask, bits, maximum, select, splat, zero_unless
 from crt.simd.vector cimport Vectors, along, dot, scale
 
 
@@ -71,14 +71,31 @@ cdef inline void shade_catcher(
     light_catcher(thread, lanes, paths.film_offset, point, &light)
 
 
+cdef inline Floats shadow_strength(const RenderSetup* setup, Vectors point) noexcept nogil:
+    """1 within the footprint, falling smoothly to 0 around it."""
+    cdef Floats beyond = splat(0)
+    cdef const float* side
+    cdef int i
+    for i in range(setup.footprint_sides):
+        side = setup.footprint + 4 * i
+        beyond = maximum(beyond, dot(point, splat_vector(side)) - side[3])
+    cdef Floats x = zero_unless(beyond < 1, 1 - beyond)
+    return x * x * (3 - x * 2)
+
+
 cdef inline void catch_shadows(ThreadState* thread, Paths* paths, Mask lanes) noexcept nogil:
     """Shade the camera rays that cross the catcher, and send their backdrop to its layer."""
     cdef Vectors normal = splat_vector(thread.setup.catcher_normal)
     cdef Floats slope = dot(paths.direction, normal)
     cdef Floats t = (thread.setup.catcher_level - dot(paths.origin, normal)) / slope
-    lanes = lanes & (slope < 0) & (t > paths.t_min) & (t < 1e9)
-    if bits(lanes):
-        shade_catcher(thread, paths, lanes, t)
-        paths.film_offset = select(
-            lanes, in_layer(paths.film_offset, CATCHER_BACKDROP), paths.film_offset
-        )
+    cdef Floats strength = shadow_strength(thread.setup, along(paths.origin, paths.direction, t))
+    lanes = lanes & (slope < 0) & (t > paths.t_min) & (t < 1e9) & (strength > 0)
+    if not bits(lanes):
+        return
+    shade_catcher(thread, paths, lanes, t)
+    # Only a scene with a backdrop has a footprint, so the share without a shadow carries no light.
+    film_add(thread, paths.film_offset, lanes, grey(splat(0)), paths.throughput.x * (1 - strength))
+    paths.throughput = scale(paths.throughput, select(lanes, strength, splat(1)))
+    paths.film_offset = select(
+        lanes, in_layer(paths.film_offset, CATCHER_BACKDROP), paths.film_offset
+    )

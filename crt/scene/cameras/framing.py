@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crt.scene.bulk import Bulk, Support, find_bulk
+from crt.scene.bulk import Bulk, Support
 from crt.scene.cameras.pose import Pose, camera_axes
 from crt.scene.checks import arrays
 from crt.scene.checks.arguments import choice, direction
 from crt.scene.checks.warn import warn
 from crt.scene.compass import compass_about
+from crt.scene.footprint import find_footprint, floor_height
 from crt.scene.gathering import gather_primitives
 from crt.scene.outliers import Box
 from crt.scene.scene import Scene
@@ -125,7 +126,7 @@ def subject_of(given: Any) -> tuple[Bulk, bool]:
         isinstance(given, (list, tuple))
         and all(isinstance(item, (Shape, Sphere)) for item in given[:1])
     ):
-        return find_bulk(gather_primitives(listed("scene_or_bounds", given)).framed), True
+        return gather_primitives(listed("scene_or_bounds", given)).bulk(), True
     corners = arrays.points("scene_or_bounds", given).astype(np.float64)
     if len(corners) != 2:
         raise ValueError(f"scene_or_bounds must be (2, 3) bounds, not {corners.shape}")
@@ -149,18 +150,26 @@ def _box_support(bounds: Box, directions: NDArray[np.float64]) -> NDArray[np.flo
     return np.asarray(np.maximum(directions * bounds[0], directions * bounds[1]).sum(axis=1))
 
 
+def _with_points(
+    support: Support, points: NDArray[np.float64], directions: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    return np.asarray(np.maximum(support(directions), (directions @ points.T).max(axis=1)))
+
+
 def _measure(bulk: Bulk, options: FitOptions, up: Vec3, aspects: Sequence[float]) -> Extent:
-    support, bounds, _ = bulk
+    support, bounds, *_ = bulk
     if not (bounds[0] < bounds[1]).any():  # nothing, or a single point
         middle = bounds[0] if np.isfinite(bounds).all() else np.zeros(3)
         half = max(1, 1e-6 * np.abs(middle).max())
-        support, bounds, _ = box_bulk(np.array([middle - half, middle + half]))
+        support, bounds, *_ = box_bulk(np.array([middle - half, middle + half]))
     center, size = (bounds[0] + bounds[1]) / 2, bounds[1] - bounds[0]
     view_from = options.view_from
     if isinstance(view_from, str):
         view_from = Vec3(*(NAMED_VIEWS[view_from] @ np.array(compass_about(up))))
     forward = -(view_from or _default_view(support, size, up))
     right, above = camera_axes(forward, up)
+    if forward.dot(up) < 0 and (patch := find_footprint(bulk, up, floor_height(bulk, up))):
+        support = functools.partial(_with_points, support, patch.corners())
     if options.any_angle:
         support = _swept(support, center, up)
 

@@ -28,7 +28,7 @@ class Gradient(Frozen):
 
 
 class Studio(Frozen):
-    """Soft key and fill lights, seen as a white backdrop.
+    """A soft key light and a dome, seen as a white backdrop.
 
     They follow the camera, unless `direction` gives the way that the key light travels.
     """

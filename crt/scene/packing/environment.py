@@ -17,11 +17,12 @@ from crt.scene.lights.sources import DirectionalLight, Light
 from crt.scene.materials.color import Linear, rgb_of
 from crt.values.classes import Vec3
 
-# Studio's dome, and its lights' strengths and widths in degrees. Together they show a surface
-# that faces the camera in about its own colour.
-_DOME = (0.24, 0.24, 0.24), (0.52, 0.52, 0.52)
-_KEY_STRENGTH, _KEY_ANGLE = 0.66, 40
-_FILL_STRENGTH, _FILL_ANGLE = 0.16, 150
+# Studio is a key light and a dome. The dome is brightest behind the camera, so it lights what faces
+# the viewer, and leaves rims dark enough to stand out on white. Being smooth, it adds little noise.
+_DOME = (0.01, 0.01, 0.01), (0.56, 0.56, 0.56)
+_KEY_STRENGTH, _KEY_ANGLE = 0.58, 24  # in degrees
+# Whitted shading has no dome. It gets this ambient light, and a fill from the dome's bright side.
+_WHITTED_AMBIENT, _FILL_STRENGTH = (0.24, 0.24, 0.24), 0.2
 _DARK = 0, 0, 0
 
 
@@ -59,20 +60,15 @@ def _sun(toward: Vec3, angle: float, rgb: Sequence[float], visible: bool) -> _Su
     return _Sun(record, sum(irradiance))
 
 
-def _studio_suns(studio: Studio, view: View, up: Vec3, hard: bool) -> list[_Sun]:
-    """The key, from above the camera's left shoulder, and the fill from low on its right."""
-    right, forward = view.right, view.forward
-    if studio.direction is None:
-        overhead = right.cross(forward)
-        key = (-0.6 * right - 0.66 * forward + 0.62 * overhead + 0.15 * up).normalized()
-        fill = (0.8 * right - 0.6 * forward).normalized()
-    else:
+def _studio_directions(studio: Studio, view: View, up: Vec3) -> tuple[Vec3, Vec3]:
+    """Toward the key, above the camera's left shoulder, and toward the dome's brightest part."""
+    if studio.direction is not None:
         key = -studio.direction
-        fill = (up * (key.dot(up) + 0.2) - key + 1e-6).normalized()
-    return [
-        _sun(key, 0 if hard else _KEY_ANGLE, (_KEY_STRENGTH,) * 3, not hard),
-        _sun(fill, 0 if hard else _FILL_ANGLE, (_FILL_STRENGTH,) * 3, not hard),
-    ]
+        return key, (up * (1.5 + 0.5 * key.dot(up)) - 0.5 * key).normalized()
+    right, forward = view.right, view.forward
+    overhead = right.cross(forward)
+    key = -0.38 * right - 0.58 * forward + 0.6 * overhead + 0.32 * up
+    return key.normalized(), (0.1 * right - forward + 0.3 * up).normalized()
 
 
 def _choice_cdf(weights: list[float], has_local_lights: bool) -> NDArray[np.float32]:
@@ -110,10 +106,12 @@ def pack_environment(
     weights: list[float] = []
     visible_count = 0
     if studio := isinstance(sky, Studio):
-        key, fill = _studio_suns(sky, view, compass.up, whitted)
-        records, visible_count = [key.record, fill.record], 0 if whitted else 2
-        # The soft fill is so wide that scattered rays find it well enough.
-        weights = [key.brightness, fill.brightness if whitted else 0]
+        key, bright = _studio_directions(sky, view, compass.up)
+        own = [_sun(key, 0 if whitted else _KEY_ANGLE, (_KEY_STRENGTH,) * 3, not whitted)]
+        if whitted:
+            own.append(_sun(bright, 0, (_FILL_STRENGTH,) * 3, False))
+        records, weights = [sun.record for sun in own], [sun.brightness for sun in own]
+        visible_count, compass = int(not whitted), compass._replace(up=bright)
     for light in lights:
         if isinstance(light, DirectionalLight):
             rgb = [light.strength * x for x in rgb_of(light.color)]
@@ -139,6 +137,7 @@ def pack_environment(
     else:
         bottom, top = _DOME if isinstance(sky, Studio) else (rgb_of(sky.bottom), rgb_of(sky.top))
         ambient = [(low + high) / 2 for low, high in zip(bottom, top, strict=True)]
+        ambient = _WHITTED_AMBIENT if studio else ambient
     choices = _choice_cdf([*weights, 0], has_local_lights)
     white = studio * 2.0**-exposure  # The backdrop stays white at any exposure.
     return PackedEnvironment(bottom, top, ambient, compass, suns, visible_count, choices, white)

@@ -80,7 +80,7 @@ class Volume(Shape):
         kind, colors = _MODES[choice("mode", mode, _MODES)], _linear_colors(colormap)
         opacities = None if opacity is None else _opacities(opacity)
         density = None if density is None else number("density", density, 0)
-        axes = (2, 1, 0) if np.isfortran(grid) else (0, 1, 2)
+        axes = (2, 1, 0) if grid.flags.fnc else (0, 1, 2)
         field, ranges = copy_field(grid.transpose(axes))
 
         if any(given is None for given in (vmin, vmax, opacity, density)):
