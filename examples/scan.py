@@ -43,4 +43,4 @@ volume = crt.Volume(
 )
 cut = volume.clipped((0, 0, 0), np.eye(3))
 camera = crt.Camera((2.4, 2, 2.7), (0, -0.08, 0), fov=30)
-crt.render([cut, crt.Floor(-0.84)], camera, exposure=0.7, samples=128).save("scan.png")
+crt.render([cut, crt.Floor(-0.84)], camera, exposure=0.7, samples=48, denoise=True).save("scan.png")

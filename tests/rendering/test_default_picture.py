@@ -130,3 +130,27 @@ def test_binding_openmp_leaves_every_core_usable(run_python, setting):
     cores = threads.usable_cpus()
     expected = f"{min(cores, threads.cpu_quota())} {cores}"
     assert run_python(code, OMP_NUM_THREADS="", **setting) == expected
+
+
+def test_the_three_faces_of_a_block_differ():
+    image = crt.render(crt.Box((0, 0, 0), (1, 1, 1)), width=60)
+    columns, rows = np.rint(image.camera.project((np.eye(3) + 1) / 2)).astype(int).T
+    right, top, front = image.pixels[rows, columns, 1].astype(int)
+    assert top - front > 14 and front - right > 14
+
+
+def test_a_white_ball_stands_out_from_the_backdrop():
+    image = crt.render(crt.Sphere((0, 0, 0), 1, color="white"), width=160)
+    inside = image.alpha == 1
+    rim = inside & ~np.all([np.roll(inside, 1 - 2 * (i % 2), i // 2) for i in range(4)], axis=0)
+    assert image.pixels[rim].max() < 242 and np.median(image.pixels[inside]) > 200
+
+
+@pytest.mark.parametrize("shading", ["whitted", "ao", "path"])
+@pytest.mark.parametrize("size", [(1, 1, 1), (0.2, 3, 0.2), (5, 0.3, 1)])
+def test_the_shadow_on_a_floor_ends_inside_the_frame(size, shading):
+    block = crt.Box((0, 0, 0), size)
+    image = crt.render([block, crt.Floor()], width=120, shading=shading, samples=32)
+    bare = crt.render(block, image.camera, shading=shading, samples=32)
+    assert (image.pixels.astype(int) - bare.pixels).min() < -25
+    assert min(image.pixels[[0, -1]].min(), image.pixels[:, [0, -1]].min()) >= 253

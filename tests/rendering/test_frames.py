@@ -54,9 +54,9 @@ def test_camera_radius_and_floor_are_those_of_the_first_frame(wrap, camera):
         return wrap([crt.Spheres(drifting(step), radius), crt.Floor(height)])
 
     first = crt.Spheres(POINTS)
+    fitted = crt.Camera.fit([first, crt.Floor()])
     expected = [
-        crt.render(staged(i, first.radius, first.bounds[0, 1]), crt.Camera.fit(first), **QUICK)
-        for i in range(3)
+        crt.render(staged(i, first.radius, first.bounds[0, 1]), fitted, **QUICK) for i in range(3)
     ]
     assert_same(
         crt.render_frames(((s, camera(s)) for s in map(staged, range(3))), **QUICK), expected
@@ -71,9 +71,9 @@ def test_the_camera_and_floor_of_a_list_hold_all_its_frames(wrap, camera):
 
     radius = crt.Spheres(POINTS).radius
     everything = crt.Group([crt.Spheres(drifting(step), radius) for step in range(3)])
+    fitted = crt.Camera.fit([everything, crt.Floor()])
     expected = [
-        crt.render(staged(i, radius, everything.bounds[0, 1]), crt.Camera.fit(everything), **QUICK)
-        for i in range(3)
+        crt.render(staged(i, radius, everything.bounds[0, 1]), fitted, **QUICK) for i in range(3)
     ]
     assert_same(
         crt.render_frames([(s, camera(s)) for s in map(staged, range(3))], **QUICK), expected

@@ -107,7 +107,8 @@ SHAPES = {
 def test_emitter_gives_the_light_that_rays_see(name, shading):
     expected = seen_light([SHAPES[name]])
     assert expected.max() > 0.01
-    assert_allclose(direct_light([SHAPES[name]], shading), expected, 0.02, 2e-4)
+    tolerance = 0.08 if "one-sided" in name else 0.02  # Most samples of those meet a dark side.
+    assert_allclose(direct_light([SHAPES[name]], shading), expected, tolerance, 2e-4)
 
 
 # Each is so small that scattered rays would not find it.

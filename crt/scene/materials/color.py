@@ -178,7 +178,7 @@ def _convert(name: str, value: Any, encoded: bool) -> Linear:
         if _is_color_and_opacity(value):
             opacity = number(f"{name}'s opacity", value[1], 0, 1)
             color = value[0] if isinstance(value[0], Linear) else _convert(name, value[0], encoded)
-            return _stacked(np.append(color.rgba[:3], opacity))
+            return _stacked([*color.rgba[:3], opacity])
         ragged = {*kinds} <= {tuple, list} and {*map(len, value)} == {3, 4}
         pairs = tuple in kinds and any(map(_is_color_and_opacity, value))
         if ragged or pairs or Linear in kinds or 0 < kinds.count(str) < len(kinds):

@@ -71,7 +71,7 @@ class Isosurface(Mesh):
                 f"color must be one colour, or crt.colormap of a grid of shape {grid.shape}, not "
                 f"an array of shape {color.shape}"
             )
-        order = slice(None, None, -1 if np.isfortran(grid) else 1)
+        order = slice(None, None, -1 if grid.flags.fnc else 1)
         vertices, faces, normals, coordinates = engine.extract_isosurface(
             grid.transpose((0, 1, 2)[order]),
             level,

@@ -51,7 +51,7 @@ def _grid_values(values: Any, max_nodes: int) -> NDArray[Any]:
         array = np.where(np.ma.getmaskarray(values), np.float32(np.nan), array)
     dtype = next((kept for kept in _KEPT_TYPES if np.can_cast(array.dtype, kept)), np.float64)
     with np.errstate(over="ignore"):
-        return np.require(array, dtype, ["F" if np.isfortran(array) else "C", "ALIGNED"])
+        return np.require(array, dtype, ["F" if array.flags.fnc else "C", "ALIGNED"])
 
 
 def _steps(spacing: Any) -> NDArray[np.float64]:
