@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from crt.chemistry.automatic import View
 from crt.chemistry.drawing import Drawing
@@ -129,6 +128,8 @@ def run_render(arguments: Namespace) -> None:
         if parts
         else render_frames(frames, **options)
     )
+    from tqdm import tqdm  # It takes a tenth of the start-up, and a still has no use for it.
+
     with tqdm(images, total=frame_count, unit="frame", disable=arguments.quiet or None) as bar:
         _save(output, bar, arguments)
 

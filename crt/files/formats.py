@@ -6,6 +6,7 @@ a ``draw`` method that returns one.
 
 from __future__ import annotations
 
+import importlib
 import re
 import stat
 from collections.abc import Callable
@@ -13,23 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from crt.files.ase_formats import read_lammps_data, read_poscar, traj_frames
-from crt.files.cif import cif_frames
-from crt.files.densities import chgcar_frames, cube_frames, has_grid
-from crt.files.gltf import read_gltf
-from crt.files.hoomd import gsd_frames
-from crt.files.lammps import dump_frames
-from crt.files.las import read_las
-from crt.files.md import file_frames, gro_frames, mol2_frames, sdf_frames
-from crt.files.npy import npy_frames
-from crt.files.obj import read_obj
-from crt.files.pdb import pdb_frames
-from crt.files.ply import read_ply
-from crt.files.scans import mrc_frames, nifti_frames, tiff_frames
 from crt.files.source import CutShortError, Frames, Source
-from crt.files.stl import read_stl
-from crt.files.tables import read_table
-from crt.files.xyz import xyz_frames
 
 _CHARACTERS_SAMPLED = 4096
 
@@ -60,44 +45,62 @@ class Format:
     has_grids: bool = False
 
 
-def _still(read: Callable[[Source], Any]) -> Callable[[Source], Frames]:
-    return lambda source: iter([partial(read, source)])
+def _reader(name: str) -> Any:
+    """Import a ``module.function`` of this package, so that unused formats cost no time."""
+    module, _, function = name.partition(".")
+    return getattr(importlib.import_module(f"crt.files.{module}"), function)
+
+
+def _frames(name: str, *arguments: str) -> Callable[[Source], Frames]:
+    return lambda source: _reader(name)(*arguments, source)
+
+
+def _still(name: str) -> Callable[[Source], Frames]:
+    return lambda source: iter([partial(_reader(name), source)])
 
 
 FORMATS = {
-    "obj": Format(_still(read_obj), ".obj", None, has_meshes=True),
-    "ply": Format(_still(read_ply), ".ply", None, is_text=False, has_meshes=True),
-    "stl": Format(_still(read_stl), ".stl", is_text=False, has_meshes=True),
-    "gltf": Format(_still(read_gltf), ".gltf .glb", "y", is_text=False, has_meshes=True),
-    "npy": Format(npy_frames, ".npy", is_text=False, has_grids=True),
-    "las": Format(_still(read_las), ".las .laz", is_text=False),
-    "table": Format(_still(read_table), ".csv .tsv .txt .pts .asc .dat"),
-    "xyz": Format(xyz_frames, ".xyz .extxyz"),
-    "pdb": Format(pdb_frames, ".pdb .ent", "y", names=r".*\.pdb\d+"),
-    "cif": Format(cif_frames, ".cif .mmcif", "y"),
-    "lammps-dump": Format(dump_frames, ".lammpstrj .dump .lammpsdump .lmpdump", names=r"dump\b.*"),
-    "lammps-data": Format(_still(read_lammps_data), ".data .lmp", names=r"data\..*"),
-    "poscar": Format(_still(read_poscar), ".poscar .vasp", names=r".*(poscar|contcar).*"),
-    "traj": Format(traj_frames, ".traj", is_text=False),
-    "gsd": Format(gsd_frames, ".gsd", is_text=False),
-    "gro": Format(gro_frames, ".gro"),
-    "sdf": Format(sdf_frames, ".sdf .mol", "y"),
-    "mol2": Format(mol2_frames, ".mol2", "y"),
-    "tinker": Format(partial(file_frames, "Tinker"), ".arc .txyz"),
-    "dcd": Format(partial(file_frames, "DCD"), ".dcd", is_text=False),
-    "xtc": Format(partial(file_frames, "XTC"), ".xtc", is_text=False),
-    "trr": Format(partial(file_frames, "TRR"), ".trr", is_text=False),
-    "psf": Format(partial(file_frames, "PSF"), ".psf"),
-    "cube": Format(cube_frames, ".cube .cub", has_grids=True),
+    "obj": Format(_still("obj.read_obj"), ".obj", None, has_meshes=True),
+    "ply": Format(_still("ply.read_ply"), ".ply", None, is_text=False, has_meshes=True),
+    "stl": Format(_still("stl.read_stl"), ".stl", is_text=False, has_meshes=True),
+    "gltf": Format(_still("gltf.read_gltf"), ".gltf .glb", "y", is_text=False, has_meshes=True),
+    "npy": Format(_frames("npy.npy_frames"), ".npy", is_text=False, has_grids=True),
+    "las": Format(_still("las.read_las"), ".las .laz", is_text=False),
+    "table": Format(_still("tables.read_table"), ".csv .tsv .txt .pts .asc .dat"),
+    "xyz": Format(_frames("xyz.xyz_frames"), ".xyz .extxyz"),
+    "pdb": Format(_frames("pdb.pdb_frames"), ".pdb .ent", "y", names=r".*\.pdb\d+"),
+    "cif": Format(_frames("cif.cif_frames"), ".cif .mmcif", "y"),
+    "lammps-dump": Format(
+        _frames("lammps.dump_frames"), ".lammpstrj .dump .lammpsdump .lmpdump", names=r"dump\b.*"
+    ),
+    "lammps-data": Format(_still("ase_formats.read_lammps_data"), ".data .lmp", names=r"data\..*"),
+    "poscar": Format(
+        _still("ase_formats.read_poscar"), ".poscar .vasp", names=r".*(poscar|contcar).*"
+    ),
+    "traj": Format(_frames("ase_formats.traj_frames"), ".traj", is_text=False),
+    "gsd": Format(_frames("hoomd.gsd_frames"), ".gsd", is_text=False),
+    "gro": Format(_frames("md.gro_frames"), ".gro"),
+    "sdf": Format(_frames("md.sdf_frames"), ".sdf .mol", "y"),
+    "mol2": Format(_frames("md.mol2_frames"), ".mol2", "y"),
+    "tinker": Format(_frames("md.file_frames", "Tinker"), ".arc .txyz"),
+    "dcd": Format(_frames("md.file_frames", "DCD"), ".dcd", is_text=False),
+    "xtc": Format(_frames("md.file_frames", "XTC"), ".xtc", is_text=False),
+    "trr": Format(_frames("md.file_frames", "TRR"), ".trr", is_text=False),
+    "psf": Format(_frames("md.file_frames", "PSF"), ".psf"),
+    "cube": Format(_frames("densities.cube_frames"), ".cube .cub", has_grids=True),
     "chgcar": Format(
-        chgcar_frames,
+        _frames("densities.chgcar_frames"),
         ".chgcar",
         names=r"chg\b.*|.*(chgcar|parchg|aeccar|locpot|elfcar).*",
         has_grids=True,
     ),
-    "mrc": Format(mrc_frames, ".mrc .map .ccp4 .rec", is_text=False, has_grids=True),
-    "nifti": Format(nifti_frames, ".nii", is_text=False, view=(-0.55, 1, 0.45), has_grids=True),
-    "tiff": Format(tiff_frames, ".tif .tiff", is_text=False, has_grids=True),
+    "mrc": Format(
+        _frames("scans.mrc_frames"), ".mrc .map .ccp4 .rec", is_text=False, has_grids=True
+    ),
+    "nifti": Format(
+        _frames("scans.nifti_frames"), ".nii", is_text=False, view=(-0.55, 1, 0.45), has_grids=True
+    ),
+    "tiff": Format(_frames("scans.tiff_frames"), ".tif .tiff", is_text=False, has_grids=True),
 }
 SUFFIXES = {suffix: name for name, found in FORMATS.items() for suffix in found.suffixes.split()}
 
@@ -149,7 +152,7 @@ def _recognized(source: Source, start: str) -> str:
     if source.suffix in SUFFIXES and source.suffix != ".vasp":
         return SUFFIXES[source.suffix]
     if source.suffix == ".vasp":  # People name both structures and grids so, for VESTA.
-        return "chgcar" if has_grid(source) else "poscar"
+        return "chgcar" if _reader("densities.has_grid")(source) else "poscar"
     for name, candidate in FORMATS.items():
         if candidate.names and re.fullmatch(candidate.names, source.name.name.lower()):
             return name
