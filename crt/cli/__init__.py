@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -12,6 +13,8 @@ from crt.cli.reports import run_bench, run_info
 
 _COMMANDS = {"render": run_render, "demo": run_demo, "info": run_info, "bench": run_bench}
 _INTERRUPTED = 130
+# A reader's advice names Python's keywords, as in "pass columns='x y z'".
+_KEYWORD = re.compile(r"(?<= )(format|topology|columns)=(?=[',;. ]|$)")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -43,4 +46,5 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _say(kind: str, message: object) -> None:
-    print(f"crt: {kind}: {' '.join(str(message).splitlines())}", file=sys.stderr)
+    line = _KEYWORD.sub(r"--\1=", " ".join(str(message).splitlines()))
+    print(f"crt: {kind}: {line}", file=sys.stderr)

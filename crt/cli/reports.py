@@ -27,6 +27,7 @@ _EXTRAS = {
     "ase": "ase",
     "grid": "mrcfile",
     "plot": "matplotlib",
+    "pyvista": "pyvista",
     "view": "anywidget",
     "draco": "DracoPy",
     "las": "laspy",

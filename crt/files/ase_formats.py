@@ -1,4 +1,4 @@
-"""The formats that ASE parses: POSCAR, LAMMPS data and ASE's own trajectories."""
+"""The formats that ASE parses: POSCAR, XDATCAR, LAMMPS data and ASE's own trajectories."""
 
 from __future__ import annotations
 
@@ -11,17 +11,43 @@ import numpy as np
 from crt.chemistry.graphs import distinct_pairs
 from crt.chemistry.particles import Particles
 from crt.extras import require
-from crt.files.source import Frames, Source
+from crt.files.lines import Lines, Rows
+from crt.files.source import CutShortError, Frames, Source
 
 # A mass names an element if it is this close to the element's, in daltons plus a share of itself.
 # CH2 as a united atom is then just too heavy for nitrogen.
 _MASS_TOLERANCE, _MASS_SHARE = 0.011, 0.0005
+# A title, a scale, three edges, the elements and their counts.
+_XDATCAR_HEADER_LINES = 7
 
 
 def read_poscar(source: Source) -> Particles:
     """Read VASP's POSCAR or CONTCAR."""
     with source.open_text() as file:
         return parse_poscar(file.read())
+
+
+def xdatcar_frames(source: Source) -> Frames:
+    """Split VASP's XDATCAR, in which a frame repeats the header only if the cell may change."""
+
+    def parse(header: str, rows: Rows) -> Particles:
+        text = "".join(text for _, text in rows)
+        return parse_poscar(f"{header}Direct\n{text}").replaced(crystal=False)
+
+    with source.open_text() as file:
+        lines = Lines(file)
+        header: list[str] = []
+        while line := lines.take():
+            if not (header and line.lstrip().lower().startswith("direct")):
+                header = [line, *(lines.take() for _ in range(_XDATCAR_HEADER_LINES - 1))]
+                if not lines.take():
+                    if "".join(header).isspace():
+                        return
+                    raise CutShortError("the file is cut short: a frame has no positions")
+            counts = header[-1].split()
+            if not (counts and all(map(str.isdecimal, counts))):
+                raise ValueError(f"expected the counts of atoms, found {header[-1].strip()[:40]!r}")
+            yield partial(parse, "".join(header), lines.take_rows(sum(map(int, counts)), 3))
 
 
 def parse_poscar(text: str) -> Particles:

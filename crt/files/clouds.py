@@ -19,6 +19,7 @@ COLOR_NAMES = (
 )
 # Where colours may start among so many unnamed columns, beside intensities and normals.
 _COLOR_STARTS = {6: (3,), 7: (3, 4), 9: (3, 6), 10: (3, 4, 6, 7)}
+_MAX_USUAL_COLUMNS = 16
 _FULL_SCALES = (1, 255, 4095, 65535)
 # A scale still fits if no value is more than this far over it, or if so few values are.
 _OVERSHOOT, _STRAY_SHARE = 1.02, 0.001
@@ -29,11 +30,14 @@ _EQUATORIAL_RADIUS, _ECCENTRICITY_SQUARED = 6378137.0, 0.00669437999014
 
 
 def cloud(columns: Named, axes: Sequence[str], rgb: Sequence[str] = ()) -> Particles:
-    """Make points of `columns`, which it takes over. `axes` and `rgb` name some of them."""
+    """Make points of `columns`, which it takes over. `axes` and `rgb` name some of them.
+
+    With two axes, z is 0.
+    """
     if len(columns[axes[0]]) == 0:
         raise ValueError("the file has no points")
     is_single = all(columns[name].dtype.char == "f" for name in axes)
-    positions = np.empty((len(columns[axes[0]]), 3), np.float32 if is_single else np.float64)
+    positions = np.zeros((len(columns[axes[0]]), 3), np.float32 if is_single else np.float64)
     for axis, name in enumerate(axes):
         positions[:, axis] = columns[name]
         columns[name] = positions[:, axis]
@@ -42,6 +46,15 @@ def cloud(columns: Named, axes: Sequence[str], rgb: Sequence[str] = ()) -> Parti
     if rgb:
         columns["color"] = stacked_colors([columns[name] for name in rgb])
     return adopt(positions, columns)
+
+
+def check_not_transposed(rows: int, columns: int) -> None:
+    """Refuse unnamed numbers that may be ``[xs, ys, zs]``, with a column for each point."""
+    if columns > max(_MAX_USUAL_COLUMNS, 4 * rows) and rows <= _MAX_USUAL_COLUMNS:
+        raise ValueError(
+            f"each row has {columns:,} numbers, so a point could be a row or a column; save the "
+            "array transposed, or pass columns='x y z' if each row is a point"
+        )
 
 
 def find_names(names: Iterable[str], spellings: Iterable[Sequence[str]]) -> list[str]:

@@ -66,7 +66,7 @@ FORMATS = {
     "gltf": Format(_still("gltf.read_gltf"), ".gltf .glb", "y", is_text=False, has_meshes=True),
     "npy": Format(_frames("npy.npy_frames"), ".npy", is_text=False, has_grids=True),
     "las": Format(_still("las.read_las"), ".las .laz", is_text=False),
-    "table": Format(_still("tables.read_table"), ".csv .tsv .txt .pts .asc .dat"),
+    "table": Format(_still("tables.read_table"), ".csv .tsv .txt .pts .asc .dat .xyzn .xyzrgb"),
     "xyz": Format(_frames("xyz.xyz_frames"), ".xyz .extxyz"),
     "pdb": Format(_frames("pdb.pdb_frames"), ".pdb .ent", "y", names=r".*\.pdb\d+"),
     "cif": Format(_frames("cif.cif_frames"), ".cif .mmcif", "y"),
@@ -77,6 +77,7 @@ FORMATS = {
     "poscar": Format(
         _still("ase_formats.read_poscar"), ".poscar .vasp", names=r".*(poscar|contcar).*"
     ),
+    "xdatcar": Format(_frames("ase_formats.xdatcar_frames"), ".xdatcar", names=r".*xdatcar.*"),
     "traj": Format(_frames("ase_formats.traj_frames"), ".traj", is_text=False),
     "gsd": Format(_frames("hoomd.gsd_frames"), ".gsd", is_text=False),
     "gro": Format(_frames("md.gro_frames"), ".gro"),
@@ -103,6 +104,14 @@ FORMATS = {
     "tiff": Format(_frames("scans.tiff_frames"), ".tif .tiff", is_text=False, has_grids=True),
 }
 SUFFIXES = {suffix: name for name, found in FORMATS.items() for suffix in found.suffixes.split()}
+# What to do with common files that crt has no reader for.
+_OTHER_FORMATS = {
+    ".vtk .vtp .vtu .vti .vtr .vts .vtm .pvd": "use crt.from_pyvista(pyvista.read(path))",
+    ".off .3mf .dae": "use crt.from_trimesh(trimesh.load(path))",
+    ".npz .h5 .hdf5 .nc .mat": "load its arrays, and give them to crt.Particles or crt.Grid",
+    ".xlsx .xls .ods .parquet": "save it as CSV, or give its columns to crt.Particles",
+    ".zip .tar .tgz .7z": "unpack it first",
+}
 
 
 def format_named(name: Any) -> str:
@@ -156,6 +165,9 @@ def _recognized(source: Source, start: str) -> str:
     for name, candidate in FORMATS.items():
         if candidate.names and re.fullmatch(candidate.names, source.name.name.lower()):
             return name
+    for suffixes, advice in _OTHER_FORMATS.items():
+        if source.suffix in suffixes.split():
+            raise ValueError(f"crt does not read {source.suffix} files; {advice}")
     raise ValueError(
         f"unknown extension {source.suffix!r}; name the format with format=, or use one of "
         f"{' '.join(SUFFIXES)}"

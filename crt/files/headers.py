@@ -50,6 +50,11 @@ def position_names(names: Sequence[str]) -> list[str]:
     return _find(names, _POSITION_NAMES) or _find(names, _lettered_triples(names))
 
 
+def plane_names(names: Sequence[str]) -> list[str]:
+    """The names of the x and y columns, or an empty list."""
+    return _find(names, [spelling[:2] for spelling in _POSITION_NAMES if spelling[0] != "0"])
+
+
 def color_names(names: Sequence[str]) -> list[str]:
     """The names of the red, green and blue columns, or an empty list."""
     return _find(names, COLOR_NAMES)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crt.chemistry.particles import Particles
-from crt.files.clouds import cloud, unnamed_color
+from crt.files.clouds import check_not_transposed, cloud, unnamed_color
 from crt.files.grid import Grid
 from crt.files.headers import color_names, position_names, unique_names
 from crt.files.source import Frames, Source
@@ -18,7 +18,7 @@ from crt.files.source import Frames, Source
 def npy_frames(source: Source) -> Frames:
     """Give a table or an array of records as one frame, and ``(frames, N, 3)`` as several.
 
-    Any other 3-D array is a grid.
+    Any other 3-D array is a grid, and a 4-D one holds a grid for each frame.
     """
     path = source.plain_path()
     # Mapping checks the header against the file's length and cannot unpickle.
@@ -35,15 +35,24 @@ def npy_frames(source: Source) -> Frames:
         yield from (partial(_points, source, frame) for frame in array)
     elif array.dtype.kind in "biuf" and array.ndim == 3:
         yield partial(Grid, array)
+    elif array.dtype.kind in "biuf" and array.ndim == 4:
+        if array.shape[3] < min(array.shape[:3]) or array.shape[3] == 3:
+            raise ValueError(
+                f"the shape {array.shape} could be frames of a grid, or a grid of vectors; save "
+                "one component or their length, or move the frames to the first axis"
+            )
+        yield from (partial(Grid, frame) for frame in array)
     else:
         raise ValueError(
             "expected rows of x y z and other columns, frames of shape (frames, N, 3), fields x, "
-            f"y and z, or a 3-D grid, but found {array.dtype} of shape {array.shape}"
+            f"y and z, or a real 3-D grid, but found {array.dtype} of shape {array.shape}"
         )
 
 
 def _points(source: Source, array: NDArray[Any]) -> Particles:
     fields = array.dtype.names
+    if not (source.columns or fields):
+        check_not_transposed(*array.shape)
     values = [array.ravel()[name] for name in fields] if fields else list(array.T)
     names = unique_names(source.columns or fields or (), len(values))
     columns = {

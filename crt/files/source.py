@@ -86,7 +86,7 @@ class Source:
     def open_text(self) -> TextIO:
         """Open as UTF-16 if a byte-order mark says so, as Excel's and PowerShell's do, else UTF-8.
 
-        Other bytes can only matter in titles and names, so they are let by.
+        Bytes that are not UTF-8 are read as Windows-1252, in which Excel saves a plain CSV.
         """
         with self.open() as file:
             is_utf16 = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -212,4 +212,12 @@ class _Limited(io.RawIOBase):
 
 def as_text(stream: BinaryIO, encoding: str = "utf-8-sig") -> TextIO:
     """Decode a stream, dropping a byte-order mark and unifying line ends."""
-    return io.TextIOWrapper(stream, encoding=encoding, errors="replace")
+    return io.TextIOWrapper(stream, encoding=encoding, errors="crt-windows-1252")
+
+
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("crt-windows-1252", _as_windows_1252)

@@ -13,7 +13,7 @@ import numpy as np
 from crt.chemistry.particles import Particles
 from crt.files import headers
 from crt.files.atoms import Named
-from crt.files.clouds import cloud, in_metres, unnamed_color
+from crt.files.clouds import check_not_transposed, cloud, in_metres, unnamed_color
 from crt.files.dialect import find_delimiter, first_row, looks_numeric
 from crt.files.rows import (
     BREAK_IN_CELL,
@@ -31,7 +31,13 @@ _LINES_SAMPLED = 200
 _MAX_LINES_IN_A_CELL = 100
 _QUOTED_CELL = re.compile(r'(?<![^,;\t|\n ])"(?:[^"]|"")*"(?![^,;\t|\n ])')
 _TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
-_PTS_NAMES = {4: "x y z intensity", 7: "x y z intensity r g b"}
+# The columns that an extension implies, by their number.
+_IMPLIED_NAMES = {
+    (".pts", 4): "x y z intensity",
+    (".pts", 7): "x y z intensity r g b",
+    (".xyzn", 6): "x y z nx ny nz",
+    (".xyzrgb", 6): "x y z r g b",
+}
 
 
 def read_table(source: Source) -> Particles:
@@ -47,6 +53,8 @@ def read_table(source: Source) -> Particles:
         rows = [cells(line, delimiter) for _, line in sample[start:] if not is_comment(line)]
         names, is_named, is_ragged = _names(source, above, rows, delimiter)
 
+        if not is_named:
+            check_not_transposed(len(rows), len(names))
         numeric = [name for place, name in enumerate(names) if _is_numeric(rows, place)]
         axes = _axes(source, names, numeric) if is_named else _unnamed_axes(numeric, rows)
         kinds = [float if name in numeric or name in axes else object for name in names]
@@ -111,6 +119,9 @@ def _names(
             if (is_list and len(names) <= width) or len(names) >= filled:
                 count = len(names) if is_list else max(width, len(names))
                 return headers.unique_names(names, count), True, bool(is_list)
+            if len(names) == width - 1 and delimiter != "," and _starts_with_index(rows):
+                source.warn("the first column is taken for the rows' numbers, as it has no name")
+                return headers.unique_names(["index", *names], width), True, False
             if not is_comment(line):
                 raise ValueError(
                     f"the header names {len(names)} columns but the rows have {filled}; name "
@@ -121,19 +132,37 @@ def _names(
     is_header = len(names) == width and all(names[1:])
     if is_header and (delimiter or headers.is_row_number(names[0])):
         return headers.unique_names([names[0] or "index", *names[1:]], width), True, False
-    if source.suffix == ".pts" and width in _PTS_NAMES:
-        return _PTS_NAMES[width].split(), True, False
+    if implied := _IMPLIED_NAMES.get((source.suffix, width)):
+        return implied.split(), True, False
     return headers.unique_names((), width), False, False
+
+
+def _starts_with_index(rows: list[list[str]]) -> bool:
+    """R's ``write.table`` and pandas' ``to_string`` number the rows, with no name in the header."""
+    firsts = [row[0] for row in rows]
+    is_whole = len(firsts) > 2 and all(map(str.isdecimal, firsts))
+    return is_whole and all(a < b for a, b in itertools.pairwise(map(int, firsts)))
 
 
 def _axes(source: Source, names: list[str], numeric: list[str]) -> list[str]:
     """The columns of the position, in a table whose columns have names."""
     if axes := headers.position_names(names):
         return axes
+    plane = headers.plane_names(numeric)
     if source.columns:
+        if plane:
+            return plane
         raise ValueError(f"columns must name x, y and z, but has only {' '.join(source.columns)!r}")
     rgb = headers.color_names(numeric)
     others = [name for name in numeric if not headers.is_row_number(name) and name not in rgb]
+    if plane:
+        heights = [name for name in others if name not in plane]
+        if len(heights) > 1:
+            source.warn(
+                "no column is named z, so the points lie in a plane; to give them a height, name "
+                "all columns with an argument such as columns='id x y z'"
+            )
+        return plane + heights if len(heights) == 1 else plane
     if len(others) < 3:
         raise ValueError(
             f"the header {', '.join(names)!r} has fewer than three columns of coordinates; if it "

@@ -5,8 +5,8 @@ import gzip
 import lzma
 import pickle
 import tracemalloc
-from compression import zstd
 import warnings
+from compression import zstd
 
 import ase.build
 import ase.io
