@@ -1,19 +1,25 @@
-"""Blender's Cycles on the CPU, for a glTF model under an environment map.
+"""Cycles' side of `benchmarks.models`: a glTF model under an environment map, on the CPU.
 
-It needs `pip install bpy` in an environment of its own, as that pins Python and NumPy. Clamping,
-denoising and adaptive sampling are off, so that its pictures converge to the true one. It keeps its
-scene between renders.
+`bpy` pins its own Python, which may be older than crt's, so this script imports nothing of crt or
+its benchmarks. It takes the shot as JSON. Then each line of input, a number of samples and a seed,
+gets a pickle of the picture and the seconds that it took.
+
+Clamping, denoising and adaptive sampling are off, so that its pictures converge to the true one.
+It keeps its scene between renders.
 """
 
+import json
 import math
+import os
+import pickle
+import sys
 import tempfile
+import time
 from types import SimpleNamespace
 
 import bpy
 import numpy as np
 from mathutils import Vector
-
-VERSION = bpy.app.version_string
 
 
 def _z_up(point: tuple[float, float, float]) -> Vector:
@@ -23,17 +29,16 @@ def _z_up(point: tuple[float, float, float]) -> Vector:
 
 
 class Stage:
-    def __init__(self, shot: SimpleNamespace, threads: int) -> None:
+    def __init__(self, shot: SimpleNamespace, folder: str) -> None:
         bpy.ops.wm.read_factory_settings(use_empty=True)
         bpy.ops.import_scene.gltf(filepath=shot.model)
-        self.folder = tempfile.TemporaryDirectory()
         self.scene = scene = bpy.context.scene
         settings, cycles = scene.render, scene.cycles
-        settings.engine, settings.threads_mode, settings.threads = "CYCLES", "FIXED", threads
+        settings.engine, settings.threads_mode, settings.threads = "CYCLES", "FIXED", shot.threads
         settings.resolution_x = settings.resolution_y = shot.size
         settings.use_persistent_data = True
         settings.image_settings.file_format, settings.image_settings.exr_codec = "OPEN_EXR", "NONE"
-        settings.filepath = f"{self.folder.name}/picture.exr"
+        settings.filepath = f"{folder}/picture.exr"
         cycles.use_denoising = cycles.use_adaptive_sampling = False
         cycles.max_bounces = cycles.diffuse_bounces = cycles.glossy_bounces = shot.bounces - 1
         cycles.sample_clamp_indirect = cycles.blur_glossy = 0
@@ -69,5 +74,14 @@ class Stage:
         bpy.data.images.remove(picture)
         return pixels.reshape(self.scene.render.resolution_y, -1, 4)[::-1, :, :3]
 
-    def discard(self) -> None:
-        self.folder.cleanup()
+
+if __name__ == "__main__":
+    with os.fdopen(os.dup(1), "wb") as replies, tempfile.TemporaryDirectory() as folder:
+        os.dup2(2, 1)  # What Blender prints must not reach the pickles.
+        print(f"Cycles {bpy.app.version_string}")
+        stage = Stage(SimpleNamespace(**json.loads(sys.argv[1])), folder)
+        for line in sys.stdin:
+            start = time.perf_counter()
+            picture = stage.render(*map(int, line.split()))
+            pickle.dump((picture, time.perf_counter() - start), replies)
+            replies.flush()
