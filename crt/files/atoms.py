@@ -1,7 +1,5 @@
 """What the readers of atoms share: telling elements from types, and joining a topology."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

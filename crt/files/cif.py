@@ -1,7 +1,5 @@
 """CIF files, parsed by gemmi: macromolecules in mmCIF, and the unit cells of crystals."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

@@ -1,7 +1,5 @@
 """From the materials of OBJ and glTF files, and of trimesh, to `Principled` and `Unlit`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -58,12 +56,12 @@ class Finish:
     @cached_property
     def plain(self) -> Material:
         """The material without its textures."""
-        return self._build(False, np.ones(4))
+        return self._build(False)
 
     @cached_property
     def textured(self) -> Material:
         """The material for a mesh with texture coordinates."""
-        return self._build(True, np.ones(4))
+        return self._build(True)
 
     def material(self, has_uv: bool, colors: NDArray[Any] | None = None) -> Material:
         """For a mesh whose vertices may have linear `colors`, which multiply the colour."""
@@ -78,11 +76,16 @@ class Finish:
         rgba[..., 3] *= (self.alpha_cutoff or 0) <= 1  # No opacity reaches a higher cutoff.
         return rgba.clip(0, 1)
 
-    def _build(self, has_uv: bool, colors: NDArray[Any]) -> Material:
+    def _build(self, has_uv: bool, colors: NDArray[Any] | None = None) -> Material:
         def times(texture: ImageTexture | None, factor: Any) -> Any:
             return texture._changed(factor=factor) if texture and has_uv else factor
 
-        color = times(self._color_map, linear(self.tinted(colors)))
+        rgba: Any
+        if colors is None and self.color[3] == 1 and (self.alpha_cutoff or 0) <= 1:
+            rgba = tuple(map(_fraction, self.color[:3]))  # This is far quicker than an array.
+        else:
+            rgba = self.tinted(np.ones(4) if colors is None else colors)
+        color = times(self._color_map, linear(rgba))
         cutoff = None if self.alpha_cutoff is None else _fraction(self.alpha_cutoff)
         if self.unlit:
             return Unlit(color, alpha_cutoff=cutoff)

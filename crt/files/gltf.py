@@ -1,7 +1,5 @@
 """glTF and GLB: places each node's mesh, and keeps the node's name."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -22,7 +20,7 @@ type Matrices = NDArray[np.float64]
 type Pose = tuple[int, tuple[float, ...]]  # a mesh, and the weights of its morph targets
 
 _INSTANCING = "EXT_mesh_gpu_instancing"
-_IDENTITY = np.eye(4)
+_IDENTITY = np.eye(4).tolist()
 _AT_REST = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
 _MAX_NAMED_LOSSES = 10
 
@@ -45,6 +43,7 @@ class _Model:
         self.document = document
         self.nodes: list[Json] = document.root.get("nodes", [])
         roots, self.matrices = _world_matrices(self.nodes)
+        self.is_invertible = _are_invertible(self.matrices)
         self.poses = {index: self._pose(index) for index in self._shown(roots)}
         self.uses = Counter(self.poses.values())
         given = {mesh: document.item("meshes", mesh)["primitives"] for mesh, _ in self.uses}
@@ -106,23 +105,24 @@ class _Model:
         if "skin" in node:
             joints, own = self._joints(node["skin"]), self.matrices[indices[0]]
             return self._made([skinned(p, joints, own) for p in self.primitives[pose]])
-        matrices = np.concatenate([self._placements(index) for index in indices])
-        sizes = np.abs(matrices[:, :3, :3]).max(axis=(1, 2))
-        # Animators hide a part by scaling it to nothing.
-        matrices, sizes = matrices[sizes != 0], sizes[sizes != 0]
-        # An instance needs an inverse, which a matrix that flattens its mesh lacks.
-        shared = np.abs(np.linalg.det(matrices[:, :3, :3] / sizes[:, None, None])) > 1e-9
-        shared &= self.uses[pose] > 1 or bool(extension(node, _INSTANCING))
+        if len(indices) > 1 or extension(node, _INSTANCING):
+            matrices = np.concatenate([self._placements(index) for index in indices])
+            shared = _are_invertible(matrices)
+            instances, others = matrices[shared], matrices[~shared]
+        else:  # Most nodes come here, and a model may have a great many.
+            instances, others = self.matrices[indices[0], None], self.matrices[:0]
+            if self.uses[pose] == 1 or not self.is_invertible[indices[0]]:
+                instances, others = others, instances
         shapes: list[Shape] = []
-        if shared.any():
+        if len(instances):
             if pose not in self.prototypes:
                 self.prototypes[pose] = as_one(self._made(self.primitives[pose]))
-            shapes.append(Instances(self.prototypes[pose], matrices[shared]))
-        for matrix in matrices[~shared]:
-            moves = (matrix != _IDENTITY).any()
-            shapes += self._made(
-                [transformed(p, matrix) if moves else p for p in self.primitives[pose]]
-            )
+            shapes.append(Instances(self.prototypes[pose], instances))
+        for matrix in others:
+            if matrix.tolist() == _IDENTITY:
+                shapes += self._made(self.primitives[pose])
+            elif np.count_nonzero(matrix[:3, :3]):  # Animators hide a part by scaling it to 0.
+                shapes += self._made([transformed(p, matrix) for p in self.primitives[pose]])
         return shapes
 
     def _made(self, primitives: list[Primitive]) -> list[Shape]:
@@ -178,6 +178,13 @@ def _world_matrices(nodes: list[Json]) -> tuple[list[int], Matrices]:
     if len(reached) < len(nodes):
         raise ValueError("a node is its own ancestor")
     return roots, matrices
+
+
+def _are_invertible(matrices: Matrices) -> NDArray[np.bool_]:
+    """An instance needs an inverse, which a matrix that flattens its mesh lacks."""
+    turns = matrices[:, :3, :3]
+    sizes = np.abs(turns).max(axis=(1, 2), keepdims=True)
+    return np.asarray(np.abs(np.linalg.det(turns / np.where(sizes == 0, 1, sizes))) > 1e-9)
 
 
 def _composed(translations: Any, rotations: Any, scales: Sequence[Any] | NDArray[Any]) -> Matrices:

@@ -1,7 +1,5 @@
 """A glTF file's JSON, its buffers, and the arrays that its accessors describe."""
 
-from __future__ import annotations
-
 import base64
 import io
 import json

@@ -1,7 +1,5 @@
 """A glTF file's materials and textures."""
 
-from __future__ import annotations
-
 import io
 import math
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """The primitives of glTF meshes: decoded, put in their pose, and made into shapes."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -22,6 +20,9 @@ from crt.scene.shapes.shape import Shape
 _POINTS, _LINES, _LINE_LOOP, _LINE_STRIP, _TRIANGLES, _TRIANGLE_STRIP, _TRIANGLE_FAN = range(7)
 _DRACO = "KHR_draco_mesh_compression"
 _NO_MATERIAL = Finish(alpha_cutoff=0)
+# For each entry of a 3 by 3 matrix, the four that lie in the next two rows and columns.
+_MINOR_ROWS = (np.array([1, 1, 2, 2])[:, None, None] + np.arange(3)) % 3
+_MINOR_COLUMNS = (np.array([1, 2, 1, 2])[:, None, None] + np.arange(3)[:, None]) % 3
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def read_primitive(
     corners = _corners(np.arange(count) if indices is None else indices, given.get("mode", 4))
     if not corners.size:
         return None
-    if not 0 <= corners.min() <= corners.max() < count:
+    if indices is not None and not 0 <= corners.min() <= corners.max() < count:
         raise ValueError(f"a mesh uses a vertex that it lacks; it has {count}")
     kept: Any = slice(None)
     if 2 * corners.size < count:  # Many primitives may each use a little of one large array.
@@ -112,9 +113,9 @@ def transformed(primitive: Primitive, matrices: NDArray[np.float64]) -> Primitiv
 
     attributes["POSITION"] = applied(turns, attributes["POSITION"]) + matrices[..., :3, 3]
     # The cofactors turn normals as the inverse transpose would, and exist for any matrix.
-    rolled = [turns[..., order, :] for order in ((1, 2, 0), (2, 0, 1))]
-    cofactors = np.cross(*rolled)
-    is_mirrored = (cofactors[..., 0, :] * turns[..., 0, :]).sum() < 0
+    a, b, c, d = turns.T[_MINOR_COLUMNS, _MINOR_ROWS]
+    cofactors = (a * d - b * c).T
+    is_mirrored = np.vdot(cofactors, turns) < 0
     if "NORMAL" in attributes:
         cofactors /= (np.abs(cofactors).max() or 1) * (-1 if is_mirrored else 1)
         attributes["NORMAL"] = applied(cofactors, attributes["NORMAL"])

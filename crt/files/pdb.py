@@ -1,7 +1,5 @@
 """PDB files. gemmi parses the records, one model at a time."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field

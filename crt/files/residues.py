@@ -1,7 +1,5 @@
 """What PDB and mmCIF share: ranges of secondary structure, and the cell."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
