@@ -16,8 +16,6 @@ matplotlib = pytest.importorskip("matplotlib")
 matplotlib.use("agg")
 plt = pytest.importorskip("matplotlib.pyplot")
 
-# Before 3.11, Matplotlib stretches a picture by up to a pixel to fit the grid of a PNG.
-PIXEL = 1 if matplotlib.__version_info__ >= (3, 11) else 2
 FLAT = {"shading": "flat", "samples": 4}
 POINTS = np.random.default_rng(0).random((50, 3))
 FIGURES = [((3, 2), 72, None), ((2.3, 4.1), 217, "constrained"), ((7, 3), 150, "tight")]
@@ -97,7 +95,7 @@ def test_a_scale_bar_is_as_long_as_a_rod_of_its_length(size, dpi, layout, unit):
     pixels = saved(figure, dpi=dpi)
     rod_length = (pixels[..., 0] - pixels[..., 1]).sum(axis=1).max()
     bar_length = alone(figure, by_gid(ax, "scale_bar"), dpi).sum(axis=1).max()
-    assert rod_length > 50 and abs(bar_length - rod_length) < PIXEL
+    assert rod_length > 50 and abs(bar_length - rod_length) < 1
 
 
 @pytest.mark.parametrize(("size", "dpi", "layout"), FIGURES)
@@ -119,7 +117,7 @@ def test_ticks_lie_under_the_marks_at_their_values(size, dpi, layout):
     ticks = middles(alone(figure, by_gid(ax, "x_ticks"), dpi))
     values = [int(text) - 5_000_000 for text in texts(figure) if re.fullmatch(r"50000\d\d", text)]
     assert len(ticks) == len(values) >= 2
-    assert np.abs(ticks - columns[np.array(values) // 10]).max() < PIXEL
+    assert np.abs(ticks - columns[np.array(values) // 10]).max() < 1
 
 
 def test_the_far_edges_of_the_box_are_hidden_behind_the_scene():

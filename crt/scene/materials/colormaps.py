@@ -1,7 +1,6 @@
 """Colours for numbers."""
 
 import functools
-import logging
 import math
 import warnings
 from typing import Any
@@ -146,6 +145,8 @@ def _named_table(name: str) -> NDArray[np.float32]:
     if name in ("viridis", "viridis_r"):
         levels = np.frombuffer(bytes.fromhex(_VIRIDIS), np.uint8).reshape(TABLE_SIZE, 3)
         return (levels[:: -1 if name == "viridis_r" else 1] / 255).astype(np.float32)
+    import logging  # Importing it at the top would slow every first picture.
+
     library = require("cmap", "colormap")
     # cmap logs a warning about names that several of its collections share, and gives Matplotlib's.
     logger = logging.getLogger("cmap")
