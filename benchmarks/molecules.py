@@ -4,8 +4,6 @@
 ``dssp`` needs MDTraj, and ``scaling`` needs no peer.
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import os

@@ -1,7 +1,5 @@
 """The arguments of `Particles` for the atoms of ASE and MDAnalysis. Neither is imported."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

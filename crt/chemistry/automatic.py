@@ -1,7 +1,5 @@
 """The style "auto": what each field expects to see, and from where."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Finds the bonds to draw: those that are listed, and those that distances imply."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """The geometry of a periodic cell, whose three rows are its edge vectors."""
 
-from __future__ import annotations
-
 import itertools
 from typing import Any
 

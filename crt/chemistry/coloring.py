@@ -1,7 +1,5 @@
 """Colours for particles: a colormap for numbers, and a palette for labels."""
 
-from __future__ import annotations
-
 import colorsys
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -36,6 +34,11 @@ _FIRST_COLORS = bytes.fromhex(
 _CHAIN_COLORS = bytes.fromhex(
     "3d94f5 ff9f30 4ec960 f54f4f a878f0 f7d840 36d0d8 f98cc6 b87c54 b0b0b0"
 )
+# The usual colours of these common cations are greys and beiges, which make dull polyhedra.
+_POLYHEDRON_COLORS = {
+    "Al": (92, 200, 214), "Si": (70, 120, 235), "Sc": (190, 130, 220), "Ti": (110, 180, 250),
+    "V": (240, 170, 70), "Cr": (80, 170, 130),
+}  # fmt: skip
 _GOLDEN_RATIO = 0.618034
 _STRUCTURE_COLORS = {"helix": (217, 72, 74), "sheet": (240, 196, 60), "loop": (170, 176, 184)}
 # From the N terminus to the C terminus, as is the custom.
@@ -155,6 +158,16 @@ def column_colors(
         return colormap(amounts, name, vmin, vmax, label=column), {}
     labels, inverse = categories(values)
     palette = extended(particles.defaults.palettes.get(column, {}), column, labels)
+    return _looked_up(palette, labels, inverse)
+
+
+def polyhedron_colors(particles: Particles) -> tuple[NDArray[Any], Legend]:
+    """The elements' colours and their legend, with livelier ones for the palest cations."""
+    labels, inverse = categories(particles["element"])
+    return _looked_up(extended({}, "element", labels) | _POLYHEDRON_COLORS, labels, inverse)
+
+
+def _looked_up(palette: Palette, labels: list[Any], inverse: Any) -> tuple[NDArray[Any], Legend]:
     table = np.array([palette[label] for label in labels], np.uint8).reshape(-1, 3)
     legend = dict(zip(map(str, labels), map(tuple, (table / 255).tolist()), strict=True))
     return table[inverse], legend

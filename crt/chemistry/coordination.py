@@ -3,8 +3,6 @@
 A metal's covalent radius is so large that distance alone would bond Mg to Mg through an oxide.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Fills a crystal's cell with the atoms and bonds that a crystallographer expects to see."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 

@@ -1,7 +1,5 @@
 """Turns `Particles` into shapes: chooses the rows, colours and style, and adds the cell."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
@@ -11,7 +9,7 @@ from numpy.typing import NDArray
 
 from crt.chemistry import automatic
 from crt.chemistry.bonds import check_units, checked_cutoffs
-from crt.chemistry.coloring import Coloring, Legend, column_name
+from crt.chemistry.coloring import Coloring, Legend, column_name, polyhedron_colors
 from crt.chemistry.coordination import has_framework_cations
 from crt.chemistry.crystal import Images, Lattice, bonds_among
 from crt.chemistry.elements import categories
@@ -99,6 +97,9 @@ def draw(
     shown = replace(subject, color=color)
     if is_crystal or (style == "polyhedra" and particles.cell is not None):
         style, shown = _in_lattice(style, shown)
+    if style == "polyhedra" and title == "element" and legend:
+        color, legend = polyhedron_colors(shown.particles)
+        shown = replace(shown, color=color)
     shapes, rows = BUILDERS[style](shown), shown.rows
 
     if is_auto and style == "cartoon":

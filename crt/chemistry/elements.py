@@ -9,8 +9,6 @@ The values are those that ASE tabulates in ``ase.data``, from these sources:
 Where they give nothing, a radius is 2 ångströms and the colour pink. Number 0, ``X``, is a dummy.
 """
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Graphs as ``(M, 2)`` arrays of row numbers."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

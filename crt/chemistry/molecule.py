@@ -1,7 +1,5 @@
 """Atoms drawn in one call, from arrays or from ASE."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Works out elements from atom names, in which CA may be calcium or an alpha carbon."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

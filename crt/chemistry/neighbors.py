@@ -1,7 +1,5 @@
 """Finds the atoms that are near each other, in time proportional to their number."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """`Particles`: atoms, particles or points, with their columns of data."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Groups atoms into residues, and residues into the strands of proteins and nucleic acids."""
 
-from __future__ import annotations
-
 import re
 from typing import TYPE_CHECKING, Any
 

@@ -4,8 +4,6 @@ The rules are those of DSSP (Kabsch and Sander, Biopolymers 1983, 22, 2577). A c
 carbons alone has no hydrogen bonds to go by, and is judged by its distances.
 """
 
-from __future__ import annotations
-
 import itertools
 import re
 from typing import Any

@@ -139,6 +139,17 @@ def test_polyhedra_reach_across_the_faces_of_a_simulation_box():
     assert len(box.draw("polyhedra").shapes[2]) == 3 * 4
 
 
+@pytest.mark.parametrize("name", ["quartz", "spinel", "rutile"])
+def test_a_cation_stays_inside_its_polyhedron_whose_colour_the_legend_has(name):
+    crystal = mineral(name)
+    balls, _, hulls, _ = drawing = crystal.draw("polyhedra")
+    elements = crystal["element"][drawing.rows]
+    is_cation = elements != "O"
+    assert (crt.Scene(hulls).distance(balls.centers) > balls.radius)[is_cation].all()
+    listed = crt.Diffuse([drawing.legend[element] for element in elements])
+    assert np.allclose(balls.material.color.rgba, listed.color.rgba, atol=1e-4)
+
+
 def test_no_polyhedra_is_a_warning():
     with pytest.warns(UserWarning, match="no polyhedra"):
         mineral("iron").draw("polyhedra")

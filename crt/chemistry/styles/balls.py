@@ -1,7 +1,5 @@
 """The styles that are made of spheres and cylinders."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -52,13 +50,17 @@ def spacefill(subject: Subject) -> list[Shape]:
     return [spheres, *_bonds_asked_for(subject, spheres)]
 
 
-def ball_and_stick(subject: Subject) -> list[Shape]:
-    """Small spheres, joined by cylinders that take the colour of the nearer end."""
+def ball_and_stick(subject: Subject, largest: Any = np.inf) -> list[Shape]:
+    """Small spheres, joined by cylinders that take the colour of the nearer end.
+
+    `largest` limits each atom's default radius.
+    """
     particles = subject.particles
     numbers = _sizing_elements(particles)
     if numbers is not None:
-        balls = _spheres(subject, _BALL_SCALE * VAN_DER_WAALS_RADII[numbers])
-        radius = _STICK_RADIUS if subject.radius is None else _stick_radius(balls, _STICK_RADIUS)
+        balls = _spheres(subject, np.minimum(_BALL_SCALE * VAN_DER_WAALS_RADII[numbers], largest))
+        is_usual = subject.radius is None and np.isinf(largest).all()
+        radius = _STICK_RADIUS if is_usual else _stick_radius(balls, _STICK_RADIUS)
         return [balls, *_cylinders(subject, subject.pairs(), radius)]
     if particles.bonds is None and subject.bonds is None:
         return points(subject)

@@ -1,7 +1,5 @@
 """Cartoons: helices as ribbons, strands as arrows, loops as tubes, and bases as plates."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

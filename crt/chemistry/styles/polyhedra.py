@@ -1,7 +1,5 @@
 """Coordination polyhedra: the convex hull of the anions around each cation."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crt.chemistry.bonds import Cutoffs, rows_labelled
+from crt.chemistry.cell import unit
 from crt.chemistry.coloring import colors_at
 from crt.chemistry.coordination import IS_METAL, polyhedron_centers
 from crt.chemistry.graphs import Indices, Mask
@@ -31,6 +30,9 @@ _TESTS_PER_BATCH = 1 << 20
 _JOGGLE = 1e-5
 # The radius is a share of the bond length. Faces that bend by fewer degrees have no line between.
 _EDGE_RADIUS, _FLATTEST_EDGE, _EDGE_COLOR = 0.012, 2, 0.25
+# A centre's ball keeps to this share of the way to its nearest face, so that neither it nor its
+# sticks poke through. The height is a share of the bond length; a tetrahedron's is a third.
+_BALL_SHARE, _LEAST_HEIGHT = 0.45, 0.2
 
 
 def centers_of(particles: Particles, pairs: Indices, bonds: Indices | Cutoffs | None) -> Mask:
@@ -69,7 +71,21 @@ def polyhedra(subject: Subject) -> list[Shape]:
         pairs = pairs[is_center[pairs].any(axis=1) | ~is_bare[pairs].any(axis=1)]
     radius = _EDGE_RADIUS * float(np.median(distances(particles.positions, *arms.T)))
     edges = hulls.edges(_FLATTEST_EDGE, radius, color=_EDGE_COLOR)
-    return [*ball_and_stick(replace(subject, bonds=pairs, material=None)), hulls, edges]
+    largest = _BALL_SHARE * _inradii(particles.positions, centers, corners)
+    return [*ball_and_stick(replace(subject, bonds=pairs, material=None), largest), hulls, edges]
+
+
+def _inradii(positions: NDArray[Any], centers: Indices, corners: Indices) -> NDArray[np.float64]:
+    """Each centre's distance to its nearest face. It is infinite if there is no room for a ball.
+
+    The cation of a pyramid lies on its base or outside, and there its ball is meant to show.
+    """
+    a, b, c = (positions[corner] - positions[centers] for corner in corners.T)
+    heights = np.einsum("ij,ij->i", a, unit(np.cross(b - a, c - a)))
+    found = np.full(len(positions), np.inf)
+    is_roomy = heights > _LEAST_HEIGHT * np.linalg.norm(a, axis=1)
+    np.minimum.at(found, centers, np.where(is_roomy, heights, 0))
+    return np.where(found > 0, found, np.inf)
 
 
 def _faces(positions: NDArray[Any], arms: Indices) -> tuple[Indices, Indices]:

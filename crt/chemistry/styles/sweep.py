@@ -1,7 +1,5 @@
 """Sweeps a rounded rectangle along a spline, in one piece for each residue."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np
