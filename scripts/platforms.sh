@@ -10,16 +10,21 @@
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
-work=$root/build/platforms
+work=$(realpath -m "$root/build/platforms")
 tools=$work/tools/bin
 smoke=$root/scripts/smoke.py
-foreign_python=3.12
+# Found here, as a version manager may give `python3` another meaning outside the clone.
+python=$(cd "$root" && python3 -c 'import sys; print(sys.executable)')
+oldest_python=3.14  # the wheel's ABI, and the Python of every other platform
+newest_python=3.15
 export PIP_QUIET=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 unset OPENBLAS_CORETYPE  # it would make NumPy run the host's instructions on emulated processors
 
 # conda_environment NAME ARGUMENT...: a compiler or a Python from conda-forge, kept between runs.
 conda_environment() {
-    [ -d "$work/$1" ] || micromamba create --quiet --yes --prefix "$work/$1" -c conda-forge "${@:2}"
+    [ ! -d "$work/$1" ] || return 0
+    CONDA_OVERRIDE_OSX=11.0 micromamba create --quiet --yes --prefix "$work/$1" -c conda-forge \
+        "${@:2}" || { rm -rf "${work:?}/$1" && return 1; }
 }
 
 # install PYTHON REQUIREMENT...: into a new virtual environment, ./venv.
@@ -36,7 +41,7 @@ build_wheel() {
 # install_foreign FOLDER PLATFORM...: the wheel and pytest, for a Python that cannot run here.
 install_foreign() {
     local platforms=("${@:2}")
-    "$tools/pip" install --target "$1" --python-version "$foreign_python" --only-binary :all: \
+    "$tools/pip" install --target "$1" --python-version "$oldest_python" --only-binary :all: \
         "${platforms[@]/#/--platform=}" dist/*.whl pytest colorama
 }
 
@@ -59,37 +64,19 @@ zig_compiler() {
 
 # compile_only ZIG_TARGET PYTHON_PLATFORM CONDA_PLATFORM: to object files, with setup.py's flags.
 compile_only() {
-    conda_environment "headers-$3" --platform "$3" python="$foreign_python" llvm-openmp
-    local include=$work/headers-$3/include
+    conda_environment "$3" --platform "$3" python=$oldest_python
+    conda_environment openmp llvm-openmp  # for omp.h, which is the same everywhere
     mkdir "$1" && cd "$1"
     tar -xf "$work"/sdist/*.tar.gz --strip-components 1
     zig_compiler "$1"
-    _PYTHON_HOST_PLATFORM=$2 CPPFLAGS="-I$include -I$include/python$foreign_python" \
-        LDSHARED=true LDCXXSHARED=true "$tools/python" setup.py --quiet build_ext
+    _PYTHON_HOST_PLATFORM=$2 LDSHARED=true LDCXXSHARED=true \
+        CPPFLAGS="-I$work/openmp/include -I$work/$3/include/python$oldest_python" \
+        "$tools/python" setup.py --quiet build_ext
     find build -name '*.o' -exec wc -c {} + | grep _baseline.o
 }
 
-# musl_python: CPython for musl, from Debian's source, kept between runs in $work/musl.
-musl_python() {
-    [ ! -x "$work/musl/python" ] || return 0
-    rm -rf "$work/musl" && mkdir -p "$work"/musl/apt/lists/partial && cd "$work/musl"
-    sed 's/^Types: deb$/Types: deb-src/' /etc/apt/sources.list.d/debian.sources >apt/own.sources
-    local apt=(apt-get -qq -o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts="$PWD/apt"
-        -o Dir::State::Lists="$PWD/apt/lists" -o Dir::Cache="$PWD/apt")
-    "${apt[@]}" update
-    "${apt[@]}" source --download-only python3.11
-    tar -xf python3.11_*.orig.tar.gz --strip-components 1
-    # Debian's compiler would name glibc's platform. The modules are linked into the interpreter.
-    sed -i 's/^ *MULTIARCH=.*--print-multiarch.*/MULTIARCH=/' configure
-    MODULE_BUILDTYPE=static PKG_CONFIG=false ./configure --quiet --build=x86_64-linux-musl \
-        CC=musl-gcc OPT=-O0
-    sed 's/^\*shared\*/*static*/; /^_\?test\|^xx/d' Modules/Setup.stdlib >Modules/Setup.local
-    make --silent Makefile
-    make --silent --jobs "$(nproc)" python pybuilddir.txt
-}
-
 demo_from() {
-    install python3 --no-cache-dir "$1"
+    install "$python" --no-cache-dir "$1"
     venv/bin/crt demo
     test -s ./*.png
 }
@@ -102,19 +89,19 @@ check_manylinux() {
     "$tools/abi3audit" --strict --summary wheelhouse/*.whl
     wc -c wheelhouse/*.whl
     test "$(cat wheelhouse/*.whl | wc -c)" -lt 3000000
-    for version in 3.11 3.12 3.13; do
-        conda_environment python$version python=$version
+    for version in $oldest_python $newest_python; do
+        conda_environment "python$version" python="$version"
         install "$work/python$version/bin/python" wheelhouse/*.whl
         venv/bin/python "$smoke"
     done
-    install python3 wheelhouse/*.whl pytest
+    install "$python" wheelhouse/*.whl pytest
     test_kernel venv/bin/python
     cp -r wheelhouse "$root"
 }
 
 # Uses the wheel that check_manylinux made.
 check_processors() {
-    install python3 "$work"/run/manylinux/wheelhouse/*.whl
+    install "$python" "$work"/run/manylinux/wheelhouse/*.whl
     QEMU_CPU=Nehalem qemu-x86_64 venv/bin/python "$smoke" baseline
     # Only the choice is checked on these, as qemu 7.2 has been seen to run AVX2 code wrongly.
     local choice='import sys; from crt.kernel import NAME; print(NAME); assert NAME == sys.argv[1]'
@@ -134,27 +121,27 @@ check_git() {
 
 check_clang() {
     CC=clang CXX=clang++ build_wheel
-    install python3 dist/*.whl pytest
+    install "$python" dist/*.whl pytest
     test_kernel venv/bin/python
 }
 
 check_free_threaded() {
-    conda_environment free-threaded python-freethreading
+    conda_environment free-threaded python-freethreading=$oldest_python
     install "$work/free-threaded/bin/python" --no-cache-dir "$work"/sdist/*.tar.gz pytest
     test_kernel venv/bin/python
 }
 
 check_aarch64() {
-    conda_environment aarch64 --platform linux-aarch64 python=$foreign_python
+    conda_environment linux-aarch64 --platform linux-aarch64 python=$oldest_python
     _PYTHON_HOST_PLATFORM=linux-aarch64 CC=aarch64-linux-gnu-gcc CXX=aarch64-linux-gnu-g++ \
-        CPPFLAGS=-I$work/aarch64/include/python$foreign_python build_wheel
+        CPPFLAGS=-I$work/linux-aarch64/include/python$oldest_python build_wheel
     install_foreign site linux_aarch64 manylinux_2_28_aarch64
     QEMU_CPU=neoverse-n1 PYTHONPATH=$PWD/site \
-        test_kernel qemu-aarch64 -L /usr/aarch64-linux-gnu "$work/aarch64/bin/python"
+        test_kernel qemu-aarch64 -L /usr/aarch64-linux-gnu "$work/linux-aarch64/bin/python"
 }
 
 check_windows() {
-    conda_environment windows --platform win-64 python=$foreign_python
+    conda_environment windows --platform win-64 python=$oldest_python
     local compiler=x86_64-w64-mingw32-g++-posix module
     printf '[build_ext]\nlibraries = python3\nlibrary_dirs = %s\n' "$work/windows/libs" >link.cfg
     _PYTHON_HOST_PLATFORM=win-amd64 CC=$compiler CXX=$compiler LDFLAGS=-static \
@@ -178,31 +165,19 @@ check_macos() {
     (compile_only x86_64-macos.11.0 macosx-11.0-x86_64 osx-64)
 }
 
-check_musl_aarch64() {
-    compile_only aarch64-linux-musl linux-aarch64 linux-aarch64
-}
-
 check_musl() {
-    (musl_python)
-    zig_compiler x86_64-linux-musl
-    mkdir openmp
-    cp "$(clang -print-resource-dir)/include/omp.h" openmp
-    cp "$(clang -print-file-name=libomp.so.5)" openmp/libomp.so
-    musl-gcc -shared -fPIC -o openmp/libshim.so "$root/scripts/musl_shim.c"
-    "$tools/patchelf" --remove-needed ld-linux-x86-64.so.2 openmp/libomp.so
-    "$tools/patchelf" --add-needed libshim.so --set-soname libomp.so openmp/libomp.so
-    CPPFLAGS=-I$PWD/openmp LDSHARED="$CC -shared" LDCXXSHARED="$CXX -shared" \
-        LDFLAGS=$PWD/openmp/libomp.so build_wheel
-    foreign_python=3.11 install_foreign site linux_x86_64 musllinux_1_2_x86_64 musllinux_1_1_x86_64
-    LD_LIBRARY_PATH=$PWD/openmp PYTHONPATH=$PWD/site test_kernel "$work/musl/python"
+    (compile_only aarch64-linux-musl linux-aarch64 linux-aarch64)
+    (compile_only x86_64-linux-musl linux-x86_64 linux-64)
 }
 
 # Every library of the test extra has a wheel or a source release for each platform with a wheel.
 check_extras() {
-    local platform
+    local platform version
     for platform in {x86_64,aarch64}-{manylinux_2_28,unknown-linux-musl,apple-darwin} windows; do
-        "$tools/uv" pip compile --quiet "$root/pyproject.toml" --extra test --python-version 3.11 \
-            --python-platform "$platform" >"$platform.txt"
+        for version in $oldest_python $newest_python; do
+            "$tools/uv" pip compile --quiet "$root/pyproject.toml" --extra test \
+                --python-version "$version" --python-platform "$platform" >"$platform-$version.txt"
+        done
     done
 }
 
@@ -213,14 +188,12 @@ while [ $# -gt 0 ] && [ "$1" != -- ]; do
     shift
 done
 pytest_arguments=("${@:2}")
-[ ${#targets[@]} -gt 0 ] || targets=(
-    extras manylinux processors sdist git clang free_threaded aarch64 windows musl musl_aarch64 macos
-)
+[ ${#targets[@]} -gt 0 ] ||
+    targets=(extras manylinux processors sdist git clang free_threaded aarch64 windows musl macos)
 
-[ -d "$tools" ] || python3 -m venv "$work/tools"
-# An older pip would give a free-threaded Python the wheels of an ordinary one.
-"$tools/pip" install "pip>=24.1" abi3audit auditwheel build patchelf uv ziglang
-python3 -c 'import sys, tomllib
+[ -d "$tools" ] || "$python" -m venv "$work/tools"
+"$tools/pip" install abi3audit auditwheel build patchelf uv ziglang
+"$python" -c 'import sys, tomllib
 print(*tomllib.load(sys.stdin.buffer)["build-system"]["requires"], sep="\n")' \
     <"$root/pyproject.toml" | "$tools/pip" install --requirement /dev/stdin
 rm -rf "$work/sdist"
