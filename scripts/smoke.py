@@ -55,6 +55,14 @@ def check_volume() -> None:
 def check_queries() -> None:
     box = crt.Scene(crt.Box((-1, -1, -1), (1, 1, 1)))
     np.testing.assert_allclose(box.cast((0, 0, 5), (0, 0, -1)).t, 4, rtol=1e-6)
+    np.testing.assert_allclose(box.cast_all((0, 0, 5), (0, 0, -1)).t, (4, 6), rtol=1e-6)
+    points = (3, 0.5, 0), (0.75, 0, 0.5)
+    np.testing.assert_allclose(box.nearest(points).point, [(1, 0.5, 0), (1, 0, 0.5)], atol=1e-6)
+    np.testing.assert_allclose(box.distance(points, signed=True), (2, -0.25), rtol=1e-6)
+    assert box.contains(points).tolist() == [False, True]
+    assert box.sky_view(points, (1, 0, 0)).tolist() == [1, 0]
+    lit = crt.Scene(box.objects, sky=1).irradiance(points, (1, 0, 0))
+    np.testing.assert_allclose(lit, [(1, 1, 1), (0, 0, 0)], atol=0.02)
 
 
 def main() -> None:

@@ -28,6 +28,8 @@ EXPECTED_WARNINGS = (
     "the picture is almost black",
     "the camera frames the bulk",
     "the isosurface .* is empty",
+    "no cation has four or more anions",
+    "neighbouring atoms are about",
 )
 
 

@@ -68,10 +68,42 @@ def check_rays(scene: crt.Scene, dice: SceneDice) -> None:
     repr(scene.hit(crt.Ray(dice.points(), dice.direction()), *limits))
     assert np.isfinite(hits.shading_normal).all(), "a shading normal is NaN"
 
+    every = scene.cast_all(origins, directions, *limits)
+    assert np.array_equal(every.count > 0, hits.hit), "cast_all differs"
+    assert np.array_equal(every.ray, np.repeat(np.arange(len(origins)), every.count)), "bad rays"
+    assert (every.t[1:] >= every.t[:-1])[np.diff(every.ray) == 0].all(), "hits are out of order"
+    assert np.isfinite(every.point).all(), "a crossing is NaN"
+
+
+def check_points(scene: crt.Scene, dice: SceneDice) -> None:
+    points, limit = dice.points(dice.pick(0, 1, 30, 600)), dice.mostly(np.inf, 0, dice.size())
+    inside = scene.contains(points)
+    with stated_limit("nearest points cannot be found exactly"):
+        nearest = scene.nearest(points, limit)
+        found = nearest.object_id >= 0
+        assert np.array_equal(found, np.isfinite(nearest.distance)), "ids differ from distance"
+        assert (nearest.distance >= 0).all(), "a distance is negative or NaN"
+        assert np.isfinite(nearest.point[found]).all(), "a nearest point is NaN"
+        assert np.allclose(np.linalg.norm(nearest.normal, axis=1), found, atol=0.01), "bad normals"
+        signed = np.where(inside, -nearest.distance, nearest.distance)
+        assert np.array_equal(scene.distance(points, limit, signed=True), signed), "signs differ"
+
+
+def check_light(scene: crt.Scene, dice: SceneDice) -> None:
+    points, normal, samples = (
+        dice.points(dice.pick(0, 1, 20)),
+        dice.direction(),
+        dice.pick(1, 9, 40),
+    )
+    share = scene.sky_view(points, normal, samples=samples)
+    assert ((share >= 0) & (share <= 1)).all(), "a sky view is not between 0 and 1"
+    light = scene.irradiance(points, normal, samples=samples, bounces=dice.pick(1, 2, 8))
+    assert (np.isfinite(light) & (light >= 0)).all(), "an irradiance is negative or not finite"
+
 
 def run_case(seed: int) -> None:
     dice = SceneDice(seed)
-    with stated_limit("float32 cannot span"):
+    with stated_limit("float32 cannot span"), stated_limit("needs the mesh's uv"):
         scene = dice.scene()
         movable = [i for i, shape in enumerate(scene.objects) if not isinstance(shape, crt.Floor)]
         if dice.chance(0.2):
@@ -83,4 +115,5 @@ def run_case(seed: int) -> None:
             size = dice.pick(1, 3, 16, 33), dice.pick(1, 2, 9, 35)
             with stated_limit("which Camera.from_rays lacks"):
                 check_render(scene, dice.camera(scene, size), dice.options(*size))
-        check_rays(scene, dice)
+        for check in (check_rays, check_points, check_light):
+            check(scene, dice)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 import crt
+from crt.chemistry.styles import STYLES
 from crt.rendering.settings import CHANNELS
 from soaking.dice import Dice
 
@@ -28,6 +29,7 @@ class SceneDice(Dice):
             lambda: self.mesh(count, None).edges(self.pick(None, 30), self.pick(None, self.size())),
             lambda: self.tubes(count, material),
             self.isosurface,
+            lambda: self.atoms(count % 60),
             lambda: crt.Triangle(*self.points(3), material),
             lambda: crt.Quad(self.points(), *self.vectors(2), material),
             lambda: crt.Box(*self.points(2), material),
@@ -48,9 +50,11 @@ class SceneDice(Dice):
 
     def mesh(self, count: int, material: Any) -> Any:
         corners = count + 3
+        faces = self.rng.integers(corners, size=(count, self.pick(3, 4)))
+        faces[:1, 0] = 0  # Quads that all start with 3 would be refused as VTK's triangles.
         return crt.Mesh(
             self.points(corners),
-            self.rng.integers(corners, size=(count, self.pick(3, 4))),
+            faces,
             material,
             color=self.mostly(None, self.color(corners)),
             normals=self.mostly(None, self.vectors(corners)),
@@ -71,6 +75,22 @@ class SceneDice(Dice):
         if level is None and len(np.unique(values[~np.isnan(values)])) < 2:
             level = 0  # None can be chosen.
         return crt.Isosurface(values, level, self.spacing(), self.points(), material, closed=closed)
+
+    def atoms(self, count: int) -> Any:
+        """A molecule or a crystal, drawn in ångströms and then brought to the scene's size."""
+        cell = self.pick(None, np.diag(self.rng.uniform(3, 9, 3)) + self.rng.random((3, 3)))
+        atoms = crt.Particles(
+            self.rng.random((count, 3)) * self.mostly(6, 0, (6, 0, 0), 100),
+            cell=cell,
+            crystal=cell is not None and self.chance(0.5),
+            element=self.rng.choice(["H", "C", "O", "Ti"], count),
+            charge=self.rng.normal(size=count),
+        )
+        style = self.pick(None, *(style for style in STYLES if style != "cartoon"))
+        shapes = atoms.draw(style, color_by=self.pick(None, "charge"), cell=cell is not None)
+        placing = np.diag([*[self.scale / 3] * 3, 1])
+        placing[:3, 3] = self.points()
+        return shapes.transformed(placing)
 
     def volume(self) -> Any:
         volume = crt.Volume(
