@@ -1,6 +1,9 @@
-"""The `kernel` marker, and fresh interpreters for what must not happen in this one."""
+"""The `kernel` marker, skips for libraries that are not installed, and fresh interpreters."""
 
+import contextlib
+import importlib.util
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -11,12 +14,52 @@ import pytest
 import crt
 
 HANG_SECONDS = 300
+# A test that imports one of these, itself or through crt, is skipped where it is not installed.
+OPTIONAL_LIBRARIES = {
+    "DracoPy", "IPython", "OpenEXR", "anywidget", "ase", "chemfiles", "cmap", "dask", "distributed",
+    "gemmi", "gsd", "imagecodecs", "imageio_ffmpeg", "laspy", "matplotlib", "mrcfile", "nbclient",
+    "nbformat", "nibabel", "pandas", "pyoidn", "pyvista", "scipy", "sklearn", "tifffile", "trimesh",
+}  # fmt: skip
 
 
 def pytest_configure(config):
     config.addinivalue_line(
         "markers", "kernel: runs on every instruction set, and needs only NumPy and Pillow"
     )
+
+
+def skip_if_a_library_is_missing(error_text):
+    for name in re.findall(r"(?:No module named '|this needs )(\w+)", error_text):
+        if name in OPTIONAL_LIBRARIES and not importlib.util.find_spec(name):
+            pytest.skip(f"needs {name}", allow_module_level=True)
+
+
+@contextlib.contextmanager
+def optional_libraries():
+    try:
+        yield
+    except Exception as error:
+        skip_if_a_library_is_missing(str(error))
+        raise
+
+
+class Module(pytest.Module):
+    def collect(self):
+        with optional_libraries():
+            return super().collect()
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    return Module.from_parent(parent, path=module_path)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup():
+    with optional_libraries():
+        return (yield)
+
+
+pytest_runtest_call = pytest_runtest_setup
 
 
 @pytest.fixture
