@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks style and types. It needs `pip install -e ".[dev]"`, and reports every failing tool.
+# Checks style, types and the manual. It needs `pip install -e ".[dev]"`, and reports every failing tool.
 cd "$(dirname "$0")/.." || exit
 
 status=0
@@ -18,4 +18,5 @@ check format ruff format --check .
 check cython-lint find crt \( -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi' \) -exec cython-lint {} +
 check mypy mypy
 check stubtest python -m mypy.stubtest crt.values.classes crt.kernel.records crt.kernel._cpu "${kernels[@]}"
+check manual sphinx-build --quiet --fresh-env --fail-on-warning docs build/manual
 exit $status

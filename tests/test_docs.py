@@ -13,7 +13,7 @@ import crt
 from crt.cli.demos import DEMOS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLES = sorted(ROOT.glob("examples/*.py"))
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
@@ -39,14 +39,8 @@ def run(tmp_path, monkeypatch):
         for name in ("render", "render_frames"):
             monkeypatch.setattr(crt, name, overriding(getattr(crt, name), overrides))
         namespace = {"__name__": "__main__", "__file__": str(path)}
-        try:
-            for piece in pieces:
-                exec(compile(piece, path, "exec"), namespace)  # noqa: S102
-        except ImportError as error:
-            missing = error if isinstance(error, ModuleNotFoundError) else error.__cause__
-            if not isinstance(missing, ModuleNotFoundError) or missing.name.split(".")[0] == "crt":
-                raise
-            pytest.skip(f"needs {missing.name}")
+        for piece in pieces:
+            exec(compile(piece, path, "exec"), namespace)  # noqa: S102
 
     return run
 
@@ -68,6 +62,13 @@ def test_example_draws_a_picture(example, run):
     run(example, [text_of(example)], width=96, height=72, samples=2)
     with Image.open(f"{example.stem}.png") as picture:
         assert np.asarray(picture).std() > 10
+
+
+def test_the_api_reference_lists_every_public_name():
+    listed = re.findall(
+        r"^\.\. auto\w+:: crt\.(\w+)", text_of(ROOT / "docs" / "api.md"), re.MULTILINE
+    )
+    assert sorted(listed) == sorted(crt.__all__)
 
 
 def test_gallery_shows_every_example():
