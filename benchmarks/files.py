@@ -1,7 +1,5 @@
 """Time and weigh loading: ``python -m benchmarks.files [memory] [ply] [text] [frames] [bonds]``."""
 
-from __future__ import annotations
-
 import subprocess
 import sys
 import tempfile

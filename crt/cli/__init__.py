@@ -1,7 +1,5 @@
 """The ``crt`` command."""
 
-from __future__ import annotations
-
 import re
 import sys
 import warnings

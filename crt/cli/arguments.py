@@ -1,7 +1,5 @@
 """The command line's grammar and help."""
 
-from __future__ import annotations
-
 import argparse
 import re
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """The text of ``crt info FILE``: a file's frames, columns and ranges."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field

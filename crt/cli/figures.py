@@ -1,7 +1,5 @@
 """Pictures with a colour bar, a legend, axes or a scale bar, which `crt.plot` adds."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from dataclasses import dataclass
 from pathlib import Path

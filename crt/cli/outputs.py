@@ -1,7 +1,5 @@
 """Where pictures go. Everything is checked before the render, so that none is wasted."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import re

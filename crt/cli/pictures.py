@@ -1,7 +1,5 @@
 """``crt render`` and ``crt demo``."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
 from pathlib import Path

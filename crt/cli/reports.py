@@ -1,7 +1,5 @@
 """``crt info`` and ``crt bench``."""
 
-from __future__ import annotations
-
 import importlib.util
 import platform
 import time

@@ -1,7 +1,5 @@
 """Parsers for the values of the command line's options."""
 
-from __future__ import annotations
-
 import math
 import os
 import re

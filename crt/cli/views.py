@@ -1,7 +1,5 @@
 """Which way is up, what to frame, and where to cut a model open."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The formats that ASE parses: POSCAR, XDATCAR, LAMMPS data and ASE's own trajectories."""
 
-from __future__ import annotations
-
 import io
 import re
 from functools import partial

@@ -1,7 +1,5 @@
 """What the readers of point clouds share: finding positions and colours among columns."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Any
 

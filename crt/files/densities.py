@@ -4,8 +4,6 @@ NumPy reads the numbers. ASE's readers refuse cubes in ångströms or with sever
 each value as a Python object.
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 import re

@@ -1,7 +1,5 @@
 """Finds how a text table is written from its first lines: the separator, and where rows start."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 

@@ -4,8 +4,6 @@ To add a format, add a row. Its reader gives frames, each of which is a `Group` 
 a ``draw`` method that returns one.
 """
 
-from __future__ import annotations
-
 import importlib
 import re
 import stat

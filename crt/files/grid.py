@@ -1,7 +1,5 @@
 """`Grid`: a field sampled on a regular grid, with its place in space."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from functools import partial

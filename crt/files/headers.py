@@ -1,7 +1,5 @@
 """What the names in a table's header mean."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

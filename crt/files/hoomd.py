@@ -1,7 +1,5 @@
 """HOOMD-blue's GSD files, parsed by the gsd library."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Lidar scans in LAS and LAZ, parsed by laspy."""
 
-from __future__ import annotations
-
 import struct
 from collections import defaultdict
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Reads a text trajectory line by line, and sets each frame's rows aside without parsing them."""
 
-from __future__ import annotations
-
 import itertools
 from collections import deque
 from collections.abc import Generator, Iterator

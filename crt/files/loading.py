@@ -1,7 +1,5 @@
 """`load` and `load_frames`: a file read and drawn in one call."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The formats of molecular dynamics and of small molecules that chemfiles parses."""
 
-from __future__ import annotations
-
 import itertools
 import re
 import warnings

@@ -1,7 +1,5 @@
 """Points and grids in NumPy's ``.npy`` files."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

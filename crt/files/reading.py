@@ -1,7 +1,5 @@
 """`read` and `read_frames`: a file's data, frame by frame."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections import deque

@@ -1,7 +1,5 @@
 """Turns rows of text into columns with NumPy, a block at a time, with errors that name the line."""
 
-from __future__ import annotations
-
 import csv
 import re
 from collections.abc import Collection, Iterable, Sequence

@@ -1,7 +1,5 @@
 """The binary grids of microscopes and scanners: MRC and CCP4, NIfTI, and TIFF stacks."""
 
-from __future__ import annotations
-
 import logging
 import math
 import warnings

@@ -1,7 +1,5 @@
 """The file being loaded, and the only way from it to any other file."""
 
-from __future__ import annotations
-
 import codecs
 import importlib
 import io

@@ -1,7 +1,5 @@
 """Point clouds from text tables, as programs, people and spreadsheets write them."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections import Counter

@@ -1,7 +1,5 @@
 """`save_video`: images to an animation, one frame in memory at a time."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import os

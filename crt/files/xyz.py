@@ -1,7 +1,5 @@
 """``.xyz``: a chemist's atoms, plain or extended, or a surveyor's points."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from functools import partial
