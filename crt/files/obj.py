@@ -5,7 +5,10 @@ from __future__ import annotations
 import functools
 import itertools
 import re
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Any
 
@@ -18,6 +21,7 @@ from crt.files.finishes import Finish
 from crt.files.meshes import as_one, line_segments, not_empty, runs, usable_normals
 from crt.files.mtl import read_materials
 from crt.files.polygons import triangulate
+from crt.files.rows import CHARACTERS_PER_BLOCK
 from crt.files.source import Source
 from crt.scene.materials.color import to_linear
 from crt.scene.shapes.group import Group
@@ -27,6 +31,8 @@ from crt.scene.shapes.shape import Shape
 # What a corner's three indices refer to.
 _TABLES = ("v", "vt", "vn")
 _ABSENT = -1
+# A run of lines that start alike: that start, its keyword, and the rest. Most runs are long.
+_RUN = re.compile(r"(?m)^( *+(\S+)) ?(.*(?:\n\1 .*)*+)")
 # With more changes of material than this, plain materials share a mesh, with one for each face.
 _MAX_RUNS = 1000
 _MAX_PARTS = 10_000  # Some exporters give every face a group of its own.
@@ -34,10 +40,32 @@ _MAX_PARTS = 10_000  # Some exporters give every face a group of its own.
 
 @dataclass
 class _Statements:
-    """The text after each statement of one kind, and the index of its line."""
+    """The statements of one kind.
 
-    texts: list[str]
-    lines: list[int]
+    Attributes
+    ----------
+    blocks
+        What follows the keyword, with a line for each statement.
+    runs, counts
+        The place of each run of these statements among all the file's runs, and its length.
+    """
+
+    blocks: list[str] = field(default_factory=list)
+    runs: list[int] = field(default_factory=list)
+    counts: list[int] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return sum(self.counts)
+
+    @property
+    def texts(self) -> list[str]:
+        """What follows the keyword in each statement."""
+        return [text for block in self.blocks for text in block.split("\n")]
+
+    @property
+    def places(self) -> NDArray[np.int64]:
+        """For each statement, a number that orders it among those of other kinds."""
+        return np.repeat(np.array(self.runs, np.int64), self.counts)
 
 
 def read_obj(source: Source) -> Group | Particles:
@@ -48,23 +76,23 @@ def read_obj(source: Source) -> Group | Particles:
     is_colored = ~np.isnan(colors).any(axis=1)
     if is_colored.any():
         colors = scaled_colors(np.where(is_colored[:, None], colors, colors[is_colored.argmax()]))
-    if len(vertices) and not found["f"].texts and not found["l"].texts:
+    if len(vertices) and not found["f"] and not found["l"]:
         return adopt(vertices.copy(), {"color": colors} if is_colored.any() else {})
 
-    if len(_parts(found).texts) > _MAX_PARTS:
+    if len(_parts(found)) > _MAX_PARTS:
         source.warn(f"its parts are not named, as there are more than {_MAX_PARTS:,} of them")
-        found["o"] = found["g"] = _Statements([], [])
+        found["o"] = found["g"] = _Statements()
     shapes: list[tuple[str, Shape]] = []  # each with the name of its part
-    if found["f"].texts:
+    if found["f"]:
         shapes += _meshes(source, found, vertices, colors, is_colored)
-    if found["l"].texts:
+    if found["l"]:
         corners, sizes = _corners(found, "l", 2)
         starts = np.delete(np.arange(len(corners)), np.cumsum(sizes) - 1)
         ends = corners[np.column_stack([starts, starts + 1]), 0]
         color = colors[ends] if is_colored[ends].all() else None
         shapes.append(("lines", line_segments(vertices[ends[:, 0]], vertices[ends[:, 1]], color)))
     names = [name for name, _ in shapes]
-    if not _parts(found).texts:
+    if not _parts(found):
         return not_empty(Group([shape for _, shape in shapes]))
     if len(set(names)) == 1:
         return Group([shape for _, shape in shapes], names=names)
@@ -77,22 +105,33 @@ def read_obj(source: Source) -> Group | Particles:
 
 def _parts(found: dict[str, _Statements]) -> _Statements:
     """The statements that name the model's parts: its objects, or else its groups."""
-    return found["o"] if len(found["o"].texts) > 1 or not found["g"].texts else found["g"]
+    return found["o"] if len(found["o"]) > 1 or not found["g"] else found["g"]
 
 
 def _statements(source: Source) -> dict[str, _Statements]:
-    found = {
-        keyword: _Statements([], [])
-        for keyword in (*_TABLES, "f", "l", "o", "g", "usemtl", "mtllib")
-    }
-    with source.open_text() as file:
-        text = file.read().replace("\\\n", " ").replace("\t", " ")
-    for number, line in enumerate(re.sub(r"#(?<!\S#).*", "", text).split("\n")):
-        keyword, _, rest = line.strip().partition(" ")
-        if statements := found.get(keyword):
-            statements.texts.append(rest)
-            statements.lines.append(number)
+    found = {key: _Statements() for key in (*_TABLES, "f", "l", "o", "g", "usemtl", "mtllib")}
+    places = itertools.count()
+    for block in _blocks(source):
+        pieces = defaultdict(list)
+        for start, keyword, rest in _RUN.findall(block):
+            if keyword in found:
+                pieces[keyword].append(rest.replace(f"\n{start} ", "\n"))
+                found[keyword].runs.append(next(places))
+                found[keyword].counts.append(rest.count("\n") + 1)
+        for keyword, texts in pieces.items():
+            found[keyword].blocks.append("\n".join(texts))
     return found
+
+
+def _blocks(source: Source) -> Iterator[str]:
+    """Whole statements, a block at a time, with each on one line and with no comments."""
+    with source.open_text() as file:
+        while block := file.read(CHARACTERS_PER_BLOCK) + file.readline():
+            lines = [block]
+            while lines[-1].endswith("\\\n"):
+                lines.append(file.readline())
+            block = "".join(lines).replace("\\\n", " ").replace("\t", " ")
+            yield re.sub(r"#(?<!\S#).*", "", block) if "#" in block else block
 
 
 def _bad_line(keyword: str, text: str) -> ValueError:
@@ -104,10 +143,14 @@ def _bad_line(keyword: str, text: str) -> ValueError:
 
 def _numbers(found: dict[str, _Statements], keyword: str, least: int, most: int) -> NDArray[Any]:
     """A row of `most` numbers for each statement, padded with NaN."""
-    texts = found[keyword].texts
+    blocks = (_rows(block.split("\n"), keyword, least, most) for block in found[keyword].blocks)
+    return np.concatenate([np.empty((0, most)), *blocks])
+
+
+def _rows(texts: list[str], keyword: str, least: int, most: int) -> NDArray[Any]:
     table = np.full((len(texts), most), np.nan)
     try:
-        even = np.loadtxt(texts, ndmin=2)[:, :most] if texts and all(texts) else table[:, :0]
+        even = np.loadtxt(texts, ndmin=2)[:, :most] if all(map(str.strip, texts)) else table[:, :0]
         if even.shape[1] >= least:
             table[:, : even.shape[1]] = even
             return table
@@ -126,32 +169,45 @@ def _numbers(found: dict[str, _Statements], keyword: str, least: int, most: int)
 
 def _corners(found: dict[str, _Statements], keyword: str, least: int) -> tuple[Any, Any]:
     """The rows of v, vt and vn that each corner uses, and how many corners each statement has."""
-    texts = found[keyword].texts
-    sizes = np.array([len(text.split()) for text in texts])
+    statements = found[keyword]
+    written, sizes = map(np.concatenate, zip(*map(_indices, statements.blocks), strict=True))
     if (sizes < least).any():
-        raise _bad_line(keyword, texts[(sizes < least).argmax()])
-    words = " ".join(texts).replace("//", "/0/").split()
-    try:
-        written = np.loadtxt(words, np.int64, delimiter="/", ndmin=2)[:, :3]
-    except ValueError:  # The corners differ in which indices they have.
-        rows = ([part or "0" for part in f"{word}//".split("/")[:3]] for word in words)
-        written = np.array(list(rows), np.int64)
+        raise _bad_line(keyword, statements.texts[(sizes < least).argmax()])
     if not written[:, 0].all():
-        raise _bad_line(keyword, texts[np.repeat(range(len(sizes)), sizes)[written[:, 0] == 0][0]])
+        owners = np.repeat(range(len(sizes)), sizes)
+        raise _bad_line(keyword, statements.texts[owners[written[:, 0] == 0][0]])
 
-    corners = np.full((len(words), 3), _ABSENT)
-    for place, (name, indices) in enumerate(zip(_TABLES, written.T, strict=False)):
-        rows = indices - 1
-        if (indices < 0).any():  # A negative index counts back from its own line.
-            before = np.repeat(np.searchsorted(found[name].lines, found[keyword].lines), sizes)
+    for name, indices in zip(_TABLES, written.T, strict=True):
+        if indices.min() < 0:  # A negative index counts back from its own line.
+            before = np.repeat(np.searchsorted(found[name].places, statements.places), sizes)
             if (before + indices < 0).any():
                 raise ValueError(f"a face uses index {indices.min()}, before the first {name!r}")
-            rows = np.where(indices < 0, before + indices, rows)
-        count = len(found[name].texts)
-        if name == "v" and rows.max() >= count:
-            raise ValueError(f"a face uses a vertex that the file lacks; it has {count}")
-        corners[:, place] = np.where(rows < count, rows, _ABSENT)
-    return corners, sizes
+            indices += np.where(indices < 0, before + 1, 0)
+        if indices.max() > (count := len(found[name])):
+            if name == "v":
+                raise ValueError(f"a face uses a vertex that the file lacks; it has {count}")
+            indices[indices > count] = 0
+    written -= 1
+    return written, sizes
+
+
+def _indices(block: str) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Each corner's three indices, with 0 for those it lacks, and each line's count of corners."""
+    text = f"\n{block}\n".replace("//", "/0/")
+    codes = np.frombuffer(text.encode(), np.uint8)
+    is_number = (codes > ord(" ")) & (codes != ord("/"))
+    gaps = np.flatnonzero(is_number[1:] > is_number[:-1])  # one before each number
+    numbers = gaps[:0]
+    with suppress(ValueError):
+        numbers = np.fromstring(text.replace("/", " ").strip(), np.int64, sep=" ")
+    if len(numbers) != len(gaps):
+        raise ValueError("a face or a line has an index that is not a whole number")
+    firsts = np.flatnonzero(codes[gaps] != ord("/"))
+    counts = np.diff(firsts, append=len(numbers))
+    written = np.zeros((len(firsts), 3), np.int64)
+    for place in range(min(counts.max(initial=0), 3)):
+        written[:, place] = np.where(counts > place, numbers.take(firsts + place, mode="clip"), 0)
+    return written, np.diff(np.searchsorted(gaps[firsts], np.flatnonzero(codes == ord("\n"))))
 
 
 def _meshes(
@@ -159,7 +215,7 @@ def _meshes(
 ) -> list[tuple[str, Shape]]:
     """A named mesh for each run of faces that share a part, a material and their kinds of data."""
     corners, sizes = _corners(found, "f", 3)
-    lines = np.array(found["f"].lines)
+    lines = found["f"].places
     if (sizes != 3).any():
         triangles, owners = triangulate(vertices[corners[:, 0]], sizes)
         corners, lines = corners[triangles], lines[owners]
@@ -172,12 +228,12 @@ def _meshes(
     materials: list[Finish | None] = [None, *library.values()]
     place_of = dict(zip(library, itertools.count(1)))
     used = [0, *(place_of.get(name, 0) for name in wanted)]
-    material_of = np.array(used)[np.searchsorted(found["usemtl"].lines, lines)]
-    has_uv, has_normals = (corners[:, :, 1:] != _ABSENT).all(axis=1).T
-    has_colors = is_colored[corners[:, :, 0]].all(axis=1)
+    material_of = np.array(used)[np.searchsorted(found["usemtl"].places, lines)]
+    has_uv, has_normals = (_at_all_corners(corners[:, :, i] != _ABSENT) for i in (1, 2))
+    has_colors = _at_all_corners(is_colored[corners[:, :, 0]])
     kinds = has_uv + 2 * has_normals + 4 * has_colors
     names, part_of = np.unique(["", *map(str.strip, _parts(found).texts)], return_inverse=True)
-    part_of = part_of[np.searchsorted(_parts(found).lines, lines)]
+    part_of = part_of[np.searchsorted(_parts(found).places, lines)]
     kinds = kinds + 8 * part_of
     parts = runs(8 * len(names) * material_of + kinds)
     if len(parts) > _MAX_RUNS:
@@ -188,11 +244,13 @@ def _meshes(
     meshes: list[tuple[str, Shape]] = []
     for rows in parts:
         first, finish = rows[0], materials[material_of[rows[0]]]
-        points, faces = _shared(corners[rows], has_uv[first], has_normals[first])
-        vertex_rows: Any = points[:, 0]
+        vertex_rows: Any
         if len(parts) == 1 and not (has_uv[first] or has_normals[first]):
             # Nothing splits a vertex, so all keep the file's numbers, used or not.
             vertex_rows, faces = slice(None), corners[:, :, 0]
+        else:
+            points, faces = _shared(corners[rows], has_uv[first], has_normals[first])
+            vertex_rows = points[:, 0]
         looks: dict[str, Any] = {}
         if has_normals[first]:
             looks["normals"] = usable_normals(normals[points[:, 2]])
@@ -207,6 +265,11 @@ def _meshes(
             looks |= {"material": finish and finish.material(has_uv[first]), "color": color}
         meshes.append((str(names[part_of[first]]), Mesh(vertices[vertex_rows], faces, **looks)))
     return meshes
+
+
+def _at_all_corners(flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The same as ``flags.all(axis=1)``, which is slow on rows of three."""
+    return np.asarray(flags[:, 0] & flags[:, 1] & flags[:, 2])
 
 
 def _shared(corners: NDArray[Any], has_uv: bool, has_normals: bool) -> tuple[Any, Any]:

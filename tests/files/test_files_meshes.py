@@ -347,3 +347,16 @@ def test_a_float_tiff_is_linear_light_and_pillows_size_limit_does_not_apply(tmp_
     assert color_at(ball, 0, 0) == (128, 128, 128)
     assert color_at(crt.load(textured_obj(tmp_path, "map.tif")), 0.5, 0.5) == (128, 128, 128)
     assert PIL.Image.MAX_IMAGE_PIXELS == 10
+
+
+@pytest.mark.parametrize("size", [1, 7, 1000])
+def test_an_obj_reads_alike_wherever_its_blocks_end(tmp_path, monkeypatch, size):
+    monkeypatch.setattr("crt.files.obj.CHARACTERS_PER_BLOCK", size)
+    path = tmp_path / "a.obj"
+    path.write_text(
+        "v 0 0 0\n  v\t1 0 \\\n\\\n0 # right\nv 0 1 0\nvn 0 0 1\nf -3//1 -2//1 \\\n-1//1\n\n"
+        "v 5 5 5\nvt 0 0\nf 1/1 2/1/ -1/1\nf 1 3 4\nf 2 3 4/1"
+    )
+    corners = np.concatenate([mesh.vertices[mesh.faces] for mesh in crt.read(path)])
+    points = np.array([(0, 0, 0), (1, 0, 0), (0, 1, 0), (5, 5, 5)])
+    assert corners.tolist() == points[[(0, 1, 2), (0, 1, 3), (0, 2, 3), (1, 2, 3)],].tolist()
