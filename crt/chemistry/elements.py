@@ -2,7 +2,8 @@
 
 The values are those that ASE tabulates in ``ase.data``, from these sources:
 
-- colours: Jmol's scheme, http://jmol.sourceforge.net/jscolors/
+- colours: Jmol's scheme, http://jmol.sourceforge.net/jscolors/, but for hydrogen, which is
+  light grey so that it stands out from a white page
 - covalent radii: Cordero et al., Dalton Trans. 2008, 2832, doi:10.1039/B801115J
 - van der Waals radii: Alvarez, Dalton Trans. 2013, 42, 8617, doi:10.1039/C3DT50599E
 
@@ -17,7 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 
 # Symbol, sRGB colour, covalent radius and van der Waals radius in ångströms.
 _TABLE = """
-X  ff1493 0.00 1.00    H  ffffff 0.31 1.20    He d9ffff 0.28 1.43    Li cc80ff 1.28 2.12
+X  ff1493 0.00 1.00    H  dcdcdc 0.31 1.20    He d9ffff 0.28 1.43    Li cc80ff 1.28 2.12
 Be c2ff00 0.96 1.98    B  ffb5b5 0.84 1.91    C  909090 0.76 1.77    N  3050f8 0.71 1.66
 O  ff0d0d 0.66 1.50    F  90e050 0.57 1.46    Ne b3e3f5 0.58 1.58    Na ab5cf2 1.66 2.50
 Mg 8aff00 1.41 2.51    Al bfa6a6 1.21 2.25    Si f0c8a0 1.11 2.19    P  ff8000 1.07 1.90

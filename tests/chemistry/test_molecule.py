@@ -12,7 +12,7 @@ WATER = [(0, 0, 0), (0.96, 0, 0), (-0.24, 0.93, 0)]
 def test_atoms_and_half_bonds_take_the_elements_colours():
     water = crt.molecule(WATER, ["O", "H", "H"])
     assert color_at(water, 0, 0) == color_at(water, 0.44, 0) == (255, 13, 13)
-    assert color_at(water, 0.96, 0) == color_at(water, 0.52, 0) == (255, 255, 255)
+    assert color_at(water, 0.96, 0) == color_at(water, 0.52, 0) == (220, 220, 220)
 
 
 def test_spacefill_draws_van_der_waals_spheres_and_no_bonds():

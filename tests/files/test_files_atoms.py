@@ -6,7 +6,7 @@ from test_files import assert_refused, assert_same_picture, color_at, write
 
 import crt
 
-OXYGEN, HYDROGEN, IRON, CARBON = (255, 13, 13), (255, 255, 255), (224, 102, 51), (144, 144, 144)
+OXYGEN, HYDROGEN, IRON, CARBON = (255, 13, 13), (220, 220, 220), (224, 102, 51), (144, 144, 144)
 EXTENDED = 'Lattice="9 0 0 0 9 0 0 0 9" Properties=id:I:1:pos:R:3:species:S:1 energy=-1'
 CUBE = "pp pp pp\n-1 9\n-1 9\n-1 9"
 CIF_COLUMNS = (
