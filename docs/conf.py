@@ -11,8 +11,11 @@ html_show_copyright = False
 default_role = "code"
 myst_heading_anchors = 3
 
-# What every shape inherits is listed once, under Shape.
-autodoc_default_options = {"members": True, "inherited-members": "Shape"}
+# What shapes inherit is listed once, under Shape and Mesh.
+autodoc_default_options = {"members": True, "inherited-members": "Mesh,Shape"}
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
-napoleon_use_ivar = True
+# These keep entries that share a description, such as "width, height", together.
+napoleon_use_param = False
+napoleon_custom_sections = [("Attributes", "params_style")]
+napoleon_attr_annotations = False
