@@ -34,6 +34,10 @@ OBJECTS = {
     "Plane": crt.Plane((0, -1, 0), (0, 1, 0)),
     "Wireframe": crt.Wireframe(np.eye(3)),
     "Volume": crt.Volume(POINTS.reshape(10, 10, 15)).clipped((5, 5, 5), (1, 0, 0)),
+    "Isosurface": crt.Isosurface(POINTS.reshape(10, 10, 15), 0.5),
+    "Tubes": crt.Tubes(POINTS.reshape(50, 10, 3), 0.05),
+    "Grid": crt.Grid(POINTS.reshape(10, 10, 15), 0.5),
+    "Particles": crt.Particles(POINTS, cell=(9, 9, 9), charge=POINTS[:, 0]),
     "Floor": crt.Floor(-1),
     "Group": crt.Group([BALL, crt.Spheres(POINTS)] * 20, color="red"),
     "Instances": crt.Instances(BALL, [placing((1, 2, 3))]).transformed(placing(2)),
@@ -63,9 +67,10 @@ OBJECTS = {
     "Camera.orthographic": crt.Camera.orthographic((0, 1, 5), (0, 0, 0)),
     "Camera.from_opencv": crt.Camera.from_opencv(np.eye(3), placing(1, (0, 0, 2)), (16, 12)),
     "Hits": SCENE.cast(POINTS, -POINTS),
+    "Nearest": SCENE.nearest(POINTS),
     "Image": crt.render(BALL, width=8, channels=("color", "depth")),
 }
-RESULTS = ("Hits", "Image")  # their arrays are the caller's to work on
+RESULTS = ("Hits", "Nearest", "Image")  # their arrays are the caller's to work on
 
 
 def public(thing):
@@ -80,6 +85,8 @@ def effect(name, thing):
         scene = thing
     elif isinstance(thing, (crt.Shape, crt.Sphere)):
         scene = [BALL, thing]
+    elif isinstance(thing, (crt.Particles, crt.Grid)):
+        scene = thing.draw()
     elif isinstance(thing, crt.Material):
         scene = crt.Sphere((0, 0, 0), 1, thing)
     elif isinstance(thing, crt.Camera):
