@@ -3,7 +3,6 @@
 import contextlib
 import importlib.util
 import os
-import re
 import subprocess
 import sys
 import textwrap
@@ -28,18 +27,18 @@ def pytest_configure(config):
     )
 
 
-def skip_if_a_library_is_missing(error_text):
-    for name in re.findall(r"(?:No module named '|this needs )(\w+)", error_text):
-        if name in OPTIONAL_LIBRARIES and not importlib.util.find_spec(name):
-            pytest.skip(f"needs {name}", allow_module_level=True)
-
-
 @contextlib.contextmanager
 def optional_libraries():
+    """Turn a failure into a skip, if it goes back to an import of a missing optional library."""
     try:
         yield
-    except Exception as error:
-        skip_if_a_library_is_missing(str(error))
+    except (Exception, pytest.fail.Exception) as error:
+        while error:
+            if isinstance(error, ModuleNotFoundError):
+                name = (error.name or "").partition(".")[0]
+                if name in OPTIONAL_LIBRARIES and not importlib.util.find_spec(name):
+                    pytest.skip(f"needs {name}", allow_module_level=True)
+            error = error.__context__
         raise
 
 

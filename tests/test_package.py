@@ -70,8 +70,8 @@ def test_any_public_name_can_be_the_first_that_a_program_uses(run_python):
         import sys
         import crt
         start = set(sys.modules)
-        for name in crt.__all__:
-            getattr(crt, name)
+        for names in crt._LAZY_NAMES.values():
+            getattr(crt, name := names.split()[0])
             loaded = set(sys.modules) - start
             packages = {module.partition(".")[0] for module in loaded if module[0] != "_"}
             assert packages - sys.stdlib_module_names <= {"crt", "numpy", "PIL"}, (name, packages)

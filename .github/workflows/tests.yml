@@ -37,7 +37,7 @@ jobs:
       - run: pip install -e ".[test,all]"
       - run: pytest
 
-  # Some extras have no wheels for the newest Python, so it runs what needs none of them.
+  # The newest Python, with no extras: the tests that need one skip themselves.
   newest:
     runs-on: ubuntu-latest
     timeout-minutes: 40
