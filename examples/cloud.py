@@ -21,7 +21,7 @@ noise = np.fft.ifftn(spectrum).real
 values = np.clip(np.minimum(depth + 0.022 * noise / noise.std(), y - 0.13) / 0.04, 0, 1)
 
 cloud = crt.Volume(values, 1 / 96, colormap=["white"], opacity=[0, 1], density=60, mode="lit")
-sun = crt.DirectionalLight((1, -0.8, -0.15), color="#ffe9c8", strength=1.15)
+sun = crt.DirectionalLight((1, -0.75, -0.5), color="#fff8e2", strength=1)
 sky = crt.Gradient("#8fb4e0", "#0f3f9e")
 camera = crt.Camera((1, 0.2, 4), (1, 0.55, 0.65), fov=23)
 crt.render(crt.Scene(cloud, sun, sky), camera, samples=64, denoise=True).save("cloud.png")

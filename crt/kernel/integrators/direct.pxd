@@ -38,7 +38,7 @@ cdef inline LightSample sample_light(
     cdef int local = local_choice(environment)
     cdef Floats pmf, pmf_within
     cdef LightSample light
-    cdef Uints which
+    cdef Uints choice, which
     if choice_pmf(environment, local) == 1:  # Lights of a single sort need no choice among sorts.
         which = choose_light(&setup.lights, origin, &random, &pmf)
         return chosen_with(
@@ -47,7 +47,7 @@ cdef inline LightSample sample_light(
         )
     if environment.sun_count and choice_pmf(environment, 0) == 1:
         return sample_suns(environment, splat_uint(0), random)
-    cdef Uints choice = sample_cdf(environment.choice_cdf, splat_uint(0), local + 1, &random.u, &pmf)
+    choice = sample_cdf(environment.choice_cdf, splat_uint(0), local + 1, &random.u, &pmf)
     cdef Mask is_sun = to_floats(choice) < <float>environment.sun_count
     cdef Mask is_map = same(choice, splat_uint(map_choice(environment)))
     cdef Mask is_local = ~(is_sun | is_map)

@@ -30,8 +30,8 @@ cdef struct RenderSetup:
     bint has_shadow_catcher  # crt.Floor
     float catcher_normal[3]
     float catcher_level
-    # The catcher's shadow fades out beyond a convex polygon, if there is one. Each side has a normal
-    # and an offset, scaled so that the shadow is gone where normal . p - offset reaches 1.
+    # The catcher's shadow fades out beyond a convex polygon, if there is one. Each side has a
+    # normal and an offset, scaled so that the shadow is gone where normal . p - offset reaches 1.
     const float* footprint
     int footprint_sides
     float ambient[3]  # for Whitted shading

@@ -22,8 +22,8 @@ from crt.kernel.util.math cimport (
     ceil_div, component_sum, compress_vectors, first_lanes, store_vectors,
 )
 from crt.simd.lanes cimport (
-    LANES, Floats, Mask, Uints, as_uints, bits, compress, gather, load, load_uints, popcount, splat,
-    store, zero_unless,
+    LANES, Floats, Mask, Uints, as_uints, bits, compress, gather, load, load_uints, maximum,
+    popcount, splat, store, zero_unless,
 )
 from crt.simd.vector cimport Vectors, along, scale, vector
 
@@ -130,12 +130,16 @@ cdef inline Floats volume_transmittance(ThreadState* thread, int at, Mask lanes)
         zero_unless(lanes, load(rays.t + at)),
     )
     cdef Uints seed = mix_bits(ray_seed(thread, at) + SEED_STEP)
-    cdef Tracker tracker = new_tracker(Pair(to_unit(seed), to_unit(mix_bits(seed))), seed + 1u)
+    cdef Tracker tracker = new_tracker(
+        Pair(to_unit(seed), to_unit(mix_bits(seed))), seed + 1u, RATIO_FLOOR
+    )
     cdef int i
     for i in range(0 if must_stop(thread.tracer) else setup.volume_count):
         if setup.volumes[i].mode == LIT:
-            track(&tracker, setup.volumes + i, &segments, RATIO_FLOOR)
-    return tracker.transmittance
+            track(&tracker, setup.volumes + i, &segments)
+    return zero_unless(
+        tracker.transmittance > 0, maximum(tracker.transmittance, splat(RATIO_FLOOR))
+    )
 
 
 cdef inline void trace_shadow_rays(ThreadState* thread) noexcept nogil:

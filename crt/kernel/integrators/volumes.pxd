@@ -41,8 +41,8 @@ cdef inline Mask find_collisions(
     for i in range(setup.volume_count):
         if setup.volumes[i].mode == LIT:
             random = next_pair(&paths.sampler)
-            tracker = new_tracker(random, mix_bits(paths.sampler.seed) ^ paths.sampler.index)
-            track(&tracker, setup.volumes + i, rays, 1)
+            tracker = new_tracker(random, mix_bits(paths.sampler.seed) ^ paths.sampler.index, 1)
+            track(&tracker, setup.volumes + i, rays)
             albedo[0] = select_vectors(tracker.t < rays.end, tracker.albedo, albedo[0])
             rays.end = minimum(rays.end, tracker.t)
     return rays.end < unhindered

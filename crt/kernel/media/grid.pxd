@@ -88,7 +88,9 @@ cdef inline Mask next_span(
     """
     cdef GridRays grid = to_grid_space(volume, rays, splat(0))
     cdef Vectors low = multiply(negate(grid.origin), grid.inverse)
-    cdef Vectors high = multiply(subtract(splat_vector(volume.last_node), grid.origin), grid.inverse)
+    cdef Vectors high = multiply(
+        subtract(splat_vector(volume.last_node), grid.origin), grid.inverse
+    )
     cdef Floats enter = maximum(
         maximum(minimum(low.x, high.x), minimum(low.y, high.y)), minimum(low.z, high.z)
     )

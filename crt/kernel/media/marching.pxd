@@ -81,7 +81,7 @@ cdef inline void add_step(
     Glow* glow, const Presence* present, int count, Mask lanes, Floats t, Floats step
 ) noexcept nogil:
     """Take one sample of all volumes that are present, which stands for a step's length."""
-    cdef Vectors emission = grey(splat(0))
+    cdef Vectors emission = grey(splat(0)), point
     cdef Floats depth = splat(0), own
     cdef Columns color
     cdef const Volume* volume
@@ -90,9 +90,8 @@ cdef inline void add_step(
     for i in range(count):
         volume = present[i].volume
         inside = lanes & present[i].inside
-        color = transfer(
-            volume, row_at(volume, along(present[i].rays.origin, present[i].rays.direction, t), inside)
-        )
+        point = along(present[i].rays.origin, present[i].rays.direction, t)
+        color = transfer(volume, row_at(volume, point, inside))
         own = zero_unless(inside, minimum(color.w * volume.density * step, splat(1e30)))
         emission = along(emission, xyz(color), own)
         depth = depth + own
@@ -104,7 +103,7 @@ cdef inline void add_step(
 cdef inline void march_span(
     Glow* result, const Presence* present, int count, Floats length, Floats step, Floats shift
 ) noexcept nogil:
-    cdef Floats steps = step_count(length, step), taken = splat(0), t, visible
+    cdef Floats steps = step_count(length, step), taken = splat(0), t, visible, skipped
     cdef Glow glow = result[0]
     cdef Mask lanes
     cdef int _i
@@ -115,7 +114,8 @@ cdef inline void march_span(
             break
         t = (taken + shift) * step
         visible = next_visible(present, count, t)
-        taken = select(visible > t, maximum(first_step_from(visible, step, shift), taken + 1), taken)
+        skipped = maximum(first_step_from(visible, step, shift), taken + 1)
+        taken = select(visible > t, skipped, taken)
         if not bits(lanes & ~(visible > t)):
             continue
         for _i in range(STEPS_BETWEEN_SKIPS):

@@ -1,7 +1,8 @@
 """Delta and ratio tracking, for LIT volumes (Novak et al. 2018).
 
-Rays cross the bricks in turn, and collide at the rate of each brick's majorant. A collision is real
-with the chance that the opacity there bears to that majorant.
+Rays cross the bricks in turn, and collide at the rate of each brick's majorant. Each collision
+takes a share of the ray's transmittance: the opacity there over that majorant. A ray ends once that
+falls below a random cutoff. One stratified cutoff has less noise than a choice at each collision.
 """
 from crt.kernel.media.grid cimport (
     GridRays, Segments, Volume, brick_majorant, next_span, row_at, span_length, to_grid_space,
@@ -10,8 +11,7 @@ from crt.kernel.media.grid cimport (
 from crt.kernel.sampling.sobol cimport SEED_STEP, Pair, mix_bits, to_unit
 from crt.kernel.util.math cimport INF, grey, select_vectors, splat_bits, xyz
 from crt.simd.lanes cimport (
-    Columns, Floats, Mask, Uints, as_uints, bits, logarithm, maximum, minimum, select, splat,
-    zero_unless,
+    Columns, Floats, Mask, Uints, as_uints, bits, logarithm, minimum, select, splat, zero_unless,
 )
 from crt.simd.vector cimport Vectors, along
 
@@ -23,8 +23,8 @@ cdef extern from *:
 
 cdef struct Tracker:
     Floats depth  # the majorant's optical depth that is left before the next collision
-    Floats u  # a random number, for that collision
-    Uints seed  # of later ones
+    Uints seed  # of the later ones
+    Floats cutoff
     Floats transmittance  # 0 once a ray has ended
     Floats t  # where it ended
     Vectors albedo  # there
@@ -34,32 +34,32 @@ cdef inline Floats free_flight(Floats u) noexcept nogil:
     return -logarithm(1 - u)
 
 
-cdef inline Tracker new_tracker(Pair random, Uints seed) noexcept nogil:
-    return Tracker(free_flight(random.u), random.v, seed, splat(1), splat(INF), grey(splat(0)))
+cdef inline Tracker new_tracker(Pair random, Uints seed, float floor) noexcept nogil:
+    """With a `floor` of 1 this is delta tracking, and a ray's end is a real collision.
 
-
-cdef inline void collide(
-    Tracker* tracker, Mask lanes, Columns color, Floats real, float floor
-) noexcept nogil:
-    """Apply collisions that are real with some chance, and draw the numbers for the next ones."""
-    cdef Floats passed = tracker.transmittance * (1 - real)
-    cdef Mask ends = lanes & (passed <= tracker.u * floor)
-    cdef Uints word = mix_bits(tracker.seed)
-    tracker.transmittance = zero_unless(
-        ~ends, select(lanes, maximum(passed, splat(floor)), tracker.transmittance)
+    With a lower one it is ratio tracking, and a ray that goes on has at least that transmittance.
+    """
+    return Tracker(
+        free_flight(random.u), seed, random.v * floor, splat(1), splat(INF), grey(splat(0))
     )
+
+
+cdef inline void collide(Tracker* tracker, Mask lanes, Columns color, Floats share) noexcept nogil:
+    """Take a share of the transmittance, and draw the depth to the next collision."""
+    cdef Floats passed = select(lanes, tracker.transmittance * (1 - share), tracker.transmittance)
+    cdef Mask ends = lanes & (passed <= tracker.cutoff)
+    tracker.transmittance = zero_unless(~ends, passed)
     tracker.albedo = select_vectors(ends, xyz(color), tracker.albedo)
-    tracker.depth = select(lanes, free_flight(to_unit(word)), tracker.depth)
-    tracker.u = select(lanes, to_unit(mix_bits(word + SEED_STEP)), tracker.u)
+    tracker.depth = select(lanes, free_flight(to_unit(mix_bits(tracker.seed))), tracker.depth)
     tracker.seed = tracker.seed + as_uints(zero_unless(lanes, splat_bits(SEED_STEP)))
 
 
 cdef inline Floats track_span(
-    Tracker* result, const Volume* volume, const GridRays* rays, Floats length, float floor
+    Tracker* result, const Volume* volume, const GridRays* rays, Floats length
 ) noexcept nogil:
     """Follow rays through a span. Returns how far in it each one got."""
     cdef Tracker tracker = result[0]
-    cdef Floats t = splat(0), densest = DENSEST_CELL / rays.cell, leave, majorant, needed
+    cdef Floats t = splat(0), densest = DENSEST_CELL / rays.cell, leave, majorant, needed, row
     cdef Mask lanes = (length > 0) & (tracker.transmittance > 0), colliding
     cdef Columns color
     while bits(lanes):
@@ -70,21 +70,16 @@ cdef inline Floats track_span(
         t = select(colliding, t + tracker.depth / majorant, select(lanes, leave, t))
         tracker.depth = tracker.depth - zero_unless(lanes, needed)
         if bits(colliding):
-            color = transfer(volume, row_at(volume, along(rays.origin, rays.direction, t), colliding))
-            collide(&tracker, colliding, color, color.w * volume.density / majorant, floor)
+            row = row_at(volume, along(rays.origin, rays.direction, t), colliding)
+            color = transfer(volume, row)
+            collide(&tracker, colliding, color, color.w * volume.density / majorant)
         lanes = lanes & (t < length) & (tracker.transmittance > 0)
     result[0] = tracker
     return t
 
 
-cdef inline void track(
-    Tracker* tracker, const Volume* volume, const Segments* rays, float floor
-) noexcept nogil:
-    """Follow rays through a volume.
-
-    With a `floor` of 1 this is delta tracking: a ray either ends at a real collision or passes
-    whole. With a lower one it is ratio tracking, and estimates the transmittance.
-    """
+cdef inline void track(Tracker* tracker, const Volume* volume, const Segments* rays) noexcept nogil:
+    """Follow rays through a volume."""
     cdef Floats t = rays.start, stop, reached
     cdef GridRays grid
     cdef Mask inside
@@ -93,8 +88,7 @@ cdef inline void track(
         inside = next_span(volume, rays, t, &stop) & (tracker.transmittance > 0)
         if bits(inside):
             grid = to_grid_space(volume, rays, t)
-            reached = track_span(
-                tracker, volume, &grid, span_length(volume, &grid, inside, t, stop), floor
-            )
+            reached = span_length(volume, &grid, inside, t, stop)
+            reached = track_span(tracker, volume, &grid, reached)
             tracker.t = select(inside & (tracker.transmittance == 0), t + reached, tracker.t)
         t = select(tracker.transmittance > 0, stop, rays.end)

@@ -20,7 +20,7 @@ from crt.values.classes import Vec3
 # Studio is a key light and a dome. The dome is brightest behind the camera, so it lights what faces
 # the viewer, and leaves rims dark enough to stand out on white. Being smooth, it adds little noise.
 _DOME = (0, 0, 0), (0.6, 0.6, 0.6)
-_KEY_STRENGTH, _KEY_ANGLE = 0.58, 24  # in degrees
+_KEY_STRENGTH, _KEY_ANGLE = 0.55, 24  # in degrees
 # Whitted shading has no dome. It gets this ambient light, and a fill from the dome's bright side.
 _WHITTED_AMBIENT, _FILL_STRENGTH = (0.25, 0.25, 0.25), 0.25
 _DARK = 0, 0, 0
@@ -67,8 +67,8 @@ def _studio_directions(studio: Studio, view: View, up: Vec3) -> tuple[Vec3, Vec3
         return key, (up * (1.5 + 0.5 * key.dot(up)) - 0.5 * key).normalized()
     right, forward = view.right, view.forward
     overhead = right.cross(forward)
-    key = -0.38 * right - 0.68 * forward + 0.8 * overhead + 0.12 * up
-    return key.normalized(), (0.1 * right - forward + 0.2 * overhead).normalized()
+    key = -0.28 * right - 0.68 * forward + 0.8 * overhead + 0.12 * up
+    return key.normalized(), (0.1 * right - forward + 0.1 * overhead).normalized()
 
 
 def _choice_cdf(weights: list[float], has_local_lights: bool) -> NDArray[np.float32]:
