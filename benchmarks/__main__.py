@@ -1,4 +1,4 @@
-"""Time crt beside Mitsuba 3, Open3D and fresnel, and print Markdown tables.
+"""Time crt beside Mitsuba 3, OSPRay, Cycles, Open3D and fresnel, and print Markdown tables.
 
 Needs trimesh. Peers are optional. The exit status is 1 if results disagree or a case fails.
 """
@@ -31,10 +31,9 @@ def main() -> int:
     if args.json and not args.json.parent.is_dir():
         parser.error(f"--json: there is no folder {args.json.parent}")
     bench = Bench(args.threads, args.rounds or (2 if args.quick else 5), args.quick)
-    if args.fresnel_python:
-        bench.fresnel_python = os.path.abspath(
-            shutil.which(args.fresnel_python) or args.fresnel_python
-        )
+    for name, python in ("fresnel", args.fresnel_python), ("Cycles", args.cycles_python):
+        if python:
+            bench.pythons[name] = os.path.abspath(shutil.which(python) or python)
     bench.find_renderers()
     if "crt" in bench.missing:
         sys.exit(f"crt cannot be imported: {bench.missing['crt']}")
@@ -79,7 +78,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--threads", type=positive, default=2, metavar="N", help="for each renderer (default: 2)")
     add("--quick", action="store_true", help="small sizes, to try the harness")
     add("--json", type=Path, metavar="PATH", help="also write the results here")
-    add("--fresnel-python", metavar="PATH", help="an interpreter that has fresnel, and crt too")
+    add("--fresnel-python", metavar="PATH", help="an interpreter that has fresnel")
+    add("--cycles-python", metavar="PATH", help="an interpreter that has bpy")
     return parser
 
 

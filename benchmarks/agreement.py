@@ -33,15 +33,13 @@ def variance(images: np.ndarray) -> np.ndarray:
     return images.var(axis=0, ddof=1, dtype=np.float64)
 
 
-def noise_beside(ours: np.ndarray, images: Mapping[str, np.ndarray]) -> dict[str, float]:
-    """Each renderer's mean squared error, from one image of its own and a stack of crt's seeds.
+def error_from(stack: np.ndarray, images: np.ndarray) -> float:
+    """The mean squared error of some images, bias included, from the limit of a stack of seeds.
 
-    A peer's is its squared difference from the stack's mean, less that mean's own variance. So it
-    needs no seeds, and any bias between the two would count as the peer's noise.
+    It is their squared difference from the stack's mean, less that mean's own variance.
     """
-    own, mean = float(variance(ours).mean()), ours.mean(axis=0, dtype=np.float64)
-    peers = {name: np.mean((image - mean) ** 2) - own / len(ours) for name, image in images.items()}
-    return {name: float(value) for name, value in peers.items()} | {"crt": own}
+    difference = images - stack.mean(axis=0, dtype=np.float64)
+    return float(np.mean(difference**2) - variance(stack).mean() / len(stack))
 
 
 def block_excess(

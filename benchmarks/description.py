@@ -4,6 +4,8 @@ Colours are linear, +y is up and angles are degrees. This module needs only NumP
 in another interpreter unpickles these classes.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 

@@ -1,5 +1,6 @@
 """What every benchmark is given: workloads, workers and interleaved timing."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -17,7 +18,7 @@ from benchmarks import workloads
 from benchmarks.description import Workload
 from benchmarks.worker import ROOT, Reply, Worker, WorkerError
 
-RENDERERS = ("crt", "Mitsuba", "Open3D", "fresnel", "OSPRay")
+RENDERERS = ("crt", "Mitsuba", "Open3D", "fresnel", "OSPRay", "Cycles")
 Contender = Callable[..., Reply]  # takes the keyword `seed`
 
 
@@ -50,7 +51,7 @@ class Bench:
     threads: int
     rounds: int
     quick: bool
-    fresnel_python: str = sys.executable
+    pythons: dict[str, str] = field(default_factory=dict)  # for peers that need their own
     versions: dict[str, str] = field(default_factory=dict)
     missing: dict[str, str] = field(default_factory=dict)  # the reason for each
     resources: ExitStack = field(default_factory=ExitStack)  # closed after each case
@@ -66,11 +67,9 @@ class Bench:
     def workload(self, name: str) -> Workload:
         return workloads.make(name, self.quick)
 
-    def start(
-        self, name: str, work: Workload, threads: int | None, python: str = "", **environment: str
-    ) -> Worker:
-        """A worker that holds `work`, not yet built. `python` replaces its usual interpreter."""
-        worker = self.resources.enter_context(closing(self._spawn(name, environment, python)))
+    def start(self, name: str, work: Workload, threads: int | None, **environment: str) -> Worker:
+        """A worker that holds `work`, not yet built."""
+        worker = self.resources.enter_context(closing(self._spawn(name, environment)))
         worker.call("load", work, threads)
         return worker
 
@@ -108,9 +107,10 @@ class Bench:
     def folder(self) -> Path:
         return Path(self.resources.enter_context(tempfile.TemporaryDirectory()))
 
-    def _spawn(self, name: str, environment: Mapping[str, str], python: str = "") -> Worker:
-        usual = self.fresnel_python if name == "fresnel" else sys.executable
-        return Worker(name.lower(), python or usual, environment)
+    def _spawn(self, name: str, environment: Mapping[str, str]) -> Worker:
+        if name == "OSPRay":  # It needs the C++ library that it was built with.
+            environment = {"LD_LIBRARY_PATH": os.environ.get("OSPRAY_PREFIX", "") + "/lib"}
+        return Worker(name.lower(), self.pythons.get(name, sys.executable), environment)
 
 
 def renders(workers: Mapping[str, Worker]) -> dict[str, Contender]:

@@ -28,21 +28,37 @@ def _z_up(point: tuple[float, float, float]) -> Vector:
     return Vector((x, -z, y))
 
 
+def set_up(size: tuple[int, int], bounces: int, threads: int, folder: str) -> bpy.types.Scene:
+    """An empty scene that renders without bias, to a file in `folder`."""
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    scene = bpy.context.scene
+    settings, cycles = scene.render, scene.cycles
+    settings.engine, settings.threads_mode, settings.threads = "CYCLES", "FIXED", threads
+    settings.resolution_x, settings.resolution_y = size
+    settings.use_persistent_data = True
+    settings.image_settings.file_format, settings.image_settings.exr_codec = "OPEN_EXR", "NONE"
+    settings.filepath = f"{folder}/picture.exr"
+    cycles.use_denoising = cycles.use_adaptive_sampling = False
+    cycles.max_bounces = cycles.diffuse_bounces = cycles.glossy_bounces = bounces - 1
+    cycles.sample_clamp_indirect = cycles.blur_glossy = 0
+    cycles.pixel_filter_type = "BOX"
+    return scene
+
+
+def render(scene: bpy.types.Scene, samples: int, seed: int) -> np.ndarray:
+    scene.cycles.samples, scene.cycles.seed = samples, seed
+    bpy.ops.render.render(write_still=True)
+    picture = bpy.data.images.load(scene.render.filepath)
+    pixels = np.empty(len(picture.pixels), np.float32)
+    picture.pixels.foreach_get(pixels)
+    bpy.data.images.remove(picture)
+    return pixels.reshape(scene.render.resolution_y, -1, 4)[::-1, :, :3]
+
+
 class Stage:
     def __init__(self, shot: SimpleNamespace, folder: str) -> None:
-        bpy.ops.wm.read_factory_settings(use_empty=True)
+        self.scene = scene = set_up((shot.size, shot.size), shot.bounces, shot.threads, folder)
         bpy.ops.import_scene.gltf(filepath=shot.model)
-        self.scene = scene = bpy.context.scene
-        settings, cycles = scene.render, scene.cycles
-        settings.engine, settings.threads_mode, settings.threads = "CYCLES", "FIXED", shot.threads
-        settings.resolution_x = settings.resolution_y = shot.size
-        settings.use_persistent_data = True
-        settings.image_settings.file_format, settings.image_settings.exr_codec = "OPEN_EXR", "NONE"
-        settings.filepath = f"{folder}/picture.exr"
-        cycles.use_denoising = cycles.use_adaptive_sampling = False
-        cycles.max_bounces = cycles.diffuse_bounces = cycles.glossy_bounces = shot.bounces - 1
-        cycles.sample_clamp_indirect = cycles.blur_glossy = 0
-        cycles.pixel_filter_type = "BOX"
         self._add_sky(shot.sky)
         lens = bpy.data.cameras.new("camera")
         lens.angle, lens.clip_start, lens.clip_end = math.radians(shot.fov), 1e-4, 1e6
@@ -65,15 +81,6 @@ class Stage:
         links.new(turn.outputs[0], sky.inputs["Vector"])
         links.new(sky.outputs[0], nodes["Background"].inputs["Color"])
 
-    def render(self, samples: int, seed: int) -> np.ndarray:
-        self.scene.cycles.samples, self.scene.cycles.seed = samples, seed
-        bpy.ops.render.render(write_still=True)
-        picture = bpy.data.images.load(self.scene.render.filepath)
-        pixels = np.empty(len(picture.pixels), np.float32)
-        picture.pixels.foreach_get(pixels)
-        bpy.data.images.remove(picture)
-        return pixels.reshape(self.scene.render.resolution_y, -1, 4)[::-1, :, :3]
-
 
 if __name__ == "__main__":
     with os.fdopen(os.dup(1), "wb") as replies, tempfile.TemporaryDirectory() as folder:
@@ -82,6 +89,6 @@ if __name__ == "__main__":
         stage = Stage(SimpleNamespace(**json.loads(sys.argv[1])), folder)
         for line in sys.stdin:
             start = time.perf_counter()
-            picture = stage.render(*map(int, line.split()))
+            picture = render(stage.scene, *map(int, line.split()))
             pickle.dump((picture, time.perf_counter() - start), replies)
             replies.flush()

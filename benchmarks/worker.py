@@ -58,7 +58,7 @@ class Worker:
         assert self.process.stdout is not None
         try:
             answer = pickle.load(self.process.stdout)
-        except EOFError, pickle.UnpicklingError:
+        except (EOFError, pickle.UnpicklingError):
             raise WorkerError(f"{self.adapter} exited with {self.process.wait()}") from None
         if isinstance(answer, str):
             raise WorkerError(answer)

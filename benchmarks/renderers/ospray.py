@@ -1,7 +1,7 @@
 """OSPRay 3 (Embree and Open VKL), through its C interface.
 
 It needs conda-forge's `ospray`, and OSPRAY_PREFIX names the environment that holds it. It takes
-fields, and workloads of spheres and triangles. Every surface that does not emit is diffuse.
+fields, and workloads of spheres and triangles.
 """
 
 import ctypes
@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.description import Balls, Field, Triangles
+from benchmarks.description import GLASS_IOR, Balls, Field, Triangles
 from benchmarks.renderers import BaseStage
 
 # From OSPEnums.h.
@@ -82,13 +82,19 @@ class Stage(BaseStage):
             "sphere.position": self.data(VEC3F, part.centers),
             "sphere.radius": self.data(FLOAT, part.radii),
         }
-        colors = np.pad(part.colors, ((0, 0), (0, 1)), constant_values=1)
-        return new(
-            "GeometricModel",
-            new("Geometry", "sphere", **places),
-            color=self.data(VEC4F, colors),
-            material=(MATERIAL, new("Material", "obj", kd=(VEC3F, [1] * 3))),
-        )
+        spheres = new("Geometry", "sphere", **places)
+        if part.surface == "glass":
+            glass = new("Material", "glass", eta=(FLOAT, GLASS_IOR))
+            return new("GeometricModel", spheres, material=(MATERIAL, glass))
+        if part.surface == "metal":
+            alloys = [
+                new("Material", "alloy", color=(VEC3F, color), roughness=(FLOAT, roughness))
+                for color, roughness in zip(part.colors, part.roughness, strict=True)
+            ]
+            return new("GeometricModel", spheres, material=self.data(MATERIAL, alloys))
+        colors = self.data(VEC4F, np.pad(part.colors, ((0, 0), (0, 1)), constant_values=1))
+        white = new("Material", "obj", kd=(VEC3F, [1] * 3))
+        return new("GeometricModel", spheres, color=colors, material=(MATERIAL, white))
 
     def volume(self, field: Field) -> ctypes.c_void_p:
         grid = new(

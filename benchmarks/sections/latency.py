@@ -1,6 +1,5 @@
 """Small jobs, where the fixed costs are all there is."""
 
-import sys
 from functools import partial
 
 import numpy as np
@@ -10,7 +9,6 @@ from benchmarks.description import Balls
 from benchmarks.harness import Bench, run_module, unseeded
 from benchmarks.tables import Row, Table, columns, each, rates, ratio, seconds
 
-ELSEWHERE = "crt in the other tables' Python,"
 COMMANDS = {
     "crt_help": "--help",
     "crt_info": "info",
@@ -23,17 +21,13 @@ def new_scene(bench: Bench) -> Row:
     count = 100 if bench.quick else 1000
     work = bench.workload("two_spheres")
     workers = bench.workers(work, "crt", "fresnel")
-    if "fresnel" in workers and bench.fresnel_python != sys.executable:
-        # Half of this job is Python, whose builds differ in speed.
-        workers[ELSEWHERE] = workers["crt"]
-        workers["crt"] = bench.start("crt", work, bench.threads, bench.fresnel_python)
     laps = bench.race_calls(workers, "new_pictures", count)
     verdict = None
     if "fresnel" in laps:
         verdict = agreement.same_pixels(laps["crt"].value, laps["fresnel"].value, tolerance=1)
     return {
         **rates("calls/s", count, laps),
-        "ratio": ratio({n: s for n, s in seconds(laps).items() if n != ELSEWHERE}, verdict),
+        "ratio": ratio(seconds(laps), verdict),
         "images": verdict,
     }
 
@@ -69,8 +63,7 @@ TABLES = [
         "A new scene",
         "Two spheres, their scene and its 64x64 8-bit picture at one sample. Both sides show unlit "
         "colours: crt with flat shading, and fresnel with its Preview tracer on solid materials "
-        "without antialiasing. Cameras, and fresnel's device and tracer, are made once. Both run "
-        "in fresnel's interpreter.",
+        "without antialiasing. Cameras, and fresnel's device and tracer, are made once.",
         {"new_scene": new_scene},
     ),
     Table(

@@ -8,6 +8,7 @@ from benchmarks import agreement, workloads
 from benchmarks.harness import Bench, call_each, unseeded
 from benchmarks.tables import Row, Table, each, gain, rates
 from benchmarks.worker import Reply, Worker
+from benchmarks.workloads import fields
 
 PROCESSES = 4
 
@@ -33,8 +34,9 @@ def threads_and_kernels(name: str, bench: Bench) -> Row:
     }
 
 
-def serial_share(bench: Bench) -> Row:
-    worker = bench.start("crt", bench.workload("particles"), 1)
+def serial_share(name: str, bench: Bench) -> Row:
+    work = fields.shells() if name == "shells" else bench.workload(name)
+    worker = bench.start("crt", work, 1, OMP_NUM_THREADS="1")
     laps = bench.race_calls({"crt": worker}, "time_phases")["crt"]
     phases = min(laps.replies[1:], key=lambda reply: reply.seconds).value
     phases["all"] = tuple(map(sum, zip(*phases.values(), strict=True)))
@@ -80,9 +82,9 @@ TABLES = [
     ),
     Table(
         "Serial share",
-        "Time outside parallel loops, of the time on one thread, for the particles workload. "
+        "Time outside parallel loops, of the time on one thread. "
         "The render includes its tone mapping.",
-        {"serial_share": serial_share},
+        {f"{name}_serial": partial(serial_share, name) for name in ("particles", "mesh", "shells")},
     ),
     Table(
         "A crowded machine",

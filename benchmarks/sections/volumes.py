@@ -32,7 +32,10 @@ def glow(name: str, bench: Bench) -> Row:
 def lit(bench: Bench) -> Row:
     field = fields.cloud(96 if bench.quick else 256)
     laps = bench.race_renders(bench.built(field, "crt", "OSPRay", "Mitsuba"))
-    noise = agreement.noise_beside(laps["crt"].values, {n: lap.value for n, lap in laps.items()})
+    # OSPRay takes no seed, so a peer's noise is found from crt's pictures.
+    ours = laps["crt"].values
+    noise = {name: agreement.error_from(ours, lap.value) for name, lap in laps.items()}
+    noise["crt"] = float(agreement.variance(ours).mean())
     differences = {n: agreement.mean_difference(laps["crt"].values, laps[n].values) for n in laps}
     del differences["crt"]
     verdict = agreement.combined(

@@ -12,7 +12,13 @@ def _by_name(*makers: Callable[..., Workload]) -> dict[str, Callable[..., Worklo
 
 
 STANDARD = _by_name(standard.weekend, standard.cornell, standard.particles, standard.mesh)
-ACCURACY = _by_name(standard.cornell, special.glass_under_lamp, special.sunny_sky)
+ACCURACY = _by_name(
+    standard.cornell,
+    special.glass_under_lamp,
+    special.lamp_in_glass,
+    special.camera_in_glass,
+    special.sunny_sky,
+)
 WIDE = _by_name(
     wide.clusters,
     wide.protein,

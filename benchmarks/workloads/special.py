@@ -18,6 +18,24 @@ def glass_under_lamp() -> Workload:
     return Workload(shapes, View((0, 2, 3.5)), 128, 128, samples=256, bounces=8, sky=0.0)
 
 
+def lamp_in_glass() -> Workload:
+    """An emitter inside a ball of glass, which lights the floor only through it."""
+    bulb = trimesh.creation.icosphere(1, 0.35)
+    lamp = replace(triangles(bulb.vertices, bulb.faces, (8, 6, 4)), emits=True)
+    shapes = floor(-0.7, 4), balls("glass", (0, 0, 0), 0.6, 1), lamp
+    return Workload(shapes, View((0, 2, 3.5)), 128, 128, samples=256, bounces=8, sky=0.0)
+
+
+def camera_in_glass() -> Workload:
+    """The camera looks out of a ball of glass, in which radiance is higher."""
+    shapes = (
+        floor(-0.7, 4),
+        balls("diffuse", (0, 0, 0), 0.6, GREY),
+        balls("glass", (0.2, 2, 3.3), 0.6, 1),
+    )
+    return Workload(shapes, View((0, 2, 3.5)), 128, 128, samples=64, bounces=8)
+
+
 def sunny_sky() -> Workload:
     """Matte and glass balls under an environment map in which a small sun gives most light."""
     rows = 512

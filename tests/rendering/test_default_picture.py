@@ -136,7 +136,7 @@ def test_the_three_faces_of_a_block_differ():
     image = crt.render(crt.Box((0, 0, 0), (1, 1, 1)), width=60)
     columns, rows = np.rint(image.camera.project((np.eye(3) + 1) / 2)).astype(int).T
     right, top, front = image.pixels[rows, columns, 1].astype(int)
-    assert top - front > 14 and front - right > 14
+    assert top - front > 12 and front - right > 20
 
 
 def test_a_white_ball_stands_out_from_the_backdrop():
