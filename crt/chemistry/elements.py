@@ -85,7 +85,7 @@ def is_one_of(names: str) -> NDArray[np.bool_]:
 
 def symbols(numbers: NDArray[np.integer[Any]]) -> NDArray[np.str_]:
     """The symbol of each atomic number."""
-    return np.array(SYMBOLS).take(numbers)
+    return np.asarray(np.array(SYMBOLS).take(numbers))
 
 
 def categories(labels: NDArray[Any]) -> tuple[list[Any], NDArray[np.intp]]:

@@ -37,7 +37,7 @@ class Surface(NamedTuple):
 def excluded_surface(centers: Reals, radii: Reals, probe: float) -> Surface:
     """The surface of spheres, with that of each cavity in which the probe fits."""
     grown = radii / probe + 1
-    margin = grown.max() + 1
+    margin = float(grown.max()) + 1
     middle = centers.mean(axis=0)
     places = (centers - middle) / probe
     axes = _grid_axes(places, margin)

@@ -73,7 +73,7 @@ class _Model:
     def _pose(self, index: int) -> Pose:
         node = self.nodes[index]
         mesh = self.document.item("meshes", node["mesh"])
-        return node["mesh"], tuple(node.get("weights", mesh.get("weights", ())))
+        return node["mesh"], tuple(node.get("weights") or mesh.get("weights", ()))
 
     def group(self) -> Group:
         sizes = {pose: sum(len(p.corners) for p in self.primitives[pose]) for pose in self.uses}

@@ -125,7 +125,7 @@ def _pillow_texels(picture: Any) -> NDArray[Any] | Linear:
     if picture.mode == "F":  # Floats are linear light, as they are in an .exr file.
         return linear(np.nan_to_num(np.maximum(np.asarray(picture), 0))[..., None].repeat(3, 2))
     if picture.mode.startswith("I"):  # 16-bit grey, which converting would clip
-        return np.asarray(picture, np.float32)[..., None] / 65535
+        return np.atleast_3d(np.asarray(picture, np.float32) / 65535)
     # Converting in strips avoids two more copies of the whole picture.
     width, height = picture.size
     texels, rows = np.empty((height, width, 4), np.uint8), _STRIP_TEXELS // max(width, 1) + 1
