@@ -1,5 +1,6 @@
 """Time and weigh loading: ``python -m benchmarks.files [memory] [ply] [text] [frames] [bonds]``."""
 
+import importlib
 import subprocess
 import sys
 import tempfile
@@ -35,7 +36,8 @@ def best_seconds(work: Callable[[], object]) -> float:
 
 def ply_loading(folder: Path) -> None:
     """Compare `crt.load` with trimesh alone, with and without its merging of vertices."""
-    import trimesh  # Not earlier: a child process's peak memory starts at its parent's.
+    # This is not imported earlier, as a child process's peak memory starts at its parent's.
+    trimesh = importlib.import_module("trimesh")
 
     rng = np.random.default_rng(0)
     points = rng.random((1_000_000, 3))
@@ -156,7 +158,7 @@ def last_frame(folder: Path) -> None:
 
 def main() -> None:
     """Run the measurements that the command line names, or all of them."""
-    measurements = {
+    measurements: dict[str, Callable[[Path], None]] = {
         "memory": trajectory_memory,
         "ply": ply_loading,
         "text": text_loading,

@@ -103,8 +103,24 @@ class Grid(Frozen):
     @property
     def cell(self) -> Reals:
         """The edges of the box that the field fills, as rows. They run from `origin`."""
-        steps = np.diag(self.spacing) if self.spacing.ndim == 1 else self.spacing
-        return np.asarray(steps * (np.array(self.values.shape)[:, None] - (not self.periodic)))
+        counts = np.array(self.values.shape) - (not self.periodic)
+        return np.asarray(counts[:, None] * self._steps())
+
+    def __getitem__(self, slices: slice | tuple[slice, ...]) -> Grid:
+        """Crop or thin the grid, as in ``grid[10:50, :, ::2]``. Each value keeps its place."""
+        given = slices if isinstance(slices, tuple) else (slices,)
+        if len(given) > 3 or not all(isinstance(part, slice) for part in given):
+            raise TypeError("a grid takes up to three slices; for its numbers, index grid.values")
+        parts = zip((*given, *[slice(None)] * 3), self.values.shape, strict=False)
+        starts, _, strides = np.transpose([part.indices(size) for part, size in parts])
+        return Grid(
+            self.values[given],
+            strides[:, None] * self._steps(),
+            self.origin + starts @ self._steps(),
+            atoms=self.atoms,
+            unit=self.unit,
+            label=self.label,
+        )
 
     def repeat(self, counts: ArrayLike) -> Grid:
         """Make a supercell of a periodic grid, with `counts` cells along each edge."""
@@ -125,12 +141,14 @@ class Grid(Frozen):
             return volume
         # `Volume` clears the values on the faces, but a crystal's run through its atoms.
         limits = {name: getattr(volume.scale, name) for name in ("vmin", "vmax", "log")}
-        return make(**options | limits | {"opacity": _DENSITY_OPACITIES})
+        options |= limits | {"opacity": _DENSITY_OPACITIES}
+        return make(**options)
 
     def isosurface(
         self, level: float | None = None, material: Any = None, **options: Any
     ) -> Isosurface:
         """The surface where the field equals `level`. The arguments are those of `Isosurface`."""
+        options["color"] = self._closed_colors(options.get("color"))
         return Isosurface(self._closed(), level, self.spacing, self.origin, material, **options)
 
     def draw(
@@ -185,6 +203,15 @@ class Grid(Frozen):
             shapes.append(Wireframe(self.cell).transformed(shift))
         return Drawing(shapes, view=None if self.periodic else _raised(atoms.view))
 
+    def _steps(self) -> Reals:
+        return np.diag(self.spacing) if self.spacing.ndim == 1 else self.spacing
+
+    def _closed_colors(self, color: Any) -> Any:
+        """`color`, with the same nodes as `_closed` if it has one for each node."""
+        if self.periodic and isinstance(color, np.ndarray) and color.shape[:3] == self.values.shape:
+            return color[np.ix_(*(np.arange(size + 1) % size for size in self.values.shape))]
+        return color
+
     def _closed(self) -> NDArray[Any]:
         """The values, with the nodes on the far faces of a periodic cell."""
         return np.pad(self.values, (0, 1), "wrap") if self.periodic else self.values
@@ -216,7 +243,7 @@ class Grid(Frozen):
         is_negative = level is not None and bool(level < 0) and self._is_orbital()
         if color is None and material is None:
             color = _LOBE_COLORS[is_negative]
-        values = self._closed()
+        values, color = self._closed(), self._closed_colors(color)
         if is_negative:  # Negated, the lobe is the inside, and so it faces outward and is capped.
             values, level = -values, level and -level
         return Isosurface(

@@ -29,6 +29,7 @@ _LINES_SAMPLED = 200
 _MAX_LINES_IN_A_CELL = 100
 _QUOTED_CELL = re.compile(r'(?<![^,;\t|\n ])"(?:[^"]|"")*"(?![^,;\t|\n ])')
 _TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
+_TRUE, _FALSE = ("True", "TRUE", "true"), ("False", "FALSE", "false")
 # The columns that an extension implies, by their number.
 _IMPLIED_NAMES = {
     (".pts", 4): "x y z intensity",
@@ -243,12 +244,14 @@ def _drop_totals(source: Source, columns: Named) -> None:
 
 
 def _tidy(columns: Named, axes: list[str], rows: list[list[str]]) -> None:
-    """Drop the empty columns that trailing separators make, and store whole numbers as such."""
+    """Drop the empty columns that trailing separators make, and find flags and whole numbers."""
     for place, (name, values) in enumerate(list(columns.items())):
         written = [row[place] for row in rows if place < len(row)]
         if values.dtype.kind == "U":
             if name.startswith("column_") and not (values != "").any():
                 del columns[name]
+            elif set(written) <= {*_TRUE, *_FALSE} and np.isin(values, _TRUE + _FALSE).all():
+                columns[name] = np.isin(values, _TRUE)
         elif name not in axes and all(cell.lstrip("-").isdecimal() for cell in written):
             with np.errstate(invalid="ignore"):
                 whole = values.astype(np.int64)

@@ -81,3 +81,10 @@ def test_the_command_lines_advice_names_options_and_other_routes(tmp_path, capsy
         (tmp_path / name).write_text("1 2 3\n")
         assert main(["info", str(tmp_path / name)]) == 1
         assert advice in capsys.readouterr().err
+
+
+def test_true_and_false_select_and_colour_rows(tmp_path):
+    (tmp_path / "a.csv").write_text("x,y,z,ok,note\n1,2,3,True,true\n4,5,6,FALSE,maybe\n")
+    points = crt.read(tmp_path / "a.csv")
+    assert points[points["ok"]]["note"].tolist() == ["true"]
+    assert len(points.draw(color_by="ok").legend) == 2

@@ -15,7 +15,7 @@ import pytest
 import tifffile
 from ase.calculators.vasp import VaspChargeDensity
 from ase.units import Bohr
-from test_files import assert_refused, write
+from test_files import assert_refused, assert_same_picture, write
 
 import crt
 
@@ -311,3 +311,25 @@ def test_the_frames_of_a_scan_share_their_colours_opacity_and_level(tmp_path):
 def test_a_crystals_density_is_clear_where_it_is_low_whatever_lies_on_its_faces():
     opacity = crt.Grid(1 - blob(), periodic=True).volume().opacity
     assert opacity[0] == 0 and (np.diff(opacity) > 0).all()
+
+
+@pytest.mark.parametrize("slices", [np.s_[2:], np.s_[1:-1, ::2], np.s_[::-1, :, 7:1:-3]])
+def test_a_cropped_grids_values_keep_their_places(slices):
+    def x_of(grid):
+        return grid.origin[0] + np.tensordot(grid.spacing[:, 0], np.indices(grid.values.shape), 1)
+
+    steps = [(1, 0.1, 0), (0.3, 2, 0), (0.07, 0, 3)]
+    grid = crt.Grid(x_of(crt.Grid(np.zeros((6, 7, 8)), steps, 5)), steps, 5)
+    np.testing.assert_allclose(x_of(grid[slices]), grid.values[slices], 1e-6)
+    np.testing.assert_array_equal(grid[slices].values, grid.values[slices])
+    with pytest.raises(TypeError, match="slices"):
+        grid[0]
+
+
+def test_a_crystals_isosurface_takes_colours_from_a_second_grid_of_its_shape():
+    grid, second = crt.Grid(blob(), periodic=True), np.random.default_rng(0).random(blob().shape)
+    closed = [np.pad(values, (0, 1), "wrap") for values in (grid.values, second)]
+    expected = crt.Isosurface(closed[0], 0.5, color=crt.colormap(closed[1]))
+    colors = crt.colormap(second)
+    for shape in grid.isosurface(0.5, color=colors), grid.draw(level=0.5, color=colors):
+        assert_same_picture(shape, expected)
