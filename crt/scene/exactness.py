@@ -16,14 +16,15 @@ def why_no_nearest(primitive_arrays: Iterable[PrimitiveArray]) -> str | None:
     prototypes = {}
     for array in primitive_arrays:
         prototypes[id(array.prototype)] = array.prototype
-        if array.cut_planes is not None:
-            return "a clipped plane or round shape; clip a Mesh of it instead"
+        cuts = array.cut_planes
+        if cuts is not None and cuts.uncut_kind == PrimitiveKind.TUBE and not cuts.capped.all():
+            return "Tubes that are clipped with cap=False; leave the cap on"
         if _has_cut_outs(array.appearance):
             return "a surface whose opacity is 0 in places; give it an opaque colour"
         if any(inner.kind not in _STRETCHABLE for inner in array.prototype) and _stretches(array):
             return (
-                "a cylinder, an arrow or a tube that a matrix stretches; scale it equally along "
-                "all axes, or use a Mesh"
+                "a cylinder, an arrow, a tube or a clipped sphere that a matrix stretches; scale "
+                "it equally along all axes, or use a Mesh"
             )
     return next(filter(None, map(why_no_nearest, prototypes.values())), None)
 

@@ -115,10 +115,7 @@ def test_the_result_is_shaped_as_the_points_and_interpolates():
     assert crt.Scene(crt.Floor(0)).distance((0, -1, 0), signed=True) == np.inf
 
 
-@pytest.mark.parametrize(
-    "radii",
-    [0.3, pytest.param([0.4, 0.2, 0.35, 0.1], marks=pytest.mark.xfail(reason="a tip's centre"))],
-)
+@pytest.mark.parametrize("radii", [0.3, [0.4, 0.2, 0.35, 0.1]])
 def test_a_tube_is_as_far_as_its_nearest_ray_says_from_inside_and_out(radii):
     rng, line = np.random.default_rng(0), np.array([(-1, 0, 0), (0, 0, 0), (0, 1, 0), (1, 1, 0.5)])
     scene = crt.Scene(crt.Tubes([line], radii))
@@ -135,7 +132,59 @@ def test_a_tube_is_as_far_as_its_nearest_ray_says_from_inside_and_out(radii):
     assert_array_equal(scene.contains(points), gaps.min(axis=1) < 0)
 
 
-def test_ghosts_and_clear_shapes_are_absent():
+CLIPPABLE = {
+    "sphere": crt.Spheres([(0, 0, 0), (0.9, 0.4, 0)], [0.7, 0.4]),
+    "capsule": crt.Cylinders([(-0.6, -0.2, 0)], [(0.5, 0.6, 0.2)], 0.4, caps="round"),
+    "cylinder": crt.Cylinders([(0, -0.7, 0)], [(0, 0.7, 0)], 0.5, caps="flat"),
+    "arrow": crt.Arrows([(-1, -0.5, -0.3)], [(1.5, 1, 0.7)], 0.2),
+    "tube": crt.Tubes([[(-0.8, 0, 0), (0, 0, 0), (0, 0.8, 0.2)]], [0.4, 0.25, 0.35]),
+    "plane": crt.Plane((0, 0.1, 0), (0.2, 1, 0.1)),
+}
+
+
+@pytest.mark.parametrize("cap", [True, False])
+@pytest.mark.parametrize(("name", "place"), list(zip(CLIPPABLE, PLACES * 2, strict=False)))
+def test_a_clipped_shape_is_as_far_as_its_nearest_ray_says(name, place, cap):
+    (scale, shift), rng = place, np.random.default_rng(0)
+    whole, points = CLIPPABLE[name], rng.normal(0, 0.5, (40, 3)) * scale + shift
+    ways = oracle.unit(rng.normal(size=(4000, 3)))
+    for shape in (
+        whole.clipped((0.1, 0, 0), (1, 0, 0), cap=cap),
+        whole.clipped((0, 0.1, 0), rng.normal(1, 1, (3, 3)), cap=cap),
+        whole.clipped((0, 0, 0.1), (0.3, 0.2, 1), cap=cap).clipped((0, 0.2, 0), (0.4, 1, 0)),
+    ):
+        scene = crt.Scene(shape.transformed(placing(scale, shift)))
+        if name == "tube" and not cap:
+            with pytest.raises(ValueError, match="cap=False"):
+                scene.nearest(points)
+            continue
+        found = scene.nearest(points)
+        steps, slack = found.point - points, 2e-5 * scale
+        assert_allclose(np.linalg.norm(steps, axis=1), found.distance, 0, slack)
+        # No ray finds anything nearer, and those that pass close to the point confirm it.
+        near = oracle.unit(steps[:, None] + ways * np.geomspace(1e-4, 0.1, 4000)[:, None] * scale)
+        assert (scene.cast(points[:, None], ways, 0).t.min(axis=1) > found.distance - slack).all()
+        by_rays = scene.cast(points[:, None], near, 0).t.min(axis=1)
+        assert (by_rays > found.distance - slack).all()
+        assert_allclose(by_rays, found.distance, 0, 3e-3 * scale)
+
+
+def test_closed_forms_on_clipped_shapes():
+    half = crt.Spheres([(0, 0, 0)], 1).clipped((0, 0, 0), (0, 1, 0))
+    points = np.array([(0, 2, 0), (4, 4, 0), (0, -0.25, 0), (0, -3, 0)])
+    exact = np.array([2, 5, -0.25, 2])
+    assert_allclose(crt.Scene(half).distance(points, signed=True), exact, atol=2e-5)
+    twice = crt.Scene(crt.Instances(half, [placing(2, 5)]))
+    assert_allclose(twice.distance(points * 2 + 5, signed=True), exact * 2, atol=4e-5)
+    bowl = crt.Scene(crt.Spheres([(0, 0, 0)], 1).clipped((0, 0, 0), (0, 1, 0), cap=False))
+    assert_allclose(bowl.distance([(0, 0, 0), (0, 1, 0)]), [1, 2**0.5], atol=2e-5)
+    wire = crt.Cylinders([(0, -1, 0)], [(0, 1, 0)], 1e-4).clipped((0, 0, 0), (1, 1, 0))
+    assert_allclose(crt.Scene(wire).nearest((0, 1, 0)).point, (-1e-4, 1e-4, 0), atol=1e-6)
+    gone = crt.Plane((0, 0, 0), (0, 1, 0)).clipped((0, -1, 0), (0, 1, 0))
+    assert crt.Scene(gone).distance((0, 1, 0)) == np.inf
+
+
+def test_ghosts_volumes_floors_and_clear_shapes_are_absent():
     clear, box = (1, 1, 1, 0), ((-1, -1, -1), (1, 1, 1))
     absent = [
         crt.Box(*box, crt.Ghost("red")),
@@ -144,13 +193,23 @@ def test_ghosts_and_clear_shapes_are_absent():
         crt.Instances(crt.Box(*box), [np.eye(4)], color=clear),
         crt.Instances(crt.Sphere((0, 0, 0), 1, crt.Ghost("red")), [np.eye(4)]),
         crt.Spheres([(0, 0, 0), (5, 0, 0)], 1, color=[clear, (1, 1, 1, 0.5)]),
+        crt.Volume(np.arange(27.0).reshape(3, 3, 3), origin=-1, mode="lit"),
+        crt.Floor(-0.5),
     ]
     scene, points = crt.Scene(absent), [(0, 0, 0), (5.5, 0, 0)]
     assert_allclose(scene.distance(points, signed=True), [4, -0.5], 1e-6)
     assert scene.cast_all((-3, 0.1, 0.2), (1, 0, 0)).primitive_id.tolist() == [1, 1]
+    scene = crt.Scene(absent[:5] + absent[6:], sky="white")
+    sideways = np.array([(1, 0, 0), (0, -1, 0)])
+    assert not scene.contains(points).any() and not scene.occluded(points, sideways).any()
+    assert not scene.nearest(points).hit.any() and not scene.cast(points, sideways).hit.any()
+    assert_allclose(scene.sky_view(points, sideways), 1)
+    assert_allclose(scene.irradiance(points, sideways), 1, 1e-5)
     leaf = crt.Quad((0, 0, 0), (1, 0, 0), (0, 1, 0), color=crt.ImageTexture([[clear, (1,) * 4]]))
     with pytest.raises(ValueError, match="opacity is 0"):
         crt.Scene(leaf).nearest(points)
+    through = crt.Scene(leaf).cast_all([(0.25, 0.5, 1), (0.75, 0.5, 1)], (0, 0, -1))
+    assert through.count.tolist() == [0, 1]
 
 
 def test_bad_input_is_named():

@@ -73,10 +73,11 @@ cdef inline Closest closest_on_round_cones(LeafView view, const Cones* cones) no
     cdef Floats cosine = tube_cosine(cones), growth = cones.growth
     cdef Floats center = mul_add(place.out, growth / cosine, place.level)
     center = select(absolute(growth) < 1, center, growth * cones.span)
-    cdef Mask on_cap = ~((center > 0) & (center < cones.span))
     center = minimum(positive(center), cones.span)
     cdef Floats rise = place.level - center, radius = mul_add(growth, center, cones.radius)
     cdef Floats distance = sqrt(square(rise) + square(place.out))
+    cdef Floats tilt = mul_add(growth, distance, rise)  # from where the side touches the sphere
+    cdef Mask on_cap = ((center >= cones.span) & (tilt > 0)) | ((center <= 0) & (tilt < 0))
     on_cap = on_cap & (distance > 1e-18)
     return Closest(
         square(distance - radius),
@@ -174,7 +175,7 @@ cdef inline Closest closest_on_primitives(
     elif kind == TUBE:
         closest = closest_on_tubes(view, point)
     elif kind == CLIPPED:
-        pass  # Python refuses these.
+        pass  # cut_solids.pxd measures these in float64.
     return closest
 
 

@@ -5,7 +5,6 @@ cache misses overlap. Each works through its own stretch of the ordered points, 
 at the leaf that was nearest to the one before, which rules out most of the BVH.
 """
 from libc.float cimport FLT_MAX
-from libc.math cimport fabs
 from libc.stdint cimport uint32_t
 
 from crt.kernel.bvh.layout cimport NODE, NODE_SIZE, leaf_slot, node_at, reference_kind
@@ -17,7 +16,8 @@ from crt.kernel.geometry.primitives cimport Bvh, box_middle, to_bvh_space
 from crt.kernel.geometry.quadric cimport quadric_slot
 from crt.kernel.geometry.triangle cimport TRIANGLE_ROWS
 from crt.kernel.queries.cast cimport HitRecord
-from crt.kernel.queries.closest cimport closest_on_triangles, quadric_offset
+from crt.kernel.queries.closest cimport closest_on_triangles
+from crt.kernel.queries.cut_solids cimport step_to_quadric
 from crt.kernel.queries.point_search cimport (
     LEAVE_INSTANCE, PointSearch, best_point, closest_in_leaf, leaf_geometry, move_to_instance,
     move_to_scene, offer_leaf, push, push_near_children, set_best,
@@ -29,7 +29,7 @@ from crt.kernel.util.math cimport INF, ceil_div, field_offset
 from crt.kernel.util.points cimport StridedArray, number_at, point_at, store_vector, widened_floats
 from crt.simd.lanes cimport LANES, Floats, bits, select, splat, sqrt, store
 from crt.simd.rows cimport ROWS_AT_ONCE, WIDTH, load_row, splat_rows
-from crt.simd.vector cimport Vector, along, dot, length, scale, subtract, vector
+from crt.simd.vector cimport Vector, add, along, dot, length, scale, subtract, vector
 
 cdef enum:
     POINTS_IN_FLIGHT = 16
@@ -77,7 +77,7 @@ cdef inline void start_point(
 ) noexcept nogil:
     cdef const Bvh* bvh = query.bvh
     cdef PointSearch* search = &slot.search
-    cdef Vector point = point_at(&query.points, slot.next[0], 0), outward
+    cdef Vector point = point_at(&query.points, slot.next[0], 0)
     cdef double distance
     cdef int i
     slot.limit = number_at(&query.max_distances, slot.next[0], 0)
@@ -86,7 +86,7 @@ cdef inline void start_point(
     for i in range(bvh.quadric_count):
         if is_absent(bvh, quadric_slot(i), 0):
             continue
-        distance = fabs(quadric_offset(bvh, i, point, &outward))
+        distance = length(step_to_quadric(bvh, i, point))
         if distance < slot.limit or (distance == slot.limit and slot.quadric < 0):
             slot.limit, slot.quadric = distance, i
     point = to_bvh_space(bvh, point)
@@ -130,8 +130,7 @@ cdef inline void finish_point(const NearestQuery* query, SearchSlot* slot) noexc
     record.slot = record.inner_slot = leaf_slot(search.best_leaf) + search.best_column
     if not in_bvh:
         record.slot = quadric_slot(slot.quadric)
-        distance = quadric_offset(bvh, slot.quadric, point, &toward)
-        closest = to_bvh_space(bvh, along(point, toward, -distance))
+        closest = to_bvh_space(bvh, add(point, step_to_quadric(bvh, slot.quadric, point)))
     else:
         closest = best_point(search, bvh)
         if search.best_instance != NOTHING:

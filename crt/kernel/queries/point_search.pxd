@@ -15,12 +15,12 @@ from crt.kernel.geometry.leaf cimport (
 from crt.kernel.geometry.primitives cimport CUT_OUT, Bvh
 from crt.kernel.geometry.triangle cimport TRIANGLE_ROWS
 from crt.kernel.queries.closest cimport TINY, Closest, closest_on_primitives
+from crt.kernel.queries.cut_solids cimport closest_on_clipped
 from crt.kernel.queries.solids cimport is_absent
 from crt.kernel.queries.stretched cimport (
-    Placement, closest_on_ellipsoids, into_instance, out_of_instance, place_triangles,
-    placement_at,
+    Placement, closest_on_ellipsoids, into_instance, out_of_instance, place_triangles, placement_at,
 )
-from crt.kernel.records cimport SPHERE, TRIANGLE, PrimitiveKind
+from crt.kernel.records cimport CLIPPED, SPHERE, TRIANGLE, PrimitiveKind
 from crt.kernel.util.math cimport INF, ROUNDING, pop_lowest, splat_vector, store_vectors
 from crt.kernel.util.points cimport store_vector, widened_floats
 from crt.simd.lanes cimport LANES, lowest, popcount, sqrt
@@ -166,6 +166,7 @@ cdef inline Closest closest_in_leaf(const PointSearch* search, const Bvh* scene)
     cdef int row, kind = reference_kind(search.reference)
     cdef float squared_scale = search.squared_scale
     cdef Placement placement
+    cdef Closest closest
     if is_placed(search):
         placement = placement_at(scene, search.instance)
         point = &search.scene_point[0]
@@ -175,9 +176,12 @@ cdef inline Closest closest_in_leaf(const PointSearch* search, const Bvh* scene)
         geometry, squared_scale = &placed[0], 1
     for row in range(ROWS_AT_ONCE):
         leaves[row] = geometry
-    cdef Closest closest = closest_on_primitives(
-        <PrimitiveKind>kind, LeafView(NULL, &leaves[0]), splat_vector(point)
-    )
+    if kind == CLIPPED:
+        closest = closest_on_clipped(geometry, point, sqrt(<double>search.reach / squared_scale))
+    else:
+        closest = closest_on_primitives(
+            <PrimitiveKind>kind, LeafView(NULL, &leaves[0]), splat_vector(point)
+        )
     closest.squared_distance = closest.squared_distance * squared_scale
     return closest
 
