@@ -260,7 +260,10 @@ class Camera(Frozen):
 
     @property
     def position(self) -> Vec3:
-        """Where the camera is. A fitted one answers for 4:3; `Image.camera` for its picture."""
+        """Where the camera is.
+
+        A fitted camera answers for a picture of 4 by 3, and `Image.camera` for its own picture.
+        """
         return self._resolve()[0].position
 
     @property

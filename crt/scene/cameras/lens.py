@@ -9,7 +9,6 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.polynomial.polynomial import polyval
 from numpy.typing import NDArray
 
 from crt.kernel import engine
@@ -99,8 +98,8 @@ def _lens(coefficients: tuple[float, ...], fisheye: bool) -> Lens:
 
 
 def _radial(numerator: tuple[float, ...], denominator: tuple[float, ...], squared: Any) -> Any:
-    factor = polyval(squared, (1, *numerator))
-    return factor / polyval(squared, (1, *denominator)) if any(denominator) else factor
+    factor = np.polyval((*numerator[::-1], 1), squared)
+    return factor / np.polyval((*denominator[::-1], 1), squared) if any(denominator) else factor
 
 
 def _tilt(about_x: float, about_y: float) -> NDArray[np.float64]:
