@@ -18,6 +18,7 @@ import trimesh
 
 import crt
 from benchmarks.workloads.rays import random_rays
+from crt.kernel import engine
 
 Calls = dict[str, Callable[[], Any]]
 tensor = open3d.core.Tensor.from_numpy
@@ -99,11 +100,15 @@ def contests(mesh: trimesh.Trimesh, side: int) -> Iterator[tuple[str, int, Calls
 
 
 def race(calls: Calls, rounds: int, repeats: int) -> tuple[dict[str, float], dict[str, Any]]:
-    """The best seconds and the result of each. They take turns, after one call on no clock."""
+    """The best seconds and the result of each. They take turns, after one call on no clock.
+
+    A pause lets the threads of the last library stop spinning.
+    """
     results = {name: call() for name, call in calls.items()}
     best = dict.fromkeys(calls, np.inf)
     for _ in range(rounds):
         for name, call in calls.items():
+            time.sleep(0.005)
             start = time.perf_counter()
             for _ in range(repeats):
                 call()
@@ -119,18 +124,50 @@ def agreement(ours: np.ndarray, theirs: np.ndarray, size: float) -> str:
     return f"{np.isclose(ours, theirs, 1e-4, 1e-5 * size).mean():.2%} agree"
 
 
+def serial_shares(mesh: trimesh.Trimesh, side: int) -> Iterator[str]:
+    """How much of each query's time on one thread lies outside the parallel loops."""
+    scene = crt.Scene(crt.Mesh(mesh.vertices, mesh.faces))
+    points = point_sets(mesh, side)["near"]
+    rays = random_rays(mesh.vertices, len(points))
+    calls: Calls = {
+        "cast": lambda: scene.cast(*rays, threads=1).uv,
+        "occluded": partial(scene.occluded, *rays, threads=1),
+        "cast_all": partial(scene.cast_all, *rays, threads=1),
+        "nearest": lambda: scene.nearest(points, threads=1).point,
+        "signed": partial(scene.distance, points, threads=1, signed=True),
+        "contains": partial(scene.contains, points, threads=1),
+        "sky_view": partial(scene.sky_view, points[::256], rays[1][::256], threads=1),
+        "irradiance": partial(scene.irradiance, points[::256], rays[1][::256], threads=1),
+    }
+    for name, call in calls.items():
+        shares = []
+        for _ in range(2):
+            parallel, start = engine.parallel_seconds(), time.perf_counter()
+            call()
+            seconds = time.perf_counter() - start
+            shares.append(1 - (engine.parallel_seconds() - parallel) / seconds)
+        yield f"{name} {shares[1]:.1%} (first call {shares[0]:.1%})"
+
+
 def main() -> None:
     generated = {"large": large_mesh, "part": machined_part}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("meshes", nargs="*", default=list(generated))
     parser.add_argument("--side", type=int, default=64, help="of the grid; its cube is the count")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--only", default="", help="the start of the names of the rows to time")
+    parser.add_argument("--serial", action="store_true", help="measure serial shares instead")
     options = parser.parse_args()
     for name in options.meshes:
         mesh = generated[name]() if name in generated else trimesh.load_mesh(name)
+        if options.serial:
+            print(name, *serial_shares(mesh, options.side), sep="\n  ")
+            continue
         print(f"{name}: {len(mesh.faces):,} triangles; millions a second, and crt's lead")
         for work, count, calls in contests(mesh, options.side):
-            seconds, results = race(calls, options.rounds, max(200 // count, 1))
+            if not work.startswith(options.only):
+                continue
+            seconds, results = race(calls, options.rounds, max(30_000 // (count + 50), 1))
             own = seconds.pop("crt")
             peers = (f"{n} {count / s / 1e6:.3g} ({s / own:.1f}x)" for n, s in seconds.items())
             if work.startswith("cast_all"):  # Open3D does not order a ray's hits.

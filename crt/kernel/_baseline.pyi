@@ -115,6 +115,7 @@ def neighbor_distances(
 ) -> NDArray[np.float64]: ...
 
 # Which of the results of these two are arrays depends on their flags.
+def plain_shape(first: object, second: object) -> tuple[int, ...] | None: ...
 def cast_rays(
     geometry: Geometry,
     shape: tuple[int, ...],

@@ -42,8 +42,10 @@ class _SurfacePoints(Frozen):
         **known: NDArray[Any],
     ) -> None:
         for values in known.values():
-            values.flags.writeable = False
-        self.__dict__.update(known, _source=(geometry, compass, records, threads))
+            values.setflags(False)
+        state = self.__dict__
+        state |= known
+        state["_source"] = geometry, compass, records, threads
 
     def __getattr__(self, name: str) -> Any:
         if name not in self._derived:

@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from crt.kernel import engine
 from crt.scene.checks import arrays
-from crt.scene.checks.arguments import flag, number, thread_count
+from crt.scene.checks.arguments import flag, number
 from crt.scene.checks.frozen import Frozen
 from crt.scene.compass import Compass
 from crt.scene.exactness import why_no_nearest
 from crt.scene.hits import Hits, Nearest
 from crt.scene.materials.custom import as_given
-from crt.scene.query_rows import flat_rows, unusable_ray
+from crt.scene.query_rows import point_rows, ray_rows, threads_for, unusable_ray
 from crt.scene.sensing import lighting_of, measure
 from crt.values.classes import Hit, PrimitiveList, Ray, Vec3
 
@@ -78,8 +78,8 @@ class Queries(Frozen):
         `t_min`, a ray ignores a surface that it starts or ends on, so one from a returned point
         does not hit that point again, and two surface points see each other from either side.
         """
-        threads = thread_count(threads)
-        shape, rows = _flat_rays(origins, directions, t_min, t_max)
+        shape, rows = ray_rows(origins, directions, t_min, t_max)
+        threads = threads_for(shape, threads)
         t, records = self._query(shape, rows, t_min, False, threads)
         return Hits(self._geometry, self._compass, records, threads, t=t)
 
@@ -92,8 +92,8 @@ class Queries(Frozen):
         threads: int | None = None,
     ) -> NDArray[np.bool_]:
         """Whether each ray hits anything. It takes the arguments of `cast`, and is faster."""
-        threads = thread_count(threads)
-        shape, rows = _flat_rays(origins, directions, t_min, t_max)
+        shape, rows = ray_rows(origins, directions, t_min, t_max)
+        threads = threads_for(shape, threads)
         blocked: NDArray[np.bool_] = self._query(shape, rows, t_min, True, threads)
         return blocked
 
@@ -110,8 +110,8 @@ class Queries(Frozen):
         It takes the arguments of `cast`. The result's `ray` and `count` say whose each hit is. A
         ray through an edge crosses a mesh once there, but faces that coincide are all listed.
         """
-        threads = thread_count(threads)
-        shape, (starts, ways, least, most) = _flat_rays(origins, directions, t_min, t_max)
+        shape, (starts, ways, least, most) = ray_rows(origins, directions, t_min, t_max)
+        threads = threads_for(shape, threads)
         result = engine.cast_all(
             self._geometry, shape, starts, ways, least, most, t_min is None, threads
         )
@@ -125,11 +125,10 @@ class Queries(Frozen):
     ) -> Nearest:
         """The nearest surface to each of ``(..., 3)`` points, if one is within `max_distance`.
 
-        The answer is exact but for rounding. So these are a `ValueError`: cylinders, arrows and
-        tubes that a matrix stretches, clipped shapes other than meshes, and cut-out textures.
+        The answer is exact but for rounding. So these are a `ValueError`: cylinders, arrows, tubes
+        and clipped spheres that a matrix stretches, tubes cut with no cap, and cut-out textures.
         """
-        threads = thread_count(threads)
-        distance, records = self._query_points(points, max_distance, threads, records=True)
+        distance, records, threads = self._query_points(points, max_distance, threads, records=True)
         return Nearest(self._geometry, self._compass, records, threads, distance=distance)
 
     def distance(
@@ -142,7 +141,7 @@ class Queries(Frozen):
     ) -> NDArray[np.float32]:
         """The `distance` that `nearest` gives. If `signed`, it is negative where `contains`."""
         distance: NDArray[np.float32] = self._query_points(
-            points, max_distance, thread_count(threads), inside=flag("signed", signed)
+            points, max_distance, threads, inside=flag("signed", signed)
         )[0]
         return distance
 
@@ -153,9 +152,9 @@ class Queries(Frozen):
         0.5 in size. It is first welded, and each connected patch is turned the way that most of
         its area faces. So it may have holes, cavities, overlapping parts and flipped faces.
         """
-        shape, (rows,) = flat_rows({"points": points}, {})
+        shape, (rows, _) = point_rows(points, math.inf)
         result = engine.query_points(
-            self._geometry, shape, rows, None, False, True, thread_count(threads)
+            self._geometry, shape, rows, None, False, True, threads_for(shape, threads)
         )
         inside: NDArray[np.bool_] = _usable(result, rows)[0]
         return inside
@@ -199,17 +198,18 @@ class Queries(Frozen):
         self,
         points: ArrayLike,
         max_distance: ArrayLike,
-        threads: int,
+        threads: int | None,
         records: bool = False,
         inside: bool = False,
     ) -> Any:
-        shape, (rows, limits) = flat_rows({"points": points}, {"max_distance": max_distance})
+        shape, (rows, limits) = point_rows(points, max_distance)
+        threads = threads_for(shape, threads)
         if max_distance is not math.inf and (limits < 0).any():
             raise ValueError(f"max_distance must not be negative, but has {limits.min():g}")
         if self._why_no_nearest:
             raise ValueError(f"nearest points cannot be found exactly on {self._why_no_nearest}")
         result = engine.query_points(self._geometry, shape, rows, limits, records, inside, threads)
-        return _usable(result, rows)
+        return *_usable(result, rows), threads
 
     @functools.cached_property
     def _why_no_nearest(self) -> str | None:
@@ -227,15 +227,8 @@ class Queries(Frozen):
         return result
 
 
-def _flat_rays(
-    origins: Any, directions: Any, t_min: Any, t_max: Any
-) -> tuple[tuple[int, ...], list[arrays.Reals]]:
-    limits = {"t_min": 0 if t_min is None else t_min, "t_max": t_max}
-    return flat_rows({"origins": origins, "directions": directions}, limits)
-
-
 def _usable(result: Any, points: arrays.Reals) -> Any:
     """The kernel's result, or the error for the point that it refused."""
     if result is None:
-        arrays.checked_copy("points", points)
+        arrays.checked_copy("points", points.reshape(-1, 3))
     return result

@@ -6,10 +6,39 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from crt.kernel import engine
 from crt.scene.checks import arrays
+from crt.scene.checks.arguments import thread_count
 
 MAX_RAYS = 4_000_000_000  # the kernel numbers rays and points in 32 bits
 _COMMON_LIMITS = {value: np.full((1, 1), value) for value in (0.0, math.inf)}
+_ZERO, _NO_LIMIT = _COMMON_LIMITS.values()
+_ONE_TASK = 256  # the kernel gives this many rays or points to a single thread
+
+
+def ray_rows(
+    origins: Any, directions: Any, t_min: Any, t_max: Any
+) -> tuple[tuple[int, ...], list[arrays.Reals]]:
+    """`flat_rows` of the arguments of `cast`."""
+    unlimited = t_min is None and t_max is math.inf
+    if unlimited and (shape := engine.plain_shape(origins, directions)) is not None:
+        return shape, [origins, directions, _ZERO, _NO_LIMIT]
+    limits = {"t_min": 0 if t_min is None else t_min, "t_max": t_max}
+    return flat_rows({"origins": origins, "directions": directions}, limits)
+
+
+def point_rows(points: Any, max_distance: Any) -> tuple[tuple[int, ...], list[arrays.Reals]]:
+    """`flat_rows` of the arguments of `nearest`."""
+    if max_distance is math.inf and (shape := engine.plain_shape(points, points)) is not None:
+        return shape, [points, _NO_LIMIT]
+    return flat_rows({"points": points}, {"max_distance": max_distance})
+
+
+def threads_for(shape: tuple[int, ...], threads: Any) -> int:
+    """Counting the usable processors takes longer than a small query."""
+    if math.prod(shape) > _ONE_TASK:
+        return thread_count(threads)
+    return 1 if threads is None else thread_count(threads, 0)
 
 
 def flat_rows(
@@ -69,6 +98,7 @@ def _flat(array: NDArray[Any], shape: tuple[int, ...]) -> arrays.Reals:
 
 def unusable_ray(origins: arrays.Reals, directions: arrays.Reals) -> ValueError:
     """The error for rays that the kernel refused."""
+    origins, directions = origins.reshape(-1, 3), directions.reshape(-1, 3)
     arrays.checked_copy("origins", origins)
     arrays.checked_copy("directions", directions)
     row = np.linalg.norm(directions.astype(np.float64), axis=1).argmin()

@@ -107,6 +107,12 @@ CALLS = {
     "Scene.hit": (SCENE.hit, RAY),
     "Scene.cast": (SCENE.cast, 3 * ROWS, -ROWS),
     "Scene.occluded": (SCENE.occluded, 3 * ROWS, -ROWS),
+    "Scene.cast_all": (SCENE.cast_all, 3 * ROWS, -ROWS),
+    "Scene.nearest": (SCENE.nearest, ROWS),
+    "Scene.distance": (SCENE.distance, ROWS),
+    "Scene.contains": (SCENE.contains, ROWS),
+    "Scene.sky_view": (SCENE.sky_view, ROWS, ROWS),
+    "Scene.irradiance": (SCENE.irradiance, ROWS, ROWS),
     "Camera": (crt.Camera, 3 * Z),
     "Camera.orthographic": (crt.Camera.orthographic, 3 * Z, -Z),
     "Camera.fit": (crt.Camera.fit, BALL),
@@ -138,7 +144,7 @@ def assert_usable(result):
     if isinstance(result, crt.Image):
         assert np.isfinite(result.linear).all()
         return
-    if isinstance(result, crt.Hits):
+    if isinstance(result, (crt.Hits, crt.Nearest)):
         assert np.isfinite(result.point[result.hit]).all() and np.isfinite(result.normal).all()
         return
     if isinstance(result, crt.Hit):

@@ -1,30 +1,45 @@
 # Ray queries: arrays of rays, a camera's pixel centres, and the attributes of their hits.
+from cpython.buffer cimport PyBuffer_IsContiguous
 from libc.stdint cimport uint32_t, uint8_t
 from libc.string cimport memset
+from libcpp.atomic cimport atomic
 
 from crt.kernel.bvh.traverse.batch cimport BATCH_SIZE
 from crt.kernel.bvh.traverse.memory cimport new_tracer, tracer_bytes
+from crt.kernel.bvh.traverse.single cimport prefetch_floats
 from crt.kernel.bvh.traverse.tracer cimport Tracer
 from crt.kernel.camera.pixels cimport TILE_PIXELS, Window, tile_count
 from crt.kernel.camera.rays cimport Camera
+from crt.kernel.geometry.leaf cimport GEOMETRY_ROW
 from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray
-from crt.kernel.queries.attributes cimport Attributes, record_of_ray, write_attributes
+from crt.kernel.geometry.triangle cimport TRIANGLE_ROWS
+from crt.kernel.queries.attributes cimport (
+    Attributes, needs_only_ids, record_of_ray, write_attributes,
+)
 from crt.kernel.queries.cast cimport HIT_RECORD_SIZE, HitOutputs, HitRecord, cast_queries
 from crt.kernel.queries.coordinates cimport corner_u, corner_v, face_corners
-from crt.kernel.queries.staging cimport SORTED_AT_ONCE, Queries, QueryBatch, sort_by_octant
+from crt.kernel.queries.ray_order cimport (
+    SORTED_AT_ONCE, RayGrid, find_grid, grid_tiles, list_tile, sort_by_octant,
+)
+from crt.kernel.queries.staging cimport Queries, QueryBatch
 from crt.kernel.queries.view cimport cast_tile
 from crt.kernel.shading.texture cimport Compass
 from crt.kernel.util.arena cimport arena_alloc, arena_bytes
 from crt.kernel.util.interrupts cimport InterruptState
 from crt.kernel.util.math cimport ceil_div
 from crt.simd.lanes cimport LANES, prefetch
+from crt.simd.rows cimport WIDTH
 
 
 cdef dict ATTRIBUTES
 from crt.kernel.records import ATTRIBUTES
 
+cdef object NDARRAY = np.ndarray
+cdef tuple REAL_DTYPES = (np.dtype(np.float32), np.dtype(np.float64))
+
 cdef enum:
     DESCRIBED_AT_ONCE = 8192
+    SHORTEST_TASK = 256  # rays or points; crt.scene.query_rows asks for no threads up to this
 
 
 cdef struct Cast:
@@ -33,7 +48,10 @@ cdef struct Cast:
     InterruptState* interrupts
     Py_ssize_t count
     Queries queries
-    uint32_t* order  # in which the queries are traced
+    Py_ssize_t per_task
+    RayGrid grid
+    uint32_t* order  # in which rays that form no grid are traced; NULL for the order given
+    atomic[uint32_t] records_used
     Camera camera
     Window window
     HitOutputs outputs
@@ -50,6 +68,11 @@ cdef Tracer* start_cast(const Cast* job, int thread, QueryBatch** batch) noexcep
     return new_tracer(job.bvh, job.interrupts, &arena)
 
 
+cdef int task_size(Py_ssize_t count, int most) noexcept nogil:
+    """A small job has shorter tasks, so that several threads can share it evenly."""
+    return min(max(ceil_div(count, 8 * 64) * 64, <Py_ssize_t>SHORTEST_TASK), <Py_ssize_t>most)
+
+
 cdef void order_task(void* context, Py_ssize_t index, int _thread) noexcept nogil:
     cdef const Cast* job = <Cast*>context
     cdef Py_ssize_t first = index * SORTED_AT_ONCE
@@ -61,9 +84,17 @@ cdef void query_task(void* context, Py_ssize_t index, int thread) noexcept nogil
     cdef Cast* job = <Cast*>context
     cdef QueryBatch* batch
     cdef Tracer* tracer = start_cast(job, thread, &batch)
-    cdef Py_ssize_t first = index * BATCH_SIZE
-    cdef int count = min(job.count - first, <Py_ssize_t>BATCH_SIZE)
-    if not cast_queries(tracer, batch, &job.queries, &job.outputs, job.order, first, count):
+    cdef Py_ssize_t first = index * job.per_task
+    cdef int i, count = min(job.count - first, job.per_task)
+    cdef uint32_t* places = &batch.places[0]
+    if job.grid.width:
+        count = list_tile(&job.grid, index, places)
+    elif job.order != NULL:
+        places = job.order + first
+    else:
+        for i in range(count):
+            places[i] = first + i
+    if not cast_queries(tracer, batch, &job.queries, &job.outputs, places, count):
         job.unusable = True
 
 
@@ -83,6 +114,8 @@ cdef Scratch cast_scratch(Cast* job, int threads):
 cdef void run_cast(Task task, Cast* job, Py_ssize_t tasks, int threads) except *:
     cdef InterruptState interrupts
     job.interrupts = &interrupts
+    job.records_used.store(0)
+    job.outputs.used = &job.records_used
     threads = min(threads, tasks)
     scratch = cast_scratch(job, threads)
     try:
@@ -112,8 +145,34 @@ cdef int start_queries(
         strided_array(origins), strided_array(directions), strided_array(t_min),
         strided_array(t_max), guarded,
     )
-    job.outputs = HitOutputs(NULL, NULL, NULL, NULL)
+    job.outputs = HitOutputs(NULL, NULL, NULL, NULL, NULL)
     return 0
+
+
+cdef Py_ssize_t plain_rows(object array) except -1:
+    """The rows of an (N, 3) or (3,) array that the kernel can read as it is, or else 0."""
+    cdef Py_buffer view
+    cdef Py_ssize_t rows = 0
+    if type(array) is not NDARRAY or array.dtype not in REAL_DTYPES:
+        return 0
+    PyObject_GetBuffer(array, &view, PyBUF_STRIDES)
+    # Under 32 GiB, an array is within the limit on the number of rays.
+    if 1 <= view.ndim <= 2 and view.shape[view.ndim - 1] == 3 and view.len < 1ll << 35:
+        if PyBuffer_IsContiguous(&view, b"C") and <size_t>view.buf % view.itemsize == 0:
+            rows = view.len // (3 * view.itemsize)
+    PyBuffer_Release(&view)
+    return rows
+
+
+def plain_shape(first, second):
+    """The shape of the rows in two like arrays that need no conversion, or else None.
+
+    For a few rays or points, the general checks would take longer than the query.
+    """
+    if not plain_rows(first) or (second is not first and not plain_rows(second)):
+        return None
+    cdef tuple shape = first.shape
+    return shape[:-1] if shape == second.shape else None
 
 
 def cast_rays(
@@ -127,15 +186,24 @@ def cast_rays(
     cdef Cast job
     result = np.empty(shape, bool if any_hit else np.float32)
     start_queries(&job, geometry, result.size, origins, directions, t_min, t_max, guarded)
+    job.per_task = task_size(job.count, BATCH_SIZE)
+    job.grid.width = 0
+    job.order = NULL
+    cdef Py_ssize_t tasks = ceil_div(job.count, job.per_task)
+    if tasks > 2:
+        job.grid = find_grid(job.bvh, &job.queries, job.count, shape[-1], job.per_task)
+    if job.grid.width:
+        tasks = grid_tiles(&job.grid)
+    elif job.count > SORTED_AT_ONCE:
+        memory = []
+        job.order = <uint32_t*>allocate(memory, (job.count + LANES) * sizeof(uint32_t))
+        run_parallel(order_task, &job, ceil_div(job.count, SORTED_AT_ONCE), threads)
     if any_hit:
         job.outputs.blocked = <uint8_t*>address(result)
     else:
         job.outputs.t = <float*>address(result)
-        result = result, make_hit_records(&job.outputs, shape, job.count)
-    cdef list memory = []
-    job.order = <uint32_t*>allocate(memory, (job.count + LANES) * sizeof(uint32_t))
-    run_parallel(order_task, &job, ceil_div(job.count, SORTED_AT_ONCE), threads)
-    run_cast(query_task, &job, ceil_div(job.count, BATCH_SIZE), threads)
+        result = result, make_hit_records(&job.outputs, shape, job.count + tasks * LANES)
+    run_cast(query_task, &job, tasks, threads)
     return None if job.unusable else result
 
 
@@ -150,7 +218,7 @@ def cast_view(Geometry geometry, view, tuple region, bint depth, bint t, bint re
     depths = np.empty(shape, np.float32) if depth else None
     distances = np.empty(shape, np.float32) if t else None
     job.depths = <float*>address(depths)
-    job.outputs = HitOutputs(<float*>address(distances), NULL, NULL, NULL)
+    job.outputs = HitOutputs(<float*>address(distances), NULL, NULL, NULL, NULL)
     recorded = make_hit_records(&job.outputs, shape, tiles * TILE_PIXELS) if records else None
     run_cast(tile_task, &job, tiles, threads)
     return depths, distances, recorded
@@ -161,13 +229,17 @@ cdef void attribute_task(void* context, Py_ssize_t index, int _thread) noexcept 
     cdef Py_ssize_t first = index * DESCRIBED_AT_ONCE
     cdef Py_ssize_t end = min(first + DESCRIBED_AT_ONCE, job.count)
     cdef Py_ssize_t ahead
+    cdef const float* leaf
+    cdef int rows = 1 if needs_only_ids(&job.attributes) else GEOMETRY_ROW + TRIANGLE_ROWS
     while first < end:
         # A record is fetched well ahead, because it says which leaf to fetch next.
         for ahead in range(first + 16 * LANES, min(first + 17 * LANES, end)):
             prefetch(record_of_ray(&job.outputs, ahead))
         if job.bvh.large:
             for ahead in range(first + 4 * LANES, min(first + 5 * LANES, end)):
-                prefetch(job.bvh.leaves + record_of_ray(&job.outputs, ahead).slot)
+                if job.outputs.record_of[ahead]:
+                    leaf = job.bvh.leaves + record_of_ray(&job.outputs, ahead).slot
+                    prefetch_floats(leaf, rows * WIDTH)
         write_attributes(
             job.bvh, &job.compass, &job.outputs, &job.attributes, first,
             min(end - first, <Py_ssize_t>LANES),
@@ -189,7 +261,7 @@ def hit_attributes(
     job.bvh = &geometry.bvh
     job.count = record_of.size
     job.outputs = HitOutputs(
-        NULL, NULL, <HitRecord*>address(records), <uint32_t*>address(record_of)
+        NULL, NULL, <HitRecord*>address(records), <uint32_t*>address(record_of), NULL
     )
     read_compass(&job.compass, compass)
     memset(&job.attributes, 0, sizeof(Attributes))
@@ -202,6 +274,7 @@ def hit_attributes(
         attribute, dtype, shape = ATTRIBUTES[name]
         arrays[name] = np.empty(record_of.shape + shape, dtype)
         job.attributes.arrays[attribute] = address(arrays[name])
+        job.attributes.row_bytes[attribute] = arrays[name].nbytes // max(job.count, 1)
         job.attributes.wanted |= 1 << attribute
     run_parallel(attribute_task, &job, ceil_div(job.count, DESCRIBED_AT_ONCE), threads)
     return arrays

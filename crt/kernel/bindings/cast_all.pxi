@@ -13,7 +13,6 @@ from crt.kernel.util.math cimport ceil_div
 from crt.simd.lanes cimport LANES
 
 cdef enum:
-    LISTED_AT_ONCE = 2 * LISTS_AT_ONCE  # rays
     BYTES_PER_HIT = 100  # in its batch's list, and in the result
 
 
@@ -29,14 +28,16 @@ cdef void all_hits_task(void* context, Py_ssize_t index, int thread) noexcept no
     cdef CastAll* job = <CastAll*>context
     cdef QueryBatch* batch
     cdef Tracer* tracer = start_cast(&job.cast, thread, &batch)
-    cdef Py_ssize_t first = index * LISTED_AT_ONCE
-    cdef int i, count = min(job.cast.count - first, <Py_ssize_t>LISTED_AT_ONCE)
-    cdef uint32_t[LISTED_AT_ONCE] places
+    cdef Py_ssize_t first = index * job.cast.per_task
+    cdef int i, count = min(job.cast.count - first, job.cast.per_task)
+    cdef uint32_t* places = &batch.places[0]
     for i in range(count):
         places[i] = first + i
         job.counts[first + i] = 0
     if load_queries(batch, tracer.bvh, &job.cast.queries, places, count):
-        list_all_hits(tracer, batch, job.cast.queries.guarded, job.lists + index, job.counts + first)
+        list_all_hits(
+            tracer, batch, job.cast.queries.guarded, job.lists + index, job.counts + first
+        )
     else:
         job.cast.unusable = True
 
@@ -45,9 +46,9 @@ cdef void join_hits_task(void* context, Py_ssize_t index, int _thread) noexcept 
     cdef const CastAll* job = <CastAll*>context
     cdef const HitOutputs* outputs = &job.cast.outputs
     cdef const ListedHit* hit = <ListedHit*>job.lists[index].hits.data
-    cdef Py_ssize_t ray, place = job.firsts[index], first = index * LISTED_AT_ONCE
+    cdef Py_ssize_t ray, place = job.firsts[index], first = index * job.cast.per_task
     cdef int _i
-    for ray in range(first, min(first + LISTED_AT_ONCE, job.cast.count)):
+    for ray in range(first, min(first + job.cast.per_task, job.cast.count)):
         for _i in range(job.counts[ray]):
             outputs.t[place] = hit.t
             outputs.records[LANES + place] = hit.record
@@ -95,7 +96,8 @@ def cast_all(
     cdef list memory = []
     counts = np.empty(shape, np.int32)
     start_queries(&job.cast, geometry, counts.size, origins, directions, t_min, t_max, guarded)
-    cdef Py_ssize_t i, total, tasks = ceil_div(job.cast.count, LISTED_AT_ONCE)
+    job.cast.per_task = task_size(job.cast.count, LISTS_AT_ONCE)
+    cdef Py_ssize_t i, total, tasks = ceil_div(job.cast.count, job.cast.per_task)
     job.counts = <int32_t*>address(counts)
     job.firsts = <Py_ssize_t*>allocate(memory, tasks * sizeof(Py_ssize_t))
     job.lists = <HitList*>allocate(memory, tasks * sizeof(HitList))

@@ -5,10 +5,9 @@ from libc.string cimport memset
 
 from crt.kernel.geometry.primitives cimport Bvh, to_bvh_space
 from crt.kernel.queries.cast cimport HitOutputs
-from crt.kernel.queries.containment cimport (
-    POINT_BLOCK, Meshes, PointBlock, add_point, pair_capacity, test_block,
-)
+from crt.kernel.queries.containment cimport POINT_BLOCK, Meshes, PointBlock, add_point, test_block
 from crt.kernel.queries.nearest cimport NearestQuery, find_nearest, search_stack_bytes
+from crt.kernel.queries.pairs cimport pair_capacity
 from crt.kernel.queries.point_order cimport ORDERED_AT_ONCE, order_points
 from crt.kernel.queries.solids cimport inside_quadric
 from crt.kernel.util.arena cimport arena_alloc, arena_bytes
@@ -32,6 +31,7 @@ cdef struct PointJob:
     const Meshes* meshes  # NULL unless inside tests are wanted
     uint8_t* inside  # NULL where they give the distances their sign instead
     Py_ssize_t count
+    int per_task
     uint32_t* order
     char** scratch
     InterruptState* interrupts
@@ -50,7 +50,8 @@ cdef void order_points_task(void* context, Py_ssize_t index, int thread) noexcep
 
 
 cdef size_t point_block_bytes(const Bvh* bvh) noexcept nogil:
-    return arena_bytes(2 * sizeof(PointBlock)) + 4 * arena_bytes(4 * pair_capacity(bvh))
+    cdef size_t pair_bytes = 4 * pair_capacity(bvh, POINT_BLOCK)
+    return arena_bytes(2 * sizeof(PointBlock)) + 4 * arena_bytes(pair_bytes)
 
 
 cdef bint test_points(
@@ -60,10 +61,11 @@ cdef bint test_points(
     cdef const Bvh* bvh = job.query.bvh
     cdef PointBlock* blocks = <PointBlock*>arena_alloc(&arena, 2 * sizeof(PointBlock))
     cdef Vector point
+    cdef size_t pair_bytes = 4 * pair_capacity(bvh, POINT_BLOCK)
     cdef int i, quadric
     for i in range(2):
-        blocks[i].node_references = <uint32_t*>arena_alloc(&arena, 4 * pair_capacity(bvh))
-        blocks[i].node_points = <uint32_t*>arena_alloc(&arena, 4 * pair_capacity(bvh))
+        blocks[i].node_references = <uint32_t*>arena_alloc(&arena, pair_bytes)
+        blocks[i].node_points = <uint32_t*>arena_alloc(&arena, pair_bytes)
         blocks[i].found = blocks[i].crossings = blocks[i].instances = Growable(NULL, 0)
         blocks[i].count = blocks[i].failed = 0
     for i in range(count):
@@ -84,8 +86,8 @@ cdef bint test_points(
 
 cdef void point_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
     cdef PointJob* job = <PointJob*>context
-    cdef const uint32_t* order = job.order + index * POINTS_PER_TASK
-    cdef int count = min(job.count - index * POINTS_PER_TASK, <Py_ssize_t>POINTS_PER_TASK), i
+    cdef const uint32_t* order = job.order + index * job.per_task
+    cdef int count = min(job.count - index * job.per_task, <Py_ssize_t>job.per_task), i
     cdef uint8_t[POINTS_PER_TASK] inside
     cdef char* arena = job.scratch[thread]
     cdef uint32_t* stacks = <uint32_t*>arena_alloc(&arena, search_stack_bytes(job.query.bvh))
@@ -111,7 +113,7 @@ def query_points(
     for each point in `shape`. Returns None if a point is unusable.
     """
     cdef PointJob job
-    cdef HitOutputs outputs = HitOutputs(NULL, NULL, NULL, NULL)
+    cdef HitOutputs outputs = HitOutputs(NULL, NULL, NULL, NULL, NULL)
     cdef InterruptState interrupts
     cdef const Bvh* bvh = &geometry.bvh
     memset(&job, 0, sizeof(PointJob))
@@ -129,7 +131,8 @@ def query_points(
     if inside:
         job.meshes = &topology_of(geometry).meshes
     cdef list memory = []
-    cdef Py_ssize_t tasks = ceil_div(job.count, POINTS_PER_TASK)
+    job.per_task = task_size(job.count, POINTS_PER_TASK)
+    cdef Py_ssize_t tasks = ceil_div(job.count, job.per_task)
     job.order = <uint32_t*>allocate(memory, job.count * sizeof(uint32_t))
     job.interrupts = &interrupts
     threads = min(threads, tasks)

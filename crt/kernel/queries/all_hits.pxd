@@ -10,13 +10,14 @@ from crt.kernel.bvh.traverse.tracer cimport Tracer
 from crt.kernel.geometry.leaf cimport GEOMETRY_ROW, array_at, id_at
 from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray
 from crt.kernel.geometry.triangle cimport TRIANGLE_NORMAL
+from crt.kernel.queries.all_triangles cimport has_only_triangles, trace_triangles
 from crt.kernel.queries.cast cimport HitRecord
 from crt.kernel.queries.segments cimport GUARDED_PART, ends_at_hits, guarded_end
 from crt.kernel.queries.staging cimport QueryBatch
 from crt.kernel.queries.stretched cimport Placement, into_instance, leaf_point, placement_at
 from crt.kernel.records cimport INSTANCE, TRIANGLE
 from crt.kernel.util.growable cimport Growable, reserve
-from crt.kernel.util.math cimport ROUNDING, ceil_div, first_lanes
+from crt.kernel.util.math cimport INF, ROUNDING, ceil_div, first_lanes
 from crt.kernel.util.points cimport store_vector
 from crt.simd.lanes cimport LANES, bits, load, splat, splat_uint, sqrt, store, store_uints
 from crt.simd.rows cimport WIDTH
@@ -124,7 +125,7 @@ cdef inline bint is_at_end(const AllHits* job, int ray, const Crossing* crossing
     cdef const QueryBatch* batch = job.batch
     cdef float end = batch.end[ray], whole = fabsf(end + batch.advance[ray] / batch.unit[ray])
     cdef uint32_t[LANES] slots, inner_slots
-    if not (end - crossing.t) * GUARDED_PART < whole:
+    if not (end < INF and (end - crossing.t) * GUARDED_PART < whole):
         return False
     store_uints(slots, splat_uint(crossing.slot))
     store_uints(inner_slots, splat_uint(crossing.inner_slot))
@@ -164,7 +165,7 @@ cdef inline void list_crossings(
 cdef inline void list_all_hits(
     Tracer* tracer, QueryBatch* batch, bint guarded, HitList* found, int32_t* counts
 ) noexcept nogil:
-    """Trace a loaded batch. `counts` starts as zeros."""
+    """Trace a loaded batch of up to LISTS_AT_ONCE rays. `counts` starts as zeros."""
     cdef AllHits job = AllHits(tracer.bvh, batch, found, counts, guarded)
     cdef int block, at
     if guarded:
@@ -172,7 +173,10 @@ cdef inline void list_all_hits(
             at = block * LANES
             store(batch.end + at, load(batch.rays.t + at))
             store(batch.rays.t + at, guarded_end(batch, at))
-    trace_layers(
-        tracer, &batch.rays, EVERY_CROSSING, <uint32_t>-1, False, guarded, list_crossings, &job
-    )
+    if has_only_triangles(tracer.bvh):
+        trace_triangles(tracer, &batch.rays, guarded, list_crossings, &job)
+    else:
+        trace_layers(
+            tracer, &batch.rays, EVERY_CROSSING, <uint32_t>-1, False, guarded, list_crossings, &job
+        )
     found.failed |= tracer.layers.failed

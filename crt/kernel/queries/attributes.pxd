@@ -1,10 +1,12 @@
 """Works out the attributes of recorded hits, such as their ids and normals."""
 from libc.math cimport NAN
 from libc.stdint cimport int32_t, uint32_t, uint8_t
+from libc.string cimport memset
 
-from crt.kernel.geometry.leaf cimport HitPrimitives, lanes_of
+from crt.kernel.geometry.instance cimport Matrices, hit_matrices, transform_point
+from crt.kernel.geometry.leaf cimport HitPrimitives, hit_vector, lanes_of
 from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray
-from crt.kernel.geometry.triangle cimport barycentric
+from crt.kernel.geometry.triangle cimport TRIANGLE_NORMAL, barycentric
 from crt.kernel.queries.cast cimport HitOutputs, HitRecord
 from crt.kernel.queries.coordinates cimport face_uv, texture_coordinates
 from crt.kernel.records cimport (
@@ -15,13 +17,16 @@ from crt.kernel.records cimport (
 from crt.kernel.shading.interaction cimport SurfaceInteraction, find_hit_primitives, find_surface
 from crt.kernel.shading.material cimport MaterialSample, sample_material
 from crt.kernel.shading.texture cimport Compass
-from crt.kernel.util.math cimport grey, has_bit, mask_vectors, select_vectors, store_vectors, xyz
+from crt.kernel.util.math cimport (
+    EVERY_LANE, grey, has_bit, mask_vectors, pop_lowest, select_vectors, store_vectors, xyz,
+)
 from crt.simd.lanes cimport LANES, Mask, bits, follow_columns, load_uints, same, splat, splat_uint
 from crt.simd.vector cimport Vectors, negate
 
 
 cdef struct Attributes:
     void* arrays[MAX_ATTRIBUTES]  # the output for each Attribute, or NULL where it is not wanted
+    int row_bytes[MAX_ATTRIBUTES]
     uint32_t wanted  # a bit for each that is not NULL
     float* weights  # the output for the barycentric weights of hits on triangles, or NULL
     bint outward  # whether normals point outward, rather than against the ray
@@ -113,6 +118,32 @@ cdef inline const HitRecord* record_of_ray(
     return outputs.records + outputs.record_of[ray]
 
 
+cdef inline bint needs_only_ids(const Attributes* attributes) noexcept nogil:
+    return not attributes.wanted >> HIT_POINT and attributes.weights == NULL
+
+
+cdef inline void write_misses(const Attributes* attributes, Py_ssize_t first) noexcept nogil:
+    """For LANES rays. With all its bits set, an id is -1 and a point is NaN."""
+    cdef uint32_t wanted = attributes.wanted
+    cdef int attribute, size
+    while wanted:
+        attribute = pop_lowest(&wanted)
+        size = attributes.row_bytes[attribute]
+        memset(
+            <char*>attributes.arrays[attribute] + first * size, -(attribute <= <int>HIT_POINT),
+            LANES * size,
+        )
+
+
+cdef inline Vectors weights_at(HitPrimitives* hits, Vectors point) noexcept nogil:
+    """The barycentric weights of recorded points. Lanes that hold no triangle get garbage."""
+    cdef Matrices matrices
+    if has_bit(hits.kinds, INSTANCE):
+        matrices = hit_matrices(hits)
+        point = transform_point(&matrices, point)
+    return barycentric(hits, point, hit_vector(hits, TRIANGLE_NORMAL))
+
+
 cdef inline void write_attributes(
     const Bvh* bvh, const Compass* compass, const HitOutputs* outputs, const Attributes* attributes,
     Py_ssize_t first, int count,
@@ -124,6 +155,10 @@ cdef inline void write_attributes(
     cdef const HitRecord* record
     cdef HitPrimitives hits
     cdef int lane
+    if count == LANES and attributes.weights == NULL:
+        if bits(same(load_uints(outputs.record_of + first), splat_uint(0))) == EVERY_LANE:
+            write_misses(attributes, first)
+            return
     for lane in range(LANES):
         record = record_of_ray(outputs, first + min(lane, count - 1))
         points[lane] = &record.point[0]
@@ -132,17 +167,24 @@ cdef inline void write_attributes(
         inner_slots[lane] = record.inner_slot
     find_hit_primitives(&hits, bvh, slots, inner_slots)
     write_ids(bvh, attributes, first, count, &hits, slots)
-    if not attributes.wanted >> HIT_POINT and attributes.weights == NULL:
-        return  # The attributes before HIT_POINT do not need the surface.
+    if needs_only_ids(attributes):
+        return
 
     cdef void** arrays = <void**>attributes.arrays
     cdef Mask hit = ~same(load_uints(slots), splat_uint(0))
     cdef SurfaceInteraction surface
     cdef MaterialSample material
-    cdef Vectors weights, normal
-    find_surface(
-        &surface, &hits, xyz(follow_columns(points, 0)), xyz(follow_columns(directions, 0))
-    )
+    cdef Vectors point = xyz(follow_columns(points, 0)), weights = point, normal
+    cdef Mask triangles = hit & lanes_of(&hits, TRIANGLE)
+    if attributes.wanted & (1 << HIT_UV | 1 << HIT_TEXCOORD) or attributes.weights != NULL:
+        weights = weights_at(&hits, point)
+    if attributes.weights != NULL:
+        write_vectors(attributes.weights, 3, first, count, triangles, weights)
+    if has_bit(attributes.wanted, HIT_UV):
+        write_vectors(arrays[<int>HIT_UV], 2, first, count, triangles, face_uv(&hits, weights))
+    if not (attributes.wanted & ~(1 << HIT_UV)) >> HIT_POINT:
+        return
+    find_surface(&surface, &hits, point, xyz(follow_columns(directions, 0)))
     if has_bit(attributes.wanted, HIT_POINT):
         write_points(bvh, arrays[<int>HIT_POINT], first, count, hit, surface.point)
     if has_bit(attributes.wanted, HIT_NORMAL):
@@ -155,18 +197,11 @@ cdef inline void write_attributes(
             (<uint8_t*>arrays[<int>HIT_FRONT_FACE])[first + lane] = has_bit(
                 bits(hit & surface.front), lane
             )
-    cdef Mask triangles = hit & lanes_of(&hits, TRIANGLE)
-    if attributes.wanted & (1 << HIT_UV | 1 << HIT_TEXCOORD) or attributes.weights != NULL:
-        weights = barycentric(&hits, surface.local_point, surface.local_outward)
-        if attributes.weights != NULL:
-            write_vectors(attributes.weights, 3, first, count, triangles, weights)
-        if has_bit(attributes.wanted, HIT_UV):
-            write_vectors(arrays[<int>HIT_UV], 2, first, count, triangles, face_uv(&hits, weights))
-        if has_bit(attributes.wanted, HIT_TEXCOORD):
-            write_vectors(
-                arrays[<int>HIT_TEXCOORD], 2, first, count, hit,
-                texture_coordinates(&hits, &surface, compass, weights),
-            )
+    if has_bit(attributes.wanted, HIT_TEXCOORD):
+        write_vectors(
+            arrays[<int>HIT_TEXCOORD], 2, first, count, hit,
+            texture_coordinates(&hits, &surface, compass, weights),
+        )
     if attributes.wanted & (1 << HIT_ALBEDO | 1 << HIT_SHADING_NORMAL):
         sample_material(&material, &hits, &surface, compass)
         if has_bit(attributes.wanted, HIT_ALBEDO):

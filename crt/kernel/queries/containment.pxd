@@ -1,19 +1,22 @@
 """Finds which of a block of points lie inside any object.
 
 A point is tested against the solid primitives whose boxes hold it, and sends one ray through the
-triangles. Every crossing is wanted, in no order, so the traversal is a plain list of pairs of a
-point and a node. It needs no branches, and fetches what lies ahead in the list.
+triangles.
 """
 from libc.stdint cimport int32_t, int8_t, uint32_t, uint64_t, uint8_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from crt.kernel.bvh.layout cimport (
-    CHILD_ROW, NODE, NODE_SIZE, box_planes, child_references, leaf_slot, node_at, reference_kind,
+    NODE, box_planes, child_references, leaf_slot, node_at, reference_kind,
 )
 from crt.kernel.bvh.traverse.single cimport prefetch_floats
-from crt.kernel.geometry.leaf cimport GEOMETRY_ROW, KIND_BITS, KIND_MASK, array_at, id_at, tag_at
+from crt.kernel.geometry.leaf cimport GEOMETRY_ROW, KIND_BITS, array_at, id_at, tag_at
 from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray
 from crt.kernel.geometry.triangle cimport TRIANGLE_NORMAL
+from crt.kernel.queries.pairs cimport (
+    ENOUGH_LEAVES, LEAF_LIST_SIZE, LEAVES_AHEAD, NODES_AT_ONCE, Pairs, append_pairs,
+    children_of_kind, take_pairs,
+)
 from crt.kernel.queries.solids cimport inside_leaf, is_row_absent
 from crt.kernel.queries.stretched cimport Placement, into_instance, placement_at
 from crt.kernel.queries.winding cimport (
@@ -25,10 +28,8 @@ from crt.kernel.util.growable cimport Growable, reserve
 from crt.kernel.util.interrupts cimport InterruptState, is_interrupted
 from crt.kernel.util.math cimport INF, ceil_div, has_bit, pop_lowest
 from crt.kernel.util.points cimport higher, lower, store_vector, widened_floats
-from crt.simd.lanes cimport LANES, Uints, bits, load, load_uints, popcount, same, splat_uint
-from crt.simd.rows cimport (
-    ROWS_AT_ONCE, WIDTH, compress_row, load_row, row_bits, splat_row, store_row,
-)
+from crt.simd.lanes cimport LANES, bits, load
+from crt.simd.rows cimport ROWS_AT_ONCE, WIDTH, load_row, row_bits, splat_row
 from crt.simd.vector cimport Vector, subtract, vector
 
 cdef extern from "<algorithm>" nogil:
@@ -36,10 +37,6 @@ cdef extern from "<algorithm>" nogil:
 
 cdef enum:
     POINT_BLOCK = 256
-    NODES_AT_ONCE = 32
-    ENOUGH_LEAVES = 256
-    LEAF_LIST_SIZE = ENOUGH_LEAVES + (NODES_AT_ONCE + 1) * WIDTH
-    LEAVES_AHEAD = 8
 
 
 cdef struct OpenMesh:
@@ -78,10 +75,6 @@ cdef struct PointBlock:
     Growable instances  # for each point in an instance's box: the instance's slot, and the point
     Py_ssize_t instance_count
     bint failed  # whether memory ran out
-
-
-cdef inline size_t pair_capacity(const Bvh* bvh) noexcept nogil:
-    return POINT_BLOCK + (bvh.depth + 2) * NODES_AT_ONCE * WIDTH
 
 
 cdef inline void add_point(
@@ -127,16 +120,6 @@ cdef inline uint32_t children_meeting(
             & (splat_row(low[axis]) <= load_row(box_planes(node, axis, 1)))
         )
     return met
-
-
-cdef inline int append_pairs(
-    uint32_t* references, uint32_t* points, const float* node, uint32_t point, uint32_t children
-) noexcept nogil:
-    store_row(<float*>references, compress_row(load_row(node + CHILD_ROW * WIDTH), children))
-    cdef int i
-    for i in range(WIDTH):
-        points[i] = point
-    return popcount(children)
 
 
 cdef inline void cross_leaves(PointBlock* block, const Bvh* bvh, int count) noexcept nogil:
@@ -197,46 +180,31 @@ cdef inline void walk_pairs(
 ) noexcept nogil:
     cdef uint32_t[NODES_AT_ONCE] references, points
     cdef bint crossing = has_bit(bvh.kinds, TRIANGLE), mixed = bvh.kinds != 1 << TRIANGLE
-    cdef int i, taken, node_count = block.count, leaf_count = 0
+    cdef Pairs stack = Pairs(block.node_references, block.node_points, block.count)
+    cdef Pairs leaves = Pairs(&block.leaf_references[0], &block.leaf_points[0], 0)
     cdef uint32_t nodes, triangles, met, point, rounds = 0
     cdef const float* node
-    cdef Uints kinds
+    cdef int i
     for i in range(block.count):
-        block.node_references[i] = NODE
-        block.node_points[i] = block.count - 1 - i
-    while node_count and not block.failed:
+        stack.references[i], stack.owners[i] = NODE, block.count - 1 - i
+    while stack.count and not block.failed:
         rounds += 1
         if rounds % 1024 == 0 and is_interrupted(interrupts):
             return
-        taken = min(node_count, <int>NODES_AT_ONCE)
-        node_count -= taken
-        memcpy(references, block.node_references + node_count, sizeof(references))
-        memcpy(points, block.node_points + node_count, sizeof(points))
-        if bvh.large:
-            for i in range(taken):
-                prefetch_floats(node_at(bvh.nodes, references[i]), NODE_SIZE)
-        for i in range(taken):
+        for i in range(take_pairs(&stack, bvh, references, points)):
             node, point = node_at(bvh.nodes, references[i]), points[i]
-            kinds = load_uints(child_references(node)) & <uint32_t>KIND_MASK
-            nodes = bits(same(kinds, splat_uint(NODE)))
-            triangles = bits(same(kinds, splat_uint(TRIANGLE)))
+            nodes, triangles = children_of_kind(node, NODE), children_of_kind(node, TRIANGLE)
             met = 0
             if mixed:
                 met = children_meeting(node, block.points[point], block.points[point])
                 visit_solids(block, bvh, node, point, met & ~nodes & ~triangles)
             if crossing:
                 met = children_meeting(node, block.rays[point].low, block.rays[point].high)
-            node_count += append_pairs(
-                block.node_references + node_count, block.node_points + node_count, node, point,
-                met & nodes,
-            )
-            leaf_count += append_pairs(
-                block.leaf_references + leaf_count, block.leaf_points + leaf_count, node, point,
-                met & triangles,
-            )
-        if leaf_count >= ENOUGH_LEAVES or node_count == 0:
-            cross_leaves(block, bvh, leaf_count)
-            leaf_count = 0
+            append_pairs(&stack, node, point, met & nodes)
+            append_pairs(&leaves, node, point, met & triangles)
+        if leaves.count >= ENOUGH_LEAVES or stack.count == 0:
+            cross_leaves(block, bvh, leaves.count)
+            leaves.count = 0
 
 
 cdef inline void visit_solids(

@@ -10,7 +10,7 @@ from crt.kernel.shading.patterns cimport SurfacePoints, locate_points
 from crt.kernel.shading.texcoords cimport Texcoords, find_texcoords
 from crt.kernel.shading.texture cimport Compass
 from crt.kernel.util.math cimport store_vectors
-from crt.simd.lanes cimport LANES, load, splat
+from crt.simd.lanes cimport LANES, Mask, load, splat, zero_unless
 from crt.simd.vector cimport Vector, Vectors, vector
 
 
@@ -89,4 +89,6 @@ cdef inline Vectors texture_coordinates(
     memset(uv_sets, 0, sizeof(uv_sets))
     locate_points(&places, hits, surface, weights)
     find_texcoords(&coords, hits, surface, compass, &places, uv_sets)
-    return vector(coords.u, coords.v, splat(0))
+    # A primitive that is smaller than a rounding error has no place on it, and gives NaN.
+    cdef Mask known = (coords.u == coords.u) & (coords.v == coords.v)
+    return vector(zero_unless(known, coords.u), zero_unless(known, coords.v), splat(0))

@@ -1,22 +1,16 @@
-"""Brings the user's rays into batches, in an order that traces well."""
+"""Brings the user's rays into batches."""
 from libc.math cimport fabs
-from libc.stdint cimport uint16_t, uint32_t
+from libc.stdint cimport uint32_t
 
-from crt.kernel.bvh.traverse.batch cimport BATCH_CAPACITY, BATCH_SIZE, RayBatch
-from crt.kernel.bvh.traverse.trace cimport in_octant
+from crt.kernel.bvh.traverse.batch cimport BATCH_CAPACITY, RayBatch
 from crt.kernel.geometry.primitives cimport Bvh, box_middle, box_radius, center_of
-from crt.kernel.util.math cimport EVERY_LANE, INF, ROUNDING, ceil_div
+from crt.kernel.util.math cimport INF, ROUNDING
 from crt.kernel.util.points cimport StridedArray, number_at
-from crt.simd.lanes cimport (
-    LANES, Uints, as_floats, compress, lane_numbers, popcount, prefetch, store, to_uints,
-)
+from crt.simd.lanes cimport prefetch
 from crt.simd.vector cimport Vector, along, dot, length, scale, subtract, vector
 
 cdef enum:
     FAR = 8  # an origin this many of the BVH's radii away is moved up to it, for precision
-    SORTED_AT_ONCE = 8 * BATCH_SIZE
-    SORTED_BLOCKS = SORTED_AT_ONCE // LANES
-    RAYS_AHEAD = 512  # how far ahead the user's arrays are prefetched, as sorted rays skip about
     STAGED = 64  # rays converted at once
 
 
@@ -31,49 +25,18 @@ cdef struct QueryBatch:
     # A distance along one of the rays, times `unit` and plus `advance`, is the user's t.
     float unit[BATCH_CAPACITY]
     float advance[BATCH_CAPACITY]
+    uint32_t places[BATCH_CAPACITY]  # room to list the user's rays that it is to hold
     # For segments.pxd: where each ray ends, 1 while it needs tracing, and its hit so far.
     float end[BATCH_CAPACITY]
     float pending[BATCH_CAPACITY]
     float kept[3][BATCH_CAPACITY]
 
 
-cdef inline void sort_by_octant(
-    const StridedArray* directions, Py_ssize_t first, int count, uint32_t* order
-) noexcept nogil:
-    """List up to SORTED_AT_ONCE rays by the octant of their direction, keeping their order in it.
-
-    A batch then holds few octants, so its streams are long and go deep before they part. The last
-    vector of rays stays last, and `order` must have room for the whole of it.
-    """
-    cdef uint16_t[3][SORTED_BLOCKS] backward
-    cdef uint32_t* end = order
-    cdef StridedArray source = directions[0]
-    cdef uint32_t members
-    cdef Uints ray_ids
-    cdef int block, lane, axis, octant, last = ceil_div(count, LANES) - 1
-    for block in range(last):
-        for axis in range(3):
-            members = 0
-            for lane in range(LANES):
-                members |= (number_at(&source, first + block * LANES + lane, axis) < 0) << lane
-            backward[axis][block] = members
-    for octant in range(8):
-        ray_ids = to_uints(lane_numbers()) + <uint32_t>first
-        for block in range(last):
-            members = EVERY_LANE & in_octant(
-                octant, backward[0][block], backward[1][block], backward[2][block]
-            )
-            store(<float*>end, compress(as_floats(ray_ids), members))
-            end += popcount(members)
-            ray_ids = ray_ids + <uint32_t>LANES
-    for lane in range(last * LANES, count):
-        order[lane] = first + lane
-
-
 cdef inline void stage_numbers(
-    double* rows, const StridedArray* strided, int width, const uint32_t* rays, int count
+    double* rows, const StridedArray* strided, int width, const uint32_t* rays, int count,
+    int ahead,
 ) noexcept nogil:
-    """Copy `width` numbers of each listed ray into rows of STAGED."""
+    """Copy `width` numbers of each listed ray into rows of STAGED, and fetch those `ahead`."""
     cdef StridedArray source = strided[0]
     cdef Py_ssize_t i, row_bytes = source.step * (8 if source.wide else 4)
     cdef int column
@@ -83,24 +46,24 @@ cdef inline void stage_numbers(
                 rows[column * STAGED + i] = number_at(&source, 0, column)
         return
     for i in range(count):
-        prefetch(<const char*>source.data + (rays[i] + <size_t>RAYS_AHEAD) * row_bytes)
+        prefetch(<const char*>source.data + rays[i + ahead] * row_bytes)
         for column in range(width):
             rows[column * STAGED + i] = number_at(&source, rays[i], column)
 
 
 cdef inline bint stage_queries(
     QueryBatch* batch, Py_ssize_t at, const Bvh* bvh, const Queries* queries, const uint32_t* rays,
-    int count,
+    int count, int ahead,
 ) noexcept nogil:
     """Bring rays into the BVH's space, in float64. Returns False if one is not a usable ray.
 
     The loop has no branches, so that compilers vectorise it.
     """
     cdef double[8][STAGED] given
-    stage_numbers(given[0], &queries.origins, 3, rays, count)
-    stage_numbers(given[3], &queries.directions, 3, rays, count)
-    stage_numbers(given[6], &queries.t_min, 1, rays, count)
-    stage_numbers(given[7], &queries.t_max, 1, rays, count)
+    stage_numbers(given[0], &queries.origins, 3, rays, count, ahead)
+    stage_numbers(given[3], &queries.directions, 3, rays, count, ahead)
+    stage_numbers(given[6], &queries.t_min, 1, rays, count, ahead)
+    stage_numbers(given[7], &queries.t_max, 1, rays, count, ahead)
     cdef Vector middle = box_middle(bvh), center = center_of(bvh), origin, direction
     cdef double radius = box_radius(bvh), factor = bvh.scale, shrink = 1 / bvh.scale
     cdef double far = FAR * radius if bvh.kinds else INF

@@ -19,7 +19,7 @@ cdef inline void cast_tile(
     cdef Pixels pixels
     cdef Window part = tile_part(window, tile, 0, TILE_PIXELS)
     cdef Floats unit = splat(1 / tracer.bvh.scale), stretch
-    cdef HitOutputs depth_only = HitOutputs(depths, NULL, NULL, NULL)
+    cdef HitOutputs depth_only = HitOutputs(depths, NULL, NULL, NULL, NULL)
     cdef int block, at
     pixels.count = 0
     list_pixels(&pixels, camera, window, &part)
@@ -36,10 +36,10 @@ cdef inline void cast_tile(
             store(batch.advance + at, -load(rays.t_min + at) * unit / stretch)
     trace(tracer, rays, False, False)
     if depths != NULL:
-        report(batch, &depth_only, pixels.window_index, 0)
+        report(batch, &depth_only, pixels.window_index)
     if outputs.t != NULL or outputs.records != NULL:
         for block in range(ceil_div(rays.count, LANES)):
             at = block * LANES
             store(batch.unit + at, unit)
             store(batch.advance + at, -load(rays.t_min + at) * unit)
-        report(batch, outputs, pixels.window_index, tile * TILE_PIXELS)
+        report(batch, outputs, pixels.window_index)
