@@ -150,8 +150,8 @@ def cast_all(
     shape: tuple[int, ...],
     origins: _Reals,
     directions: _Reals,
-    t_min: _Reals,
-    t_max: _Reals,
+    t_min: _Reals | None,
+    t_max: _Reals | None,
     guarded: bool,
     threads: int,
 ) -> Any: ...

@@ -12,17 +12,17 @@ from crt.scene.checks.arguments import thread_count
 
 MAX_RAYS = 4_000_000_000  # the kernel numbers rays and points in 32 bits
 _COMMON_LIMITS = {value: np.full((1, 1), value) for value in (0.0, math.inf)}
-_ZERO, _NO_LIMIT = _COMMON_LIMITS.values()
+_NO_LIMIT = _COMMON_LIMITS[math.inf]
 _ONE_TASK = 256  # the kernel gives this many rays or points to a single thread
 
 
 def ray_rows(
     origins: Any, directions: Any, t_min: Any, t_max: Any
-) -> tuple[tuple[int, ...], list[arrays.Reals]]:
-    """`flat_rows` of the arguments of `cast`."""
+) -> tuple[tuple[int, ...], list[Any]]:
+    """`flat_rows` of the arguments of `cast`. The usual limits may be left as None."""
     unlimited = t_min is None and t_max is math.inf
     if unlimited and (shape := engine.plain_shape(origins, directions)) is not None:
-        return shape, [origins, directions, _ZERO, _NO_LIMIT]
+        return shape, [origins, directions, None, None]
     limits = {"t_min": 0 if t_min is None else t_min, "t_max": t_max}
     return flat_rows({"origins": origins, "directions": directions}, limits)
 

@@ -26,7 +26,8 @@ from crt.kernel.queries.view cimport cast_tile
 from crt.kernel.shading.texture cimport Compass
 from crt.kernel.util.arena cimport arena_alloc, arena_bytes
 from crt.kernel.util.interrupts cimport InterruptState
-from crt.kernel.util.math cimport ceil_div
+from crt.kernel.util.math cimport INF, ceil_div
+from crt.kernel.util.points cimport StridedArray
 from crt.simd.lanes cimport LANES, prefetch
 from crt.simd.rows cimport WIDTH
 
@@ -34,8 +35,11 @@ from crt.simd.rows cimport WIDTH
 cdef dict ATTRIBUTES
 from crt.kernel.records import ATTRIBUTES
 
-cdef object NDARRAY = np.ndarray
-cdef tuple REAL_DTYPES = (np.dtype(np.float32), np.dtype(np.float64))
+# These are looked up once, which matters to a cast of a few rays.
+cdef object NDARRAY = np.ndarray, empty_array = np.empty
+cdef object FLOAT32 = np.dtype(np.float32), UINT32 = np.dtype(np.uint32)
+cdef tuple REAL_DTYPES = (FLOAT32, np.dtype(np.float64))
+cdef double[2] USUAL_LIMITS = [0, INF]
 
 cdef enum:
     DESCRIBED_AT_ONCE = 8192
@@ -70,7 +74,7 @@ cdef Tracer* start_cast(const Cast* job, int thread, QueryBatch** batch) noexcep
 
 cdef int task_size(Py_ssize_t count, int most) noexcept nogil:
     """A small job has shorter tasks, so that several threads can share it evenly."""
-    return min(max(ceil_div(count, 8 * 64) * 64, <Py_ssize_t>SHORTEST_TASK), <Py_ssize_t>most)
+    return min(max(ceil_div(count, 32 * 64) * 64, <Py_ssize_t>SHORTEST_TASK), <Py_ssize_t>most)
 
 
 cdef void order_task(void* context, Py_ssize_t index, int _thread) noexcept nogil:
@@ -126,8 +130,8 @@ cdef void run_cast(Task task, Cast* job, Py_ssize_t tasks, int threads) except *
 
 cdef tuple make_hit_records(HitOutputs* outputs, shape, Py_ssize_t traced):
     """Make what `hit_attributes` takes: records for `traced` rays, and each ray's index in them."""
-    records = np.empty(((ceil_div(traced, LANES) + 1) * LANES, HIT_RECORD_SIZE), np.float32)
-    record_of = np.empty(shape, np.uint32)
+    records = empty_array((ceil_div(traced, LANES) + 1) * LANES * HIT_RECORD_SIZE, FLOAT32)
+    record_of = empty_array(shape, UINT32)
     outputs.records = <HitRecord*>address(records)
     outputs.record_of = <uint32_t*>address(record_of)
     memset(outputs.records, 0, sizeof(HitRecord))  # A miss has slot 0, in the empty leaf.
@@ -145,6 +149,10 @@ cdef int start_queries(
         strided_array(origins), strided_array(directions), strided_array(t_min),
         strided_array(t_max), guarded,
     )
+    if t_min is None:
+        job.queries.t_min = StridedArray(&USUAL_LIMITS[0], True, 0)
+    if t_max is None:
+        job.queries.t_max = StridedArray(&USUAL_LIMITS[1], True, 0)
     job.outputs = HitOutputs(NULL, NULL, NULL, NULL, NULL)
     return 0
 
@@ -181,17 +189,20 @@ def cast_rays(
 ):
     """Whether each ray is blocked or, without `any_hit`, the distances and the hit records.
 
-    Each array has one row, or a row for each ray in `shape`. Returns None if a ray is unusable.
+    Each array has one row, or a row for each ray in `shape`. A limit of None is 0 or infinity.
+    Returns None if a ray is unusable.
     """
     cdef Cast job
-    result = np.empty(shape, bool if any_hit else np.float32)
+    result = empty_array(shape, bool if any_hit else FLOAT32)
     start_queries(&job, geometry, result.size, origins, directions, t_min, t_max, guarded)
     job.per_task = task_size(job.count, BATCH_SIZE)
     job.grid.width = 0
     job.order = NULL
     cdef Py_ssize_t tasks = ceil_div(job.count, job.per_task)
     if tasks > 2:
-        job.grid = find_grid(job.bvh, &job.queries, job.count, shape[-1], job.per_task)
+        job.grid = find_grid(  # An image's rays gain more from long streams than from even shares.
+            job.bvh, &job.queries, job.count, shape[-1], task_size(4 * job.count, BATCH_SIZE)
+        )
     if job.grid.width:
         tasks = grid_tiles(&job.grid)
     elif job.count > SORTED_AT_ONCE:
