@@ -17,9 +17,9 @@ from crt.simd.lanes cimport Floats, Mask, bits, maximum, minimum, select, splat,
 from crt.simd.vector cimport Vectors, length, multiply, negate, scale
 
 cdef extern from *:
-    # A path may end early once its throughput, as a vector, is shorter than this.
-    # Tuned for noise times seconds on the cornell and weekend benchmarks.
-    const float ROULETTE_THROUGHPUT "0.4f"
+    # Where no path escapes, one may end early once its throughput, as a vector, is shorter than
+    # this. Tuned for noise times seconds on the cornell, weekend and opaque_cloud benchmarks.
+    const float ROULETTE_THROUGHPUT "0.7f"
     const int FIRST_ROULETTE_STEP "2"
 
 
@@ -114,6 +114,16 @@ cdef inline Paths scatter(
     return onward
 
 
+cdef inline float roulette_rate(int traced, int escaped) noexcept nogil:
+    """A path's chance to survive for each unit of throughput, from how its batch has just fared.
+
+    Where many paths escape, the rest are close to the sky's light and have few steps left to pay
+    for, so ending them would add more noise than it saves time.
+    """
+    cdef float stayed = 1 - <float>escaped / (traced + 1)
+    return 1 / (ROULETTE_THROUGHPUT * stayed * stayed)
+
+
 cdef inline Mask survives_roulette(
     const ThreadState* thread, Paths* paths, Floats u
 ) noexcept nogil:
@@ -123,7 +133,7 @@ cdef inline Mask survives_roulette(
     """
     if thread.step < FIRST_ROULETTE_STEP:
         return carries_light(paths.throughput)
-    cdef Floats survival = length(paths.throughput) * (1 / ROULETTE_THROUGHPUT)
+    cdef Floats survival = length(paths.throughput) * thread.roulette_rate
     if thread.setup.bvh.refracts:
         survival = survival / paths.medium
     paths.throughput = scale(paths.throughput, 1 / minimum(survival, splat(1)))

@@ -87,6 +87,7 @@ cdef struct ThreadState:
     PathStack branches  # the further branches of split paths, which are yet to be traced
     PathStack layer_hits  # copies of paths that hit a see-through surface, yet to be shaded
     int step  # the rounds of tracing and shading so far
+    float roulette_rate
     bint failed  # whether memory ran out
 
 

@@ -3,7 +3,7 @@ from crt.kernel.bvh.traverse.batch cimport pad_hits
 from crt.kernel.bvh.traverse.trace cimport trace
 from crt.kernel.integrators.blending cimport trace_blended
 from crt.kernel.integrators.misses cimport retire_misses
-from crt.kernel.integrators.path cimport step_paths
+from crt.kernel.integrators.path cimport roulette_rate, step_paths
 from crt.kernel.integrators.setup cimport RenderSetup
 from crt.kernel.integrators.shadow_rays cimport trace_shadow_rays
 from crt.kernel.integrators.simple cimport normal_as_color, show_color, show_ghosts, step_ao
@@ -67,15 +67,18 @@ cdef inline void step_wavefront(ThreadState* thread) noexcept nogil:
     cdef const RenderSetup* setup = thread.setup
     cdef bint last = only_sky_is_left(thread)
     cdef bint any_hit = last or (setup.shading == MASK and not setup.volume_count)
-    cdef int group, hit_count
+    cdef int group, hit_count, crossed, traced = thread.rays.count
     if setup.see_through:
         trace_blended(thread)
     else:
         trace(thread.tracer, &thread.rays, any_hit, False)
     if setup.volume_count:
+        thread.roulette_rate = roulette_rate(traced, 0)
         cross_volumes(thread, 0)
+    crossed = thread.rays.count
     retire_misses(thread, not last)
     hit_count = thread.rays.count
+    thread.roulette_rate = roulette_rate(traced, crossed - hit_count)
     pop_paths(thread, &thread.layer_hits)
     if setup.volume_count:
         cross_volumes(thread, hit_count)
