@@ -1,7 +1,7 @@
 """Ray casting by brute force in float64, with the textbook formulas and none of crt's code.
 
 A `Model` pairs a crt shape with the same geometry as plain arrays. Each solver takes one ray and
-one element to a row, and yields every crossing as (t, outward normal, uv), with NaN for none.
+one primitive to a row, and yields every crossing as (t, outward normal, uv), with NaN for none.
 """
 
 from collections.abc import Callable
@@ -85,10 +85,10 @@ def _capsule(o, d, start, end, radius):
             yield np.where(dot(normal, outward) >= 0, t, np.nan), normal, 0
 
 
-class Elements(NamedTuple):
+class Primitives(NamedTuple):
     solve: Callable
     data: tuple
-    center: np.ndarray  # with `reach`, a ball around each element in its own space
+    center: np.ndarray  # with `reach`, a ball around each primitive in its own space
     reach: np.ndarray
     pose: np.ndarray
     instance_id: np.ndarray
@@ -107,7 +107,7 @@ def _elements(solve, data, corners, padding=0):
     center = np.mean(corners, axis=0, dtype=float)
     reach = np.linalg.norm(corners - center, axis=2).max(axis=0) + padding
     pose = np.tile(np.eye(4), (count, 1, 1))
-    return Elements(solve, data, center, reach, pose, np.zeros(count, int), np.arange(count))
+    return Primitives(solve, data, center, reach, pose, np.zeros(count, int), np.arange(count))
 
 
 def spheres(centers, radius):
@@ -153,7 +153,7 @@ def instances(model, matrices):
         copy, row = np.indices((len(matrices), len(part.center))).reshape(2, -1)
         data, pose = tuple(x[row] for x in part.data), matrices[copy] @ part.pose[row]
         ball = part.center[row], part.reach[row]
-        parts.append(Elements(part.solve, data, *ball, pose, copy, part.primitive_id[row]))
+        parts.append(Primitives(part.solve, data, *ball, pose, copy, part.primitive_id[row]))
     return Model(crt.Instances(model.shape, matrices), parts, model.rows)
 
 
@@ -179,7 +179,7 @@ def _products(vectors):
 
 
 def _crossings(part, origins, directions):
-    """Every crossing of every ray with an element whose ball the ray's line meets."""
+    """Every crossing of every ray with a primitive whose ball the ray's line meets."""
     center = _applied(part.pose, part.center) + part.pose[:, :3, 3] - origins[0]
     reach = part.reach * np.linalg.norm(part.pose[:, :3, :3], axis=(1, 2))
     starts, ways = origins - origins[0], unit(directions)

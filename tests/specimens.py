@@ -37,7 +37,7 @@ def _places(rng, count):
 
 
 def _size(count):
-    """Of elements that together stop about half the rays."""
+    """Of primitives that together stop about half the rays."""
     return min(0.9 / count**0.5, 0.4)
 
 
@@ -89,7 +89,7 @@ SHAPES = {
 
 
 def models(kind, count, seed=0):
-    """The objects of a scene with about `count` elements."""
+    """The objects of a scene with about `count` primitives."""
     rng = np.random.default_rng(seed)
     if kind in SHAPES:
         return [SHAPES[kind](rng, count)]
@@ -155,10 +155,10 @@ def showcase(scale=1.0, shift=0.0):
         crt.Quad((-0.3, 1.4, 0), (0.6, 0, 0), (0, 0, 0.6), crt.Emissive(strength=4)),
         crt.Plane((0, -0.5, 0), (0, 1, 0), crt.Diffuse(0.8)),
     ]
-    lamp, eye, target = np.array([(2, 3, 2), (0.5, 1.5, 4), (0, 0.2, 0)]) * scale + shift
+    light, eye, target = np.array([(2, 3, 2), (0.5, 1.5, 4), (0, 0.2, 0)]) * scale + shift
     lights = [
         crt.DirectionalLight((1, -2, -1), strength=0.3, angle=5),
-        crt.PointLight(lamp, crt.linear(2 * scale), strength=2 * scale),
+        crt.PointLight(light, crt.linear(2 * scale), strength=2 * scale),
     ]
     scene = crt.Scene([shape.transformed(matrix) for shape in shapes], lights, crt.Gradient(0.3))
     return scene, crt.Camera(eye, target)

@@ -33,7 +33,7 @@ class Geometry:
         object_ids: Iterable[int],
         threads: int,
         build: bool = True,
-        trees: dict[Any, Geometry] | None = None,
+        bvhs: dict[Any, Geometry] | None = None,
         is_prototype: bool = False,
         volume_bounds: NDArray[np.float64] | None = None,
     ) -> Self: ...

@@ -10,7 +10,7 @@ import crt
 
 pytestmark = pytest.mark.kernel
 
-# The builder changes its route above 2,048 and above 8,192 elements.
+# The builder changes its route above 2,048 and above 8,192 primitives.
 COUNTS = (1, 9, 300, 2500, 9000)
 
 
@@ -52,7 +52,7 @@ def test_occluded_ends_at_t_max_as_cast_does(kind):
 
 @pytest.mark.parametrize("count", (4097, 32_768, 70_003))
 def test_a_long_cast_keeps_each_answer_with_its_ray(count):
-    """Rays are traced in sorted runs of 32,768, and in waves of 4,096."""
+    """Rays are traced in sorted runs of 32,768, and in batches of 4,096."""
     objects, rng = models("spheres", 9), np.random.default_rng(7)
     rays = scattered_rays(rng, count)
     limits = rng.uniform(0, 0.3, count), rng.uniform(0.5, 2, count)
@@ -104,7 +104,7 @@ def _small(model):
 
 
 def coincident(kind, count):
-    """So many copies of one element, all of which the z axis meets."""
+    """So many copies of one primitive, all of which the z axis meets."""
     zeros = np.zeros((count, 3))
     if kind == "triangles":
         return crt.Mesh([(-1, -1, 0), (2, -1, 0), (-1, 2, 0)], np.tile([0, 1, 2], (count, 1)))

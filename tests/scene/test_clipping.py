@@ -220,9 +220,9 @@ def test_what_is_cut_away_neither_shades_nor_shines():
         camera = crt.Camera((0, 0.5, 0), (0, 0, 0), (0, 0, 1))
         return crt.render(scene, camera, width=8, height=8, samples=256).pixels.mean()
 
-    lamp = crt.Emissive(1, 20)
-    half = crt.Sphere((0, 2, 0), 1, lamp).clipped((0, 2, 0), (0, -1, 0))
-    disc = crt.Cylinders((0, 2, 0), (0, 2.001, 0), 1, lamp, caps="flat")
+    emitter = crt.Emissive(1, 20)
+    half = crt.Sphere((0, 2, 0), 1, emitter).clipped((0, 2, 0), (0, -1, 0))
+    disc = crt.Cylinders((0, 2, 0), (0, 2.001, 0), 1, emitter, caps="flat")
     assert picture(half) == pytest.approx(picture(disc), rel=0.04)
     assert picture(half.clipped((0, 0, 0), (0, 1, 0))) == pytest.approx(picture())
 

@@ -4,7 +4,7 @@ from libc.string cimport memcpy, memset
 
 from crt.kernel.bvh.build.aabb cimport Aabb, copy_box
 from crt.kernel.bvh.build.leaves cimport bound_primitives
-from crt.kernel.bvh.build.pieces cimport jittered
+from crt.kernel.bvh.build.presplit cimport jittered
 from crt.kernel.bvh.build.top_split cimport (
     CLASSIFIED_AT_ONCE, SPECIAL_BUCKETS, TopSplit, TopSplitBuilder, build_top_splits, classify,
 )
@@ -20,7 +20,7 @@ cdef enum:
 
 cdef struct Buckets:
     const Bvh* bvh
-    const Aabb* pieces  # the boxes to sort; if NULL, there is one for each primitive
+    const Aabb* fragments  # the boxes to sort; if NULL, there is one for each primitive
     uint32_t box_count
     Aabb* boxes
     uint32_t* starts  # of each bucket's boxes, and their end
@@ -33,8 +33,8 @@ cdef struct Buckets:
 
 
 cdef void fetch_boxes(Buckets* job, uint32_t first, int count, Aabb* boxes) noexcept nogil:
-    if job.pieces != NULL:
-        memcpy(boxes, job.pieces + first, count * sizeof(Aabb))
+    if job.fragments != NULL:
+        memcpy(boxes, job.fragments + first, count * sizeof(Aabb))
     elif not bound_primitives(job.bvh, first, count, boxes):
         job.out_of_range = True
 

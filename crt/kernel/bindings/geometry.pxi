@@ -33,7 +33,7 @@ cdef void support_task(void* context, Py_ssize_t index, int _thread) noexcept no
         )
 
 
-cdef tuple tree_key(tuple primitive_arrays):
+cdef tuple bvh_key(tuple primitive_arrays):
     """Equal for prototypes that hold the very same NumPy arrays, whatever their colours are."""
     cdef list key = []
     for array in primitive_arrays:
@@ -57,10 +57,10 @@ cdef class Geometry:
     cdef bint patterned  # whether its own arrays have a pattern that is placed in a scene's space
 
     def __cinit__(
-        self, primitive_arrays, object_ids, int threads, bint build=True, dict trees=None,
+        self, primitive_arrays, object_ids, int threads, bint build=True, dict bvhs=None,
         bint is_prototype=False, volume_bounds=None,
     ):
-        """`trees` holds the prototypes built so far, and gains those that these arrays need.
+        """`bvhs` holds the prototypes built so far, and gains those that these arrays need.
 
         `volume_bounds` sets the BVH's space where there is no finite primitive to do so.
         """
@@ -68,7 +68,7 @@ cdef class Geometry:
         self.primitive_arrays = tuple(primitive_arrays)
         self.memory = []
         cdef dict used = {}
-        self.read_arrays(object_ids, threads, {} if trees is None else trees, used)
+        self.read_arrays(object_ids, threads, {} if bvhs is None else bvhs, used)
         if not build:
             return
         cdef double typical = choose_space(bvh)
@@ -95,7 +95,7 @@ cdef class Geometry:
             with nogil:
                 measure_radius(bvh)
 
-    cdef borrow_tree(self, Geometry built):
+    cdef borrow_bvh(self, Geometry built):
         """Take all that a build makes from a prototype of the same shapes in other materials."""
         cdef Bvh own = self.bvh
         cdef int index
@@ -115,7 +115,7 @@ cdef class Geometry:
             if array[index].detailed:
                 place_textures(array + index, scene, self.primitive_arrays[index].appearance)
 
-    cdef read_arrays(self, object_ids, int threads, dict trees, dict used):
+    cdef read_arrays(self, object_ids, int threads, dict bvhs, dict used):
         cdef Bvh* bvh = &self.bvh
         cdef size_t size = (len(self.primitive_arrays) + 1) * sizeof(PrimitiveArray)
         cdef PrimitiveArray* array = <PrimitiveArray*>allocate(self.memory, size)
@@ -141,7 +141,7 @@ cdef class Geometry:
             if array.kind == INSTANCE:
                 inner = given.prototype
                 if id(inner) not in used:
-                    used[id(inner)] = prototype_of(inner, threads, trees)
+                    used[id(inner)] = prototype_of(inner, threads, bvhs)
                 prototype = used[id(inner)]
                 array.prototype = &prototype.bvh
                 self.emits |= prototype.emits
@@ -183,7 +183,7 @@ cdef class Geometry:
 
     @property
     def levels(self):
-        """The levels of a balanced binary tree over its primitives, through any instances."""
+        """The levels of a balanced binary BVH over its primitives, through any instances."""
         inner = [prototype.levels for prototype in self.prototypes if prototype is not None]
         return int(self.bvh.count).bit_length() + (max(inner) if inner else 0)
 
@@ -207,22 +207,22 @@ cdef class Geometry:
         return results.max(axis=0, initial=-np.inf)
 
 
-cdef Geometry prototype_of(tuple primitive_arrays, int threads, dict trees):
-    """A prototype of these arrays, with the nodes and leaves of any like it in `trees`.
+cdef Geometry prototype_of(tuple primitive_arrays, int threads, dict bvhs):
+    """A prototype of these arrays, with the nodes and leaves of any like it in `bvhs`.
 
-    `trees` maps both the id of a tuple of arrays and its `tree_key` to a prototype. That keeps
+    `bvhs` maps both the id of a tuple of arrays and its `bvh_key` to a prototype. That keeps
     the arrays alive, so their ids stay their own.
     """
-    cdef Geometry built = trees.get(id(primitive_arrays))
+    cdef Geometry built = bvhs.get(id(primitive_arrays))
     if built is not None and not built.patterned:
         return built
-    object_ids, key = [0] * len(primitive_arrays), tree_key(primitive_arrays)
-    built = trees.get(key)
+    object_ids, key = [0] * len(primitive_arrays), bvh_key(primitive_arrays)
+    built = bvhs.get(key)
     if built is None:
-        built = Geometry(primitive_arrays, object_ids, threads, True, trees, True)
-        trees[key] = trees[id(primitive_arrays)] = built
+        built = Geometry(primitive_arrays, object_ids, threads, True, bvhs, True)
+        bvhs[key] = bvhs[id(primitive_arrays)] = built
         return built
     cdef Geometry twin = Geometry(primitive_arrays, object_ids, threads, False)
-    twin.borrow_tree(built)
-    trees[id(primitive_arrays)] = twin
+    twin.borrow_bvh(built)
+    bvhs[id(primitive_arrays)] = twin
     return twin

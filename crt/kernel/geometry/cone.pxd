@@ -56,7 +56,7 @@ cdef inline Spine segment_spine(Segment segment) noexcept nogil:
     return Spine(segment.start, segment.end, segment.radius + segment.end_radius)
 
 
-cdef inline Segment segment_piece(Segment segment, double first, double last) noexcept nogil:
+cdef inline Segment segment_fragment(Segment segment, double first, double last) noexcept nogil:
     """The part between two shares of the way along."""
     cdef Vector step = subtract(segment.end, segment.start)
     cdef double widening = segment.end_radius - segment.radius

@@ -11,8 +11,9 @@ from crt.kernel.geometry.clipped cimport (
     CLIPPED_ROWS, clipped_support, clipped_surface, intersect_clipped, write_clipped,
 )
 from crt.kernel.geometry.cone cimport (
-    CONE_ROWS, cone_support, cone_surface, intersect_cones, segment_bounds, segment_of,
-    segment_piece, segment_spine, write_cone, write_cylinder,
+    CONE_ROWS, Cones, cone_support, cone_surface, cones_in_leaf, cylinders_in_leaf, intersect_cones,
+    meets_outline, segment_bounds, segment_fragment, segment_of, segment_spine, write_cone,
+    write_cylinder,
 )
 from crt.kernel.geometry.cuts cimport MAX_CUT_PLANES
 from crt.kernel.geometry.instance cimport (
@@ -28,7 +29,7 @@ from crt.kernel.geometry.sphere cimport (
     SPHERE_ROWS, intersect_spheres, sphere_bounds, sphere_support, sphere_surface, write_sphere,
 )
 from crt.kernel.geometry.triangle cimport (
-    TRIANGLE_ROWS, intersect_triangles, triangle_bounds, triangle_piece_bounds, triangle_spine,
+    TRIANGLE_ROWS, intersect_triangles, triangle_bounds, triangle_fragment_bounds, triangle_spine,
     triangle_support, triangle_surface, write_triangle,
 )
 from crt.kernel.geometry.tube cimport (
@@ -39,7 +40,7 @@ from crt.kernel.records cimport (
 )
 from crt.kernel.util.math cimport INF
 from crt.kernel.util.points cimport point_at
-from crt.simd.lanes cimport Floats, splat
+from crt.simd.lanes cimport Floats, Mask, splat
 from crt.simd.rows cimport WIDTH
 from crt.simd.vector cimport Vector, Vectors, vector
 
@@ -113,15 +114,15 @@ cdef inline bint primitive_spine(
     return True
 
 
-cdef inline void piece_bounds(
+cdef inline void fragment_bounds(
     const PrimitiveArray* array, Py_ssize_t row, double first, double last, Vector* low,
     Vector* high,
 ) noexcept nogil:
     """The box around the part of a primitive between two shares of the way along its spine."""
     if array.kind == TRIANGLE:
-        triangle_piece_bounds(array, row, first, last, low, high)
+        triangle_fragment_bounds(array, row, first, last, low, high)
     else:
-        segment_bounds(segment_piece(segment_of(array, row), first, last), low, high)
+        segment_bounds(segment_fragment(segment_of(array, row), first, last), low, high)
 
 
 cdef inline double primitive_support(
@@ -168,6 +169,21 @@ cdef inline void write_primitive(
         write_tube(bvh, array, row, geometry)
     elif kind == CLIPPED:
         write_clipped(bvh, array, row, geometry)
+
+
+cdef inline bint has_outline(int kind) noexcept nogil:
+    """Whether `meets_primitive_outlines` is worth calling before the kind's full test."""
+    return kind in (CAPSULE, CONE, TUBE)
+
+
+cdef inline Mask meets_primitive_outlines(
+    int kind, const Rays* rays, LeafView view
+) noexcept nogil:
+    """The lanes whose rays may hit, for a kind that `has_outline`."""
+    cdef Cones cones = cylinders_in_leaf(view, rays.origin)
+    if kind != CAPSULE:
+        cones = cones_in_leaf(view, rays.origin)
+    return meets_outline(&cones, rays.direction)
 
 
 cdef inline Floats intersect_primitives(

@@ -10,8 +10,10 @@ from libc.stdint cimport uint32_t
 
 from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray
 from crt.kernel.util.points cimport store_vector
-from crt.simd.lanes cimport LANES, Floats, Mask, follow, load, splat
-from crt.simd.rows cimport WIDTH, load_rows
+from crt.simd.lanes cimport (
+    LANES, Floats, Mask, Uints, follow, load, permute, shuffle_of, splat, store,
+)
+from crt.simd.rows cimport ROWS_AT_ONCE, WIDTH, load_row, load_rows, store_row
 from crt.simd.vector cimport Vector, Vectors, vector
 
 cdef extern from *:
@@ -98,3 +100,16 @@ cdef inline Vectors hit_vector(HitPrimitives* hits, int row) noexcept nogil:
 
 cdef inline Mask lanes_of(const HitPrimitives* hits, int kind) noexcept nogil:
     return load(hits.kind) == <float>kind
+
+
+cdef inline void choose_columns(
+    const float* geometry, int rows, Uints column, float** leaves
+) noexcept nogil:
+    """Fill a leaf for each row of lanes, in which each lane has its chosen column of `geometry`."""
+    cdef Uints shuffle = shuffle_of(column)
+    cdef float[LANES] chosen
+    cdef int row, i
+    for row in range(rows):
+        store(chosen, permute(load(geometry + row * WIDTH), shuffle))
+        for i in range(ROWS_AT_ONCE):
+            store_row(leaves[i] + row * WIDTH, load_row(chosen + i * WIDTH))

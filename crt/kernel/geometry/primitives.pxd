@@ -99,7 +99,7 @@ cdef struct Bvh:
     bint refracts  # whether it holds any glass
     float compass[9]  # a Compass, which orients the see-through textures on spheres
     bint large  # whether it is too big for the cache, and so worth prefetching
-    bint has_duplicates  # whether a primitive may lie in several leaves; see build/pieces.pxd
+    bint has_duplicates  # whether a primitive may lie in several leaves; see build/presplit.pxd
     int quadric_count
     int huge_count
     uint32_t huge_ids[MAX_HUGE_SPHERES]  # spheres that are traced as quadrics
@@ -109,6 +109,7 @@ cdef struct Bvh:
     float low[3]  # the root's bounding box, in the BVH's space
     float high[3]
     double radius  # of a prototype about its box's middle; it bounds a rotated copy more tightly
+    float bounding_sphere[4]  # that middle and radius, with room for rounding
     float identity[12]  # the matrix for hits that are not in an instance
 
 

@@ -7,7 +7,8 @@ from crt.kernel.geometry.primitives cimport (
     MAX_HUGE_SPHERES, Bvh, PrimitiveArray, array_of, box_middle, center_of,
 )
 from crt.kernel.records cimport QUADRIC, SPHERE
-from crt.kernel.util.points cimport higher, number_at, point_at
+from crt.kernel.util.math cimport ROUNDING
+from crt.kernel.util.points cimport higher, number_at, point_at, store_vector
 from crt.simd.vector cimport Vector, along, length, subtract, vector
 
 cdef extern from "<algorithm>" nogil:
@@ -132,3 +133,5 @@ cdef inline void measure_radius(Bvh* bvh) noexcept nogil:
                 primitive_bounds(array, row, &low, &high)
                 most = max(most, length(higher(subtract(high, middle), subtract(middle, low))))
     bvh.radius = most * bvh.scale
+    store_vector(bvh.bounding_sphere, 1, box_middle(bvh))
+    bvh.bounding_sphere[3] = bvh.radius + (bvh.radius + length(box_middle(bvh))) * 8 * ROUNDING

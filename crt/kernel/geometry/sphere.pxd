@@ -6,7 +6,7 @@ from crt.kernel.geometry.leaf cimport (
     write_rows,
 )
 from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray, to_bvh_space
-from crt.kernel.geometry.rays cimport Rays, first_crossing, guard_crossing
+from crt.kernel.geometry.rays cimport Rays, drop_own_crossing, first_crossing
 from crt.kernel.util.math cimport ROUNDING, max_abs
 from crt.kernel.util.points cimport number_at, point_at, widen
 from crt.simd.lanes cimport Floats, absolute
@@ -47,15 +47,23 @@ cdef inline void write_sphere(
     geometry[SPHERE_RADIUS * WIDTH] = leaf_radius(bvh, number_at(&array.radii, row, 0))
 
 
-cdef inline Floats intersect_spheres(const Rays* rays, LeafView spheres) noexcept nogil:
+cdef inline void sphere_crossings(
+    const Rays* rays, LeafView spheres, Floats* enter, Floats* leave
+) noexcept nogil:
+    """Where each ray's line enters and leaves its sphere; NaN if it passes by."""
     cdef Vectors to_center = subtract(leaf_vector(spheres, SPHERE_CENTER), rays.origin)
-    cdef Floats radius = leaf_row(spheres, SPHERE_RADIUS), enter, leave
-    intersect_sphere(to_center, rays.direction, radius, &enter, &leave)
-    if not rays.guarded:
-        return first_crossing(rays, enter, leave)
-    # The product of the roots is about twice the radius times the origin's height.
-    cdef Floats tolerance = radius * 2 * (rays.origin_epsilon + radius * ROUNDING)
-    return guard_crossing(rays, enter, leave, absolute(enter * leave) < tolerance)
+    cdef Floats radius = leaf_row(spheres, SPHERE_RADIUS), tolerance
+    intersect_sphere(to_center, rays.direction, radius, enter, leave)
+    if rays.guarded:
+        # The product of the roots is about twice the radius times the origin's height.
+        tolerance = radius * 2 * (rays.origin_epsilon + radius * ROUNDING)
+        drop_own_crossing(rays, enter, leave, absolute(enter[0] * leave[0]) < tolerance)
+
+
+cdef inline Floats intersect_spheres(const Rays* rays, LeafView spheres) noexcept nogil:
+    cdef Floats enter, leave
+    sphere_crossings(rays, spheres, &enter, &leave)
+    return first_crossing(rays, enter, leave)
 
 
 cdef inline SurfaceDistance sphere_surface(HitPrimitives* hits, Vectors point) noexcept nogil:

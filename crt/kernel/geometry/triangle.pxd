@@ -6,8 +6,9 @@ from crt.kernel.geometry.primitives cimport Bvh, PrimitiveArray, Spine, to_bvh_s
 from crt.kernel.geometry.rays cimport Rays
 from crt.kernel.util.math cimport INF, ROUNDING, magnitudes
 from crt.kernel.util.points cimport higher, lower, point_at, rounded
+from crt.simd.integer_order cimport most_negative, signed_max
 from crt.simd.lanes cimport (
-    Floats, Mask, absolute, maximum, minimum, mul_add, mul_sub, select, splat, zero_unless,
+    Floats, Mask, absolute, minimum, mul_add, mul_sub, select, splat, zero_unless,
 )
 from crt.simd.vector cimport (
     Vector, Vectors, add, along, cross, dot, length, normalized, subtract, vector,
@@ -70,7 +71,7 @@ cdef inline Spine triangle_spine(const PrimitiveArray* array, Py_ssize_t row) no
     return spine
 
 
-cdef inline void triangle_piece_bounds(
+cdef inline void triangle_fragment_bounds(
     const PrimitiveArray* array, Py_ssize_t row, double first, double last, Vector* low,
     Vector* high,
 ) noexcept nogil:
@@ -153,7 +154,7 @@ cdef inline Mask crosses_triangles(const RayFrame* frame, LeafView triangles) no
     project_corner(frame, leaf_vector(triangles, TRIANGLE_B), &bx, &by)
     project_corner(frame, leaf_vector(triangles, TRIANGLE_C), &cx, &cy)
     cdef Floats u = cx * by - cy * bx, v = ax * cy - ay * cx, w = bx * ay - by * ax
-    return (minimum(minimum(u, v), w) >= 0) ^ (maximum(maximum(u, v), w) <= 0)
+    return (most_negative(most_negative(u, v), w) < 0) ^ (signed_max(signed_max(u, v), w) > 0)
 
 
 cdef inline Floats triangle_distances(

@@ -13,14 +13,14 @@ from crt.scene.shapes.sections import fill_section
 Heights = NDArray[np.float64]
 
 
-class Pieces(NamedTuple):
-    """New triangles. A piece of a cap spans two of the mesh's triangles, and any other one."""
+class Fragments(NamedTuple):
+    """New triangles. A fragment of a cap spans two of the mesh's triangles, and any other one."""
 
     sources: NDArray[np.intp]  # (N, 2): the rows of those triangles
     corners: NDArray[np.float64]  # (N, 3, 9): a position, then weights for their six vertices
 
-    def take(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> Pieces:
-        return Pieces(self.sources[rows], self.corners[rows])
+    def take(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> Fragments:
+        return Fragments(self.sources[rows], self.corners[rows])
 
 
 def clip_mesh(mesh: PrimitiveArray, cut: Cut) -> PrimitiveArray:
@@ -38,7 +38,7 @@ def clip_mesh(mesh: PrimitiveArray, cut: Cut) -> PrimitiveArray:
         cut = deeper if any(len(cap.sources) for cap in caps) else cut
     beyond = (cut.heights(mesh.points) > 0)[:, mesh.faces]
     whole = ~beyond.any(axis=2).all(axis=0)
-    rest = _as_pieces(mesh, np.flatnonzero(~whole & ~beyond.all(axis=(0, 2))))
+    rest = _as_fragments(mesh, np.flatnonzero(~whole & ~beyond.all(axis=(0, 2))))
     kept = []
     for plane in range(len(cut.points)):
         behind, rest = _split(rest, _heights(rest, cut, plane))
@@ -46,26 +46,26 @@ def clip_mesh(mesh: PrimitiveArray, cut: Cut) -> PrimitiveArray:
     return _assemble(mesh, np.flatnonzero(whole), _joined(kept), caps)
 
 
-def _as_pieces(mesh: PrimitiveArray, rows: NDArray[np.intp]) -> Pieces:
+def _as_fragments(mesh: PrimitiveArray, rows: NDArray[np.intp]) -> Fragments:
     assert mesh.faces is not None
     corners = np.zeros((len(rows), 3, 9))
     corners[..., :3], corners[..., 3:6] = mesh.points[mesh.faces[rows]], np.eye(3)
-    return Pieces(np.stack([rows, rows], axis=1), corners)
+    return Fragments(np.stack([rows, rows], axis=1), corners)
 
 
-def _joined(parts: list[Pieces]) -> Pieces:
-    return Pieces(*map(np.concatenate, zip(*parts, strict=True)))
+def _joined(parts: list[Fragments]) -> Fragments:
+    return Fragments(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _one_plane(cut: Cut, plane: int) -> Cut:
     return cut._replace(points=cut.points[[plane]], normals=cut.normals[[plane]])
 
 
-def _heights(pieces: Pieces, cut: Cut, plane: int) -> Heights:
-    return np.asarray(_one_plane(cut, plane).heights(pieces.corners[..., :3])[0])
+def _heights(fragments: Fragments, cut: Cut, plane: int) -> Heights:
+    return np.asarray(_one_plane(cut, plane).heights(fragments.corners[..., :3])[0])
 
 
-def _cross(pieces: Pieces, heights: Heights) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+def _cross(fragments: Fragments, heights: Heights) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
     """Where a plane crosses triangles that have corners on both sides.
 
     Returns each one's ring of five points, and whether the first lies beyond the plane. The first
@@ -79,38 +79,38 @@ def _cross(pieces: Pieces, heights: Heights) -> tuple[NDArray[np.float64], NDArr
     inner = np.where(lone_is_beyond[:, None], order[:, 1:], order[:, :1])
     outer = np.where(lone_is_beyond[:, None], order[:, :1], order[:, 1:])
     shares = (heights[rows, inner] / (heights[rows, inner] - heights[rows, outer]))[..., None]
-    starts = pieces.corners[rows, inner]
-    on_plane = starts + shares * (pieces.corners[rows, outer] - starts)
-    ring = np.concatenate([pieces.corners[rows, order], on_plane], axis=1)[:, [0, 3, 1, 2, 4]]
+    starts = fragments.corners[rows, inner]
+    on_plane = starts + shares * (fragments.corners[rows, outer] - starts)
+    ring = np.concatenate([fragments.corners[rows, order], on_plane], axis=1)[:, [0, 3, 1, 2, 4]]
     return ring, lone_is_beyond
 
 
-def _split(pieces: Pieces, heights: Heights) -> tuple[Pieces, Pieces]:
+def _split(fragments: Fragments, heights: Heights) -> tuple[Fragments, Fragments]:
     """The parts of triangles that lie behind a plane, and the parts beyond it."""
     counts = (heights > 0).sum(axis=1)
     mixed = counts % 3 > 0
-    ring, lone_is_beyond = _cross(pieces.take(mixed), heights[mixed])
-    sources = np.repeat(pieces.sources[mixed], 3, axis=0)
-    parts = Pieces(sources, ring[:, [0, 1, 4, 1, 2, 3, 1, 3, 4]].reshape(-1, 3, 9))
+    ring, lone_is_beyond = _cross(fragments.take(mixed), heights[mixed])
+    sources = np.repeat(fragments.sources[mixed], 3, axis=0)
+    parts = Fragments(sources, ring[:, [0, 1, 4, 1, 2, 3, 1, 3, 4]].reshape(-1, 3, 9))
     beyond = (lone_is_beyond[:, None] == (True, False, False)).ravel()
     return (
-        _joined([pieces.take(counts == 0), parts.take(~beyond)]),
-        _joined([pieces.take(counts == 3), parts.take(beyond)]),
+        _joined([fragments.take(counts == 0), parts.take(~beyond)]),
+        _joined([fragments.take(counts == 3), parts.take(beyond)]),
     )
 
 
-def _cap(mesh: PrimitiveArray, cut: Cut, plane: int) -> Pieces:
+def _cap(mesh: PrimitiveArray, cut: Cut, plane: int) -> Fragments:
     """The face that one of the cut's planes makes in the solid."""
     assert mesh.faces is not None
     beyond = _one_plane(cut, plane).heights(mesh.points)[0] > 0
-    crossed = _as_pieces(mesh, np.flatnonzero(beyond[mesh.faces].sum(axis=1) % 3))
+    crossed = _as_fragments(mesh, np.flatnonzero(beyond[mesh.faces].sum(axis=1) % 3))
     ring, lone_is_beyond = _cross(crossed, _heights(crossed, cut, plane))
     # The cap runs along each edge the other way from the kept part of that edge's triangle.
     edges = np.where(lone_is_beyond[:, None, None], ring[:, [1, 4]], ring[:, [4, 1]])
     sides, corners, on_right = fill_section(edges, cut.normals[plane])
     # A corner on a triangle's right side has its weights for the second source.
     corners[on_right, 3:] = np.roll(corners[on_right, 3:], 3, axis=1)
-    cap = Pieces(crossed.sources[sides, 0], corners)
+    cap = Fragments(crossed.sources[sides, 0], corners)
     for other in range(len(cut.points)):
         if other != plane:
             _, cap = _split(cap, _heights(cap, cut, other))
@@ -118,17 +118,17 @@ def _cap(mesh: PrimitiveArray, cut: Cut, plane: int) -> Pieces:
 
 
 def _assemble(
-    mesh: PrimitiveArray, whole: NDArray[np.intp], kept: Pieces, caps: list[Pieces]
+    mesh: PrimitiveArray, whole: NDArray[np.intp], kept: Fragments, caps: list[Fragments]
 ) -> PrimitiveArray:
-    """A mesh of some whole triangles and new pieces. It holds no vertex that it does not use."""
+    """A mesh of some whole triangles and new fragments. It holds no vertex that it does not use."""
     assert mesh.faces is not None
-    pieces = _joined([kept, *caps])
-    if len(whole) == mesh.count and not len(pieces.sources):
+    fragments = _joined([kept, *caps])
+    if len(whole) == mesh.count and not len(fragments.sources):
         return mesh
     used = np.zeros(len(mesh.points), bool)
     used[mesh.faces[whole]] = True
-    old_count, corners = int(used.sum()), pieces.corners.reshape(-1, 9)
-    sources = np.repeat(mesh.faces[pieces.sources].reshape(-1, 6), 3, axis=0)
+    old_count, corners = int(used.sum()), fragments.corners.reshape(-1, 9)
+    sources = np.repeat(mesh.faces[fragments.sources].reshape(-1, 6), 3, axis=0)
     result = add_vertices(mesh, sources, corners[:, 3:], np.flatnonzero(used))
     result.points[old_count:] = corners[:, :3]  # Blending would round shared points differently.
     first_of_caps = old_count + 3 * len(kept.sources)
@@ -139,4 +139,4 @@ def _assemble(
         result.uv[first_of_caps:] = result.uv[first_of_caps : first_of_caps + 1]
     new_faces = old_count + np.arange(len(corners)).reshape(-1, 3)
     faces = np.vstack([(np.cumsum(used) - 1)[mesh.faces[whole]], new_faces]).astype(np.int32)
-    return take_rows(result, np.append(whole, pieces.sources[:, 0]))._replace(faces=faces)
+    return take_rows(result, np.append(whole, fragments.sources[:, 0]))._replace(faces=faces)

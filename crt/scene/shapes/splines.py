@@ -9,7 +9,7 @@ from crt.scene.checks import arrays
 from crt.scene.checks.arrays import Reals
 from crt.scene.packing.primitives import unit_rows
 
-_MAX_BEND = np.radians(4)  # between the pieces of a curve; their joints then do not show
+_MAX_BEND = np.radians(4)  # between the chords of a curve; their joints then do not show
 
 
 class Samples(NamedTuple):
@@ -42,11 +42,11 @@ def sample_curves(points: Reals, ends: NDArray[np.int32], neighbors: NDArray[np.
         mirrored = 2 * _dots(other, headings)[:, None] * headings - other
         tangents[end] = np.where(joined[:, [end]], tangents[end], mirrored)
     bends = sum(np.arccos(np.clip(_dots(tangent, headings), -1, 1)) for tangent in tangents)
-    pieces = np.where(lengths[:, 0] > 0, 1 + bends // _MAX_BEND, 1).astype(np.intp)
-    arrays.check_count("lines, once smoothed,", int(pieces.sum()))
-    segments = np.repeat(np.arange(len(ends)), pieces + 1)
-    firsts = np.cumsum(pieces + 1) - (pieces + 1)
-    shares = (np.arange(len(segments)) - firsts[segments]) / pieces[segments]
+    counts = np.where(lengths[:, 0] > 0, 1 + bends // _MAX_BEND, 1).astype(np.intp)
+    arrays.check_count("lines, once smoothed,", int(counts.sum()))
+    segments = np.repeat(np.arange(len(ends)), counts + 1)
+    firsts = np.cumsum(counts + 1) - (counts + 1)
+    shares = (np.arange(len(segments)) - firsts[segments]) / counts[segments]
     # The cubic Hermite curve, as its chord plus a bulge that is exactly 0 at both ends.
     t = shares[:, None]
     leaving, arriving = (((tangent - headings) * lengths)[segments] for tangent in tangents)

@@ -210,13 +210,13 @@ def _automatic_radius(points: Reals, faces: NDArray[np.int32]) -> float:
 
 
 def _smoothed(primitives: PrimitiveArray) -> PrimitiveArray:
-    """The tubes with each segment replaced by the pieces of a curve."""
+    """The tubes with each segment replaced by the chords of a curve."""
     assert primitives.faces is not None and primitives.neighbors is not None
     ends = primitives.faces[:, :2]
     points, segments, shares = sample_curves(primitives.points, ends, primitives.neighbors)
     weights = np.stack([1 - shares, shares], axis=1)
     primitives = add_vertices(primitives, ends[segments], weights, segments[:0])
-    # Rounding may make neighbouring samples equal, and a piece of length 0 has no direction.
+    # Rounding may make neighbouring samples equal, and a chord of length 0 has no direction.
     starts = np.flatnonzero(shares < 1)
     lone = ends[segments[starts], 0] == ends[segments[starts], 1]
     starts = starts[lone | (points[starts] != points[starts + 1]).any(axis=1)]

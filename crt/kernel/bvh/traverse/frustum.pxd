@@ -4,6 +4,7 @@ from libc.stdint cimport uint32_t
 from crt.kernel.bvh.layout cimport box_planes
 from crt.kernel.bvh.traverse.tracer cimport meets_children
 from crt.kernel.util.math cimport has_bit
+from crt.simd.integer_order cimport row_signed_max
 from crt.simd.rows cimport Row, load_row, row_bits, row_maximum, row_minimum, splat_row
 
 
@@ -34,7 +35,7 @@ cdef inline uint32_t cull_children(
         far = load_row(box_planes(node, axis, 1 - backward))
         front = frustum.origin[axis][1 - backward]
         back = frustum.origin[axis][backward]
-        soonest = row_maximum(soonest, (near - front) * (sign * frustum.inverse[axis][0]))
+        soonest = row_signed_max(soonest, (near - front) * (sign * frustum.inverse[axis][0]))
         latest = row_minimum(latest, (far - back) * (sign * frustum.inverse[axis][1]))
         all_in = row_maximum(all_in, (near - back) * (sign * frustum.inverse[axis][1]))
         first_out = row_minimum(first_out, (far - front) * (sign * frustum.inverse[axis][0]))

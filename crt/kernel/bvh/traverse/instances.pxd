@@ -10,17 +10,30 @@ from crt.kernel.geometry.instance cimport Matrices, transform_direction, transfo
 from crt.kernel.geometry.leaf cimport GEOMETRY_ROW, NOTHING, array_at
 from crt.kernel.geometry.primitives cimport Bvh
 from crt.kernel.geometry.rays cimport Rays
-from crt.kernel.util.math cimport ROUNDING, ceil_div, max_abs, max_component, xyz
+from crt.kernel.util.math cimport INF, ROUNDING, ceil_div, field_offset, max_abs, max_component, xyz
 from crt.simd.lanes cimport (
-    LANES, Columns, Floats, as_uints, gather_columns, same, select, splat, splat_uint, store,
+    LANES, Columns, Floats, Mask, as_uints, follow_columns, gather_columns, mul_add, same, select,
+    splat, splat_uint, store,
 )
 from crt.simd.rows cimport WIDTH
-from crt.simd.vector cimport Vectors, length, scale, vector
+from crt.simd.vector cimport Vectors, intersect_sphere, length, scale, subtract, vector
 
 
 cdef struct InstanceRays:
     RayBatch rays
     float stretch[BATCH_CAPACITY]  # a distance in the prototype's space over one in the scene's
+
+
+cdef inline Mask meets_prototypes(
+    const Bvh** prototypes, Vectors origin, Vectors direction
+) noexcept nogil:
+    """Whether each ray, in its prototype's space, meets the sphere around that prototype."""
+    cdef Columns sphere = follow_columns(
+        <const float**>prototypes, field_offset(prototypes[0], &prototypes[0].bounding_sphere[0])
+    )
+    cdef Floats radius = mul_add(max_abs(origin), splat(8 * ROUNDING), sphere.w), enter, leave
+    intersect_sphere(subtract(xyz(sphere), origin), direction, radius, &enter, &leave)
+    return leave >= 0
 
 
 cdef inline void enter_instances(
@@ -52,13 +65,17 @@ cdef inline void enter_instances(
         stretch = length(direction)
         store((<InstanceRays*>batch).stretch + at, stretch)
         put_vectors(&batch.origin, at, origin)
-        put_vectors(&batch.direction, at, scale(direction, 1 / stretch))
+        direction = scale(direction, 1 / stretch)
+        put_vectors(&batch.direction, at, direction)
         store(batch.t_min + at, rays.t_min * stretch)
         # A ray that already has a hit searches a little past it, so that a tie can be settled.
         # Other rays do not, so that closest-hit and any-hit rays end at exactly the same place.
         best = gather_columns(<const float*>tracer.states, ray_ids)
         slack = select(same(as_uints(best.w), splat_uint(NOTHING)), splat(1), splat(box_slack()))
-        store(batch.t + at, best.z * stretch * slack)
+        store(batch.t + at, select(
+            meets_prototypes(tracer.below.bvhs + at, origin, direction), best.z * stretch * slack,
+            splat(-INF),
+        ))
         if tracer.guarded:
             stretch = max_component(
                 vector(length(xyz(matrices.x)), length(xyz(matrices.y)), length(xyz(matrices.z)))

@@ -5,29 +5,21 @@ from libc.string cimport memmove
 from crt.kernel.bvh.traverse.batch cimport RayBatch
 from crt.kernel.bvh.traverse.crossings cimport (
     EVERY_CROSSING, LISTS_AT_ONCE, Crossing, CrossingList, LayerMode, Layers, just_behind, list_of,
-    remove_layer, reset_pool,
+    order_layers, reset_pool, sort_crossings,
 )
 from crt.kernel.bvh.traverse.trace cimport copy_hits, search, set_search
 from crt.kernel.bvh.traverse.tracer cimport RayState, Tracer
 from crt.kernel.geometry.leaf cimport NOTHING, array_at, id_at
-from crt.kernel.geometry.primitives cimport Bvh
-from crt.kernel.records cimport INSTANCE
-from crt.kernel.util.math cimport ceil_div
-
-ctypedef bint (*CrossingOrder)(Crossing, Crossing) noexcept nogil
-
-cdef extern from "<algorithm>" nogil:
-    void sort_crossings "std::sort"(Crossing*, Crossing*, CrossingOrder)
+from crt.kernel.geometry.primitives cimport CLEAR_GLASS, Bvh
+from crt.kernel.records cimport INSTANCE, SPHERE
+from crt.kernel.util.math cimport INF, ceil_div
 
 # Takes the crossings of the ray with this index in the batch, from near to far, and the share of
 # light that passes them all. It may change them, and is not called for a ray that has none.
+# With `any_hit` they come in no order, and may be left out unless the scene has clear glass.
 ctypedef void (*LayerVisitor)(
     void* context, int ray, Crossing* crossings, int count, float transmittance
 ) noexcept nogil
-
-
-cdef inline bint is_nearer(Crossing a, Crossing b) noexcept nogil:
-    return a.t < b.t
 
 
 cdef inline int compare_ids(const Bvh* bvh, const Crossing* a, const Crossing* b) noexcept nogil:
@@ -46,7 +38,7 @@ cdef inline int order_crossings(const Bvh* bvh, Crossing* crossings, int count) 
     """
     cdef int i, place, order, kept = 1
     cdef Crossing crossing
-    sort_crossings(crossings, crossings + count, is_nearer)
+    sort_crossings(crossings, count)
     for i in range(1, count):
         crossing = crossings[i]
         place = kept
@@ -64,18 +56,24 @@ cdef inline int order_crossings(const Bvh* bvh, Crossing* crossings, int count) 
 
 
 cdef inline void finish_list(Tracer* tracer, int ray) noexcept nogil:
-    """Put a list in order, or remove the layers that an opaque hit has turned out to hide."""
+    """Put a list in order, without the layers that have turned out to be hidden."""
     cdef Layers* layers = tracer.layers
     cdef CrossingList* crossings = list_of(layers, ray)
-    cdef Crossing* listed = layers.pool + crossings.start
     cdef const RayState* state = &tracer.states[ray]
+    cdef float reach = INF if state.slot == NOTHING else just_behind(state.t)
     if layers.mode == EVERY_CROSSING:
-        crossings.count = order_crossings(tracer.bvh, listed, crossings.count)
-    elif state.slot != NOTHING and tracer.any_hit:
+        crossings.count = order_crossings(
+            tracer.bvh, layers.pool + crossings.start, crossings.count
+        )
+    elif tracer.any_hit and state.slot != NOTHING:
         crossings.count = 0
-    elif state.slot != NOTHING:
-        while crossings.count and listed[crossings.count - 1].t > just_behind(state.t):
-            remove_layer(layers, crossings, crossings.count - 1)
+        crossings.transmittance = 1
+    elif layers.may_repeat or not tracer.any_hit:
+        order_layers(layers, tracer.bvh, crossings, layers.cutoff[ray], reach)
+
+
+cdef inline bint has_layers(const CrossingList* crossings) noexcept nogil:
+    return crossings.count or crossings.transmittance < 1
 
 
 cdef inline void trace_layers(
@@ -92,20 +90,24 @@ cdef inline void trace_layers(
     cdef CrossingList* crossings
     cdef int group, first, count, ray
     layers.mode = mode
+    layers.may_repeat = (kinds & ~(1u << SPHERE)) != 0
+    layers.keeps_lists = (
+        layers.may_repeat or not any_hit or tracer.bvh.clear_kinds[<int>CLEAR_GLASS] != 0
+    )
     set_search(tracer, any_hit, guarded, kinds)
     for group in range(ceil_div(batch.count, LISTS_AT_ONCE)):
         first = group * LISTS_AT_ONCE
         count = min(<int>LISTS_AT_ONCE, batch.count - first)
         layers.used = 0
         for ray in range(count):
-            layers.lists[ray] = CrossingList(0, 0, 0, 1)
+            layers.lists[ray] = CrossingList(0, 0, 0, 1, layers.cutoff[first + ray])
         search(tracer, batch, first, count)
         copy_hits(tracer, batch, first, count)
         for ray in range(first, first + count):
             crossings = list_of(layers, ray)
-            if crossings.count:
+            if has_layers(crossings):
                 finish_list(tracer, ray)
-            if crossings.count:
+            if has_layers(crossings):
                 visit(
                     context, ray, layers.pool + crossings.start, crossings.count,
                     crossings.transmittance,

@@ -15,17 +15,20 @@ from crt.kernel.bvh.traverse.tracer cimport (
     ENOUGH_DEFERRED, RAYS_IN_FLIGHT, STATE_SIZE, STATE_T, DeferredRay, LeafSearch, RayState,
     SingleRay, Tracer, meets_children, must_stop, own_search, rays_by_row, state_of,
 )
-from crt.kernel.geometry.dispatch cimport busy_rows, intersect_primitives
+from crt.kernel.geometry.dispatch cimport (
+    busy_rows, has_outline, intersect_primitives, meets_primitive_outlines,
+)
 from crt.kernel.geometry.leaf cimport GEOMETRY_ROW, KIND_MASK, LeafView
 from crt.kernel.geometry.primitives cimport Bvh
 from crt.kernel.geometry.rays cimport Rays
-from crt.kernel.records cimport SPHERE, TRIANGLE, TUBE, PrimitiveKind
+from crt.kernel.records cimport CAPSULE, SPHERE, TRIANGLE, TUBE, PrimitiveKind
+from crt.kernel.util.inlining cimport Flattened, NotInlined
 from crt.kernel.util.math cimport INF, ceil_div, pop_lowest
+from crt.simd.integer_order cimport row_signed_max, row_signed_min
 from crt.simd.lanes cimport LANES, Floats, bits, lowest, popcount, prefetch, store
 from crt.simd.rows cimport (
     ROWS_AT_ONCE, WIDTH, Row, RowShuffle, compress_row, first_of_row, least_of_row, load_row,
-    ordering, permute_row, row_bits, row_maximum, row_minimum, row_mul_sub, splat_row, splat_rows,
-    store_row,
+    ordering, permute_row, row_bits, row_mul_sub, splat_row, splat_rows, store_row,
 )
 
 cdef enum:
@@ -34,6 +37,7 @@ cdef enum:
     # faster on the cast benchmark, because a busy processor may drop a request.
     LEAF_LEAD = 6
     SECOND_LEAD = 2
+    HANDED_OVER_ROWS = 6  # those prefetched for another search: ids, tags and a sphere's geometry
 
 
 cdef struct RayQueues:
@@ -43,6 +47,10 @@ cdef struct RayQueues:
     int node_count, leaf_count, idle_count
 
 
+cdef inline uint32_t sign_bit(const float* number) noexcept nogil:
+    return (<const uint32_t*>number)[0] >> 31
+
+
 cdef inline void start_single_ray(
     Tracer* tracer, SingleRay* ray, DeferredRay deferred
 ) noexcept nogil:
@@ -50,7 +58,8 @@ cdef inline void start_single_ray(
     if bvh == NULL:
         bvh = tracer.bvhs[deferred.ray // STATE_SIZE]
     cdef RayState* state = state_of(tracer, deferred.ray)
-    cdef int x = state.inverse_x < 0, y = state.inverse_y < 0, z = state.inverse_z < 0
+    cdef uint32_t x = sign_bit(&state.inverse_x), y = sign_bit(&state.inverse_y)
+    cdef uint32_t z = sign_bit(&state.inverse_z)
     ray.state = state
     ray.nodes = bvh.nodes
     ray.leaves = bvh.leaves
@@ -84,11 +93,11 @@ cdef inline void visit_node(SingleRay* ray, int stack_size) noexcept nogil:
     inverse[2] = splat_row(state.inverse_z)
     for axis in range(3):
         shift = splat_row(state.shift[axis])
-        near = row_maximum(near, row_mul_sub(
+        near = row_signed_max(near, row_mul_sub(
             load_row(box_planes(node, axis, 0) + ray.near[axis]), inverse[axis], shift
         ))
-        far = row_minimum(far, row_mul_sub(
-            load_row(box_planes(node, axis, 1) - ray.near[axis]), inverse[axis], shift
+        far = row_signed_min(far, row_mul_sub(
+            load_row(box_planes(node, axis, 0) + (ray.near[axis] ^ WIDTH)), inverse[axis], shift
         ))
     cdef RowShuffle order = ordering(child_order(node, ray.octant))
     near = permute_row(near, order)
@@ -120,6 +129,15 @@ cdef inline void drop_hidden(SingleRay* ray, int stack_size) noexcept nogil:
     ray.top = <uint32_t*>kept
 
 
+cdef inline void prefetch_leaves(PrimitiveKind kind, SingleRay** queue) noexcept nogil:
+    prefetch_floats(geometry_of(queue[LEAF_LEAD]), busy_rows(kind) * WIDTH)
+    prefetch_floats(geometry_of(queue[SECOND_LEAD]), busy_rows(kind) * WIDTH)
+
+
+cdef inline bint has_lanes_in_row(uint32_t lanes, int row) noexcept nogil:
+    return ((lanes >> (row * WIDTH)) & ((1 << WIDTH) - 1)) != 0
+
+
 cdef inline uint32_t test_leaves(
     PrimitiveKind kind, SingleRay** singles, bint guarded, float* distances
 ) noexcept nogil:
@@ -136,6 +154,32 @@ cdef inline uint32_t test_leaves(
     return bits((t <= splat_rows(states, STATE_T)) & (t < INF))
 
 
+cdef inline int keep_outlines_met(
+    PrimitiveKind kind, const Tracer* tracer, SingleRay** singles, int count, SingleRay** queue,
+    SingleRay** kept,
+) noexcept nogil:
+    """List the rays that meet the outline of a primitive in their leaf. Returns how many do."""
+    cdef const float* states[ROWS_AT_ONCE]
+    cdef const float* leaves[ROWS_AT_ONCE]
+    cdef int block, first, row, i, kept_count = 0
+    cdef uint32_t met
+    cdef Rays rays
+    for block in range(ceil_div(count, ROWS_AT_ONCE)):
+        first = block * ROWS_AT_ONCE
+        for row in range(ROWS_AT_ONCE):
+            i = first + row * (first + row < count)
+            states[row] = <const float*>singles[i].state
+            leaves[row] = geometry_of(singles[i])
+            if tracer.prefetching:
+                prefetch_leaves(kind, queue + i)
+        rays = rays_by_row(states, False)
+        met = bits(meets_primitive_outlines(kind, &rays, LeafView(NULL, &leaves[0])))
+        for row in range(min(<int>ROWS_AT_ONCE, count - first)):
+            kept[kept_count] = singles[first + row]
+            kept_count += has_lanes_in_row(met, row)
+    return kept_count
+
+
 cdef inline void visit_leaves(
     PrimitiveKind kind, Tracer* tracer, SingleRay** singles, int count, SingleRay** queue
 ) noexcept nogil:
@@ -147,21 +191,24 @@ cdef inline void visit_leaves(
     cdef float[(RAYS_IN_FLIGHT + ROWS_AT_ONCE) * WIDTH] distances
     cdef SingleRay* together[ROWS_AT_ONCE]
     cdef int block, first, row, i, candidate_count = 0
-    cdef int size = busy_rows(kind) * WIDTH
-    cdef uint32_t hits, whole_row = (1 << WIDTH) - 1
-    cdef bint guarded = tracer.guarded
+    cdef SingleRay* outlined[RAYS_IN_FLIGHT + 1]
+    cdef uint32_t hits
+    cdef bint guarded = tracer.guarded, prefetching = tracer.prefetching
+    if has_outline(kind):
+        count = keep_outlines_met(kind, tracer, singles, count, queue, outlined)
+        singles = outlined
+        prefetching = False
     for block in range(ceil_div(count, ROWS_AT_ONCE)):
         first = block * ROWS_AT_ONCE
         for row in range(ROWS_AT_ONCE):
             i = first + row * (first + row < count)  # Rows past the end repeat the first.
             together[row] = singles[i]
-            if tracer.prefetching:
-                prefetch_floats(geometry_of(queue[i + LEAF_LEAD]), size)
-                prefetch_floats(geometry_of(queue[i + SECOND_LEAD]), size)
+            if prefetching:
+                prefetch_leaves(kind, queue + i)
         hits = test_leaves(kind, together, guarded, distances + first * WIDTH)
         for row in range(ROWS_AT_ONCE):
             candidates[candidate_count] = first + row
-            candidate_count += (((hits >> (row * WIDTH)) & whole_row) != 0) & (first + row < count)
+            candidate_count += has_lanes_in_row(hits, row) & (first + row < count)
 
     tracer.hit_count += candidate_count
     cdef SingleRay* ray
@@ -177,18 +224,49 @@ cdef inline void visit_leaves(
         drop_hidden(ray, tracer.stack_size)
 
 
+cdef inline Flattened visit_spheres(
+    Tracer* tracer, SingleRay** singles, int count, SingleRay** queue
+) noexcept nogil:
+    visit_leaves(SPHERE, tracer, singles, count, queue)
+
+
+cdef inline Flattened visit_triangles(
+    Tracer* tracer, SingleRay** singles, int count, SingleRay** queue
+) noexcept nogil:
+    visit_leaves(TRIANGLE, tracer, singles, count, queue)
+
+
+cdef inline Flattened visit_capsules(
+    Tracer* tracer, SingleRay** singles, int count, SingleRay** queue
+) noexcept nogil:
+    visit_leaves(CAPSULE, tracer, singles, count, queue)
+
+
+cdef inline Flattened visit_tubes(
+    Tracer* tracer, SingleRay** singles, int count, SingleRay** queue
+) noexcept nogil:
+    visit_leaves(TUBE, tracer, singles, count, queue)
+
+
 cdef inline void hand_over_leaves(
     Tracer* tracer, LeafSearch search_leaves, SingleRay** singles, int count
 ) noexcept nogil:
     cdef DeferredRay[RAYS_IN_FLIGHT] deferred
+    cdef float[RAYS_IN_FLIGHT] reaches
     cdef int i
     for i in range(count):
+        reaches[i] = singles[i].state.t
+        if tracer.prefetching:
+            prefetch_floats(
+                singles[i].leaves + leaf_slot(singles[i].reference), HANDED_OVER_ROWS * WIDTH
+            )
         deferred[i] = DeferredRay(
             <float*>singles[i].state - <float*>tracer.states, singles[i].reference
         )
     search_leaves(tracer, deferred, count)
     for i in range(count):
-        drop_hidden(singles[i], tracer.stack_size)
+        if singles[i].state.t < reaches[i]:
+            drop_hidden(singles[i], tracer.stack_size)
 
 
 cdef inline void visit_any_leaves(Tracer* tracer, SingleRay** singles, int count) noexcept nogil:
@@ -210,11 +288,13 @@ cdef inline void visit_any_leaves(Tracer* tracer, SingleRay** singles, int count
             if chosen_count:
                 hand_over_leaves(tracer, own_search(tracer, kind), chosen, chosen_count)
         elif kind == SPHERE:  # A constant kind gives each of the commonest a loop of its own.
-            visit_leaves(SPHERE, tracer, chosen, chosen_count, queue)
+            visit_spheres(tracer, chosen, chosen_count, queue)
         elif kind == TRIANGLE:
-            visit_leaves(TRIANGLE, tracer, chosen, chosen_count, queue)
+            visit_triangles(tracer, chosen, chosen_count, queue)
         elif kind == TUBE:
-            visit_leaves(TUBE, tracer, chosen, chosen_count, queue)
+            visit_tubes(tracer, chosen, chosen_count, queue)
+        elif kind == CAPSULE:
+            visit_capsules(tracer, chosen, chosen_count, queue)
         else:
             visit_leaves(<PrimitiveKind>kind, tracer, chosen, chosen_count, queue)
         queue += chosen_count
@@ -244,7 +324,7 @@ cdef inline void pop_next(RayQueues* queues, SingleRay* ray, bint prefetching) n
     enqueue(queues, ray, prefetching)
 
 
-cdef inline void trace_deferred(Tracer* tracer) noexcept nogil:
+cdef inline NotInlined trace_deferred(Tracer* tracer) noexcept nogil:
     """Search every deferred ray's subtree."""
     cdef RayQueues queues
     cdef SingleRay* ray

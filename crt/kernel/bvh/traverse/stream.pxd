@@ -15,18 +15,21 @@ from crt.kernel.bvh.traverse.single cimport defer
 from crt.kernel.bvh.traverse.tracer cimport (
     DEAD_RAY, STATE_SHIFT, DeferredRay, Tracer, gather_rays, meets_boxes, must_stop, own_search,
 )
-from crt.kernel.geometry.cone cimport Cones, cones_in_leaf, meets_outline
-from crt.kernel.geometry.dispatch cimport intersect_primitives
-from crt.kernel.geometry.leaf cimport GEOMETRY_ROW, LeafView
+from crt.kernel.geometry.dispatch cimport (
+    has_outline, intersect_primitives, leaf_rows, meets_primitive_outlines,
+)
+from crt.kernel.geometry.leaf cimport GEOMETRY_ROW, MAX_LEAF_ROWS, LeafView, choose_columns
 from crt.kernel.geometry.rays cimport Rays
 from crt.kernel.geometry.triangle cimport RayFrame, crosses_triangles, ray_frame, triangle_distances
-from crt.kernel.records cimport INSTANCE, SPHERE, TRIANGLE, TUBE, PrimitiveKind
-from crt.kernel.util.math cimport INF, ceil_div, has_bit, pop_lowest, positive, splat_bits
+from crt.kernel.records cimport CAPSULE, INSTANCE, SPHERE, TRIANGLE, TUBE, PrimitiveKind
+from crt.kernel.util.inlining cimport Flattened
+from crt.kernel.util.math cimport INF, ceil_div, has_bit, pop_lowest, splat_bits
+from crt.simd.integer_order cimport add_one_where, signed_max, signed_min
 from crt.simd.lanes cimport (
-    LANES, Columns, Floats, Mask, bits, compress, gather_columns, load, maximum, minimum, mul_sub,
-    popcount, select, splat, splat_uint, store, store_uints,
+    LANES, Columns, Floats, Mask, Uints, as_floats, as_uints, bits, compress, gather_columns, load,
+    minimum, mul_sub, popcount, select, splat, splat_uint, store, store_uints, to_floats,
 )
-from crt.simd.rows cimport WIDTH, WIDTH_BITS
+from crt.simd.rows cimport ROWS_AT_ONCE, WIDTH, WIDTH_BITS
 
 cdef enum:
     # The shortest lists worth streaming. Tuned on the render and cast benchmarks.
@@ -65,56 +68,74 @@ cdef inline void distribute_rays(
         second = gather_columns(states + STATE_SHIFT, rays + block * LANES)
         for i in range(box_count):
             box = &tracer.planes[6 * i]
-            near = maximum(
-                maximum(
+            near = signed_max(
+                signed_max(
                     mul_sub(box[0], first.x, second.x),
                     mul_sub(box[1], first.y, second.y),
                 ),
-                positive(mul_sub(box[2], second.w, second.z)),
+                signed_max(mul_sub(box[2], second.w, second.z), splat(0)),
             )
-            far = minimum(
-                minimum(
+            far = signed_min(
+                signed_min(
                     mul_sub(box[3], first.x, second.x),
                     mul_sub(box[4], first.y, second.y),
                 ),
-                minimum(mul_sub(box[5], second.w, second.z), first.z),
+                signed_min(mul_sub(box[5], second.w, second.z), first.z),
             )
             met = bits(meets_boxes(near, far))
             store(<float*>ends[i], compress(ids, met))
             ends[i] += popcount(met)
 
 
-cdef inline Floats nearest_triangle(
-    const Rays* rays, const float* geometry, int size, uint32_t first_slot, Floats* slots
+cdef inline Floats outlines_met(
+    PrimitiveKind kind, const Rays* rays, const float* geometry, int size
 ) noexcept nogil:
-    """As `nearest_in_leaf`. Few triangles are crossed by any ray, and only those get a distance."""
-    cdef Mask crossed[WIDTH]
-    cdef Floats nearest = splat(INF), t
+    """For each ray, a whole number with a bit for each of a leaf's primitives whose outline it
+    meets. The last primitive has the lowest bit.
+    """
     cdef RayFrame frame = ray_frame(rays)
-    cdef uint32_t candidates = 0
+    cdef Uints met = splat_uint(0)
+    cdef Mask meets
     cdef int i
     for i in range(size):
-        crossed[i] = crosses_triangles(&frame, LeafView(geometry + i, NULL))
-        candidates |= (bits(crossed[i]) != 0) << i
-    while candidates:
-        i = pop_lowest(&candidates)
-        t = triangle_distances(rays, LeafView(geometry + i, NULL), crossed[i])
-        slots[0] = select(t < nearest, splat_bits(first_slot + i), slots[0])
-        nearest = minimum(t, nearest)
-    return nearest
+        if kind == TRIANGLE:
+            meets = crosses_triangles(&frame, LeafView(geometry + i, NULL))
+        else:
+            meets = meets_primitive_outlines(kind, rays, LeafView(geometry + i, NULL))
+        met = add_one_where(meets, met + met)
+    return to_floats(met)
 
 
-cdef inline uint32_t tubes_in_reach(
-    const Rays* rays, const float* geometry, int size
+cdef inline Floats nearest_outlined(
+    PrimitiveKind kind, const Rays* rays, const float* geometry, int size, uint32_t first_slot,
+    Floats* slots,
 ) noexcept nogil:
-    """A bit for each of a leaf's tubes that any ray may hit. Finding them first saves branches."""
-    cdef uint32_t candidates = 0
-    cdef Cones tubes
-    cdef int i
-    for i in range(size):
-        tubes = cones_in_leaf(LeafView(geometry + i, NULL), rays.origin)
-        candidates |= (bits(meets_outline(&tubes, rays.direction)) != 0) << i
-    return candidates
+    """As `nearest_in_leaf`, for primitives with a quick test of their outline.
+
+    Most rays meet one outline at most. So each lane takes its own primitive, and one full test
+    usually serves them all.
+    """
+    cdef float[ROWS_AT_ONCE * MAX_LEAF_ROWS * WIDTH] chosen
+    cdef const float* leaves[ROWS_AT_ONCE]
+    cdef Floats pending = outlines_met(kind, rays, geometry, size), nearest = splat(INF), t
+    cdef Uints exponent, column
+    cdef int row
+    for row in range(ROWS_AT_ONCE):
+        leaves[row] = chosen + row * MAX_LEAF_ROWS * WIDTH
+    while bits(pending > 0):
+        # A number's exponent, less its bias of 127, is the position of its highest bit.
+        exponent = as_uints(pending) >> 23
+        column = (splat_uint(127 + size - 1) - exponent) & <uint32_t>(WIDTH - 1)
+        choose_columns(geometry, leaf_rows(kind) - GEOMETRY_ROW, column, <float**>&leaves[0])
+        if kind == TRIANGLE:
+            t = triangle_distances(rays, LeafView(NULL, &leaves[0]), pending > 0)
+        else:
+            t = intersect_primitives(kind, rays, LeafView(NULL, &leaves[0]))
+            t = select(pending > 0, t, splat(INF))
+        slots[0] = select(t < nearest, as_floats(column + first_slot), slots[0])
+        nearest = minimum(t, nearest)
+        pending = pending - as_floats(exponent << 23)
+    return nearest
 
 
 cdef inline Floats nearest_in_leaf(
@@ -124,15 +145,13 @@ cdef inline Floats nearest_in_leaf(
     """Each ray's distance to the nearest of a leaf's primitives. `slots` gets that primitive."""
     cdef const float* geometry = leaf + GEOMETRY_ROW * WIDTH
     cdef Floats nearest = splat(INF), t
-    cdef int i, column
+    cdef int i
     slots[0] = nearest
-    if kind == TRIANGLE:
-        return nearest_triangle(rays, geometry, size, first_slot, slots)
-    cdef uint32_t candidates = tubes_in_reach(rays, geometry, size) if kind == TUBE else 0
-    for i in range(popcount(candidates) if kind == TUBE else size):
-        column = pop_lowest(&candidates) if kind == TUBE else i
-        t = intersect_primitives(kind, rays, LeafView(geometry + column, NULL))
-        slots[0] = select(t < nearest, splat_bits(first_slot + column), slots[0])
+    if kind == TRIANGLE or has_outline(kind):
+        return nearest_outlined(kind, rays, geometry, size, first_slot, slots)
+    for i in range(size):
+        t = intersect_primitives(kind, rays, LeafView(geometry + i, NULL))
+        slots[0] = select(t < nearest, splat_bits(first_slot + i), slots[0])
         nearest = minimum(t, nearest)
     return nearest
 
@@ -150,6 +169,30 @@ cdef inline void stream_leaf(
         nearest = nearest_in_leaf(kind, &rays, leaf, size, first_slot, &slots)
         accept_hits(tracer, ray_ids, nearest, slots)
         ray_ids += LANES
+
+
+cdef inline Flattened stream_spheres(
+    Tracer* tracer, const uint32_t* ray_ids, int count, uint32_t reference
+) noexcept nogil:
+    stream_leaf(SPHERE, tracer, ray_ids, count, reference)
+
+
+cdef inline Flattened stream_triangles(
+    Tracer* tracer, const uint32_t* ray_ids, int count, uint32_t reference
+) noexcept nogil:
+    stream_leaf(TRIANGLE, tracer, ray_ids, count, reference)
+
+
+cdef inline Flattened stream_capsules(
+    Tracer* tracer, const uint32_t* ray_ids, int count, uint32_t reference
+) noexcept nogil:
+    stream_leaf(CAPSULE, tracer, ray_ids, count, reference)
+
+
+cdef inline Flattened stream_tubes(
+    Tracer* tracer, const uint32_t* ray_ids, int count, uint32_t reference
+) noexcept nogil:
+    stream_leaf(TUBE, tracer, ray_ids, count, reference)
 
 
 cdef inline void hand_over_stream(
@@ -228,10 +271,12 @@ cdef inline void stream(
     elif own_search(tracer, kind) != NULL:
         hand_over_stream(tracer, rays, count, reference, <DeferredRay*>scratch)
     elif kind == SPHERE:  # A constant kind gives each of the commonest a loop of its own.
-        stream_leaf(SPHERE, tracer, rays, count, reference)
+        stream_spheres(tracer, rays, count, reference)
     elif kind == TRIANGLE:
-        stream_leaf(TRIANGLE, tracer, rays, count, reference)
+        stream_triangles(tracer, rays, count, reference)
     elif kind == TUBE:
-        stream_leaf(TUBE, tracer, rays, count, reference)
+        stream_tubes(tracer, rays, count, reference)
+    elif kind == CAPSULE:
+        stream_capsules(tracer, rays, count, reference)
     else:
         stream_leaf(<PrimitiveKind>kind, tracer, rays, count, reference)

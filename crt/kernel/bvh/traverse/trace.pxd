@@ -9,21 +9,22 @@ from crt.kernel.bvh.traverse.gather cimport gather_quadrics, quadric_view
 from crt.kernel.bvh.traverse.single cimport defer, trace_deferred
 from crt.kernel.bvh.traverse.stream cimport stream
 from crt.kernel.bvh.traverse.tracer cimport (
-    STATE_DIRECTION, STATE_ORIGIN, STATE_SHIFT, STATE_SIZE, Tracer,
+    RAYS_IN_FLIGHT, STATE_DIRECTION, STATE_ORIGIN, STATE_SHIFT, STATE_SIZE, Tracer,
 )
 from crt.kernel.geometry.leaf cimport NOTHING
 from crt.kernel.geometry.primitives cimport CUT_OUT, FARTHEST, Bvh
 from crt.kernel.geometry.quadric cimport intersect_quadrics, quadric_slot
 from crt.kernel.geometry.rays cimport Rays
 from crt.kernel.records cimport QUADRIC
+from crt.kernel.util.inlining cimport Flattened
 from crt.kernel.util.math cimport (
     EVERY_LANE, INF, ceil_div, columns, component_sum, first_lanes, has_bit, magnitudes,
     safe_inverses, splat_bits,
 )
 from crt.simd.lanes cimport (
-    LANES, Columns, Floats, Mask, absolute, as_floats, as_uints, bits, compress, lane_numbers,
-    load, load_columns, load_uints, maximum, minimum, popcount, reduce_max, reduce_min, same,
-    select, splat, splat_uint, store, store_columns, store_uints, to_uints,
+    LANES, Columns, Floats, Mask, absolute, as_floats, as_uints, bits, compress, lane_numbers, load,
+    load_columns, load_uints, maximum, minimum, popcount, reduce_max, reduce_min, same, select,
+    splat, splat_uint, store, store_columns, store_uints, to_uints,
 )
 from crt.simd.vector cimport Vectors, add, multiply, vector
 
@@ -57,8 +58,12 @@ cdef inline void hit_quadrics(
 
 
 cdef inline void widen_range(Floats* bounds, Mask live, Floats x) noexcept nogil:
-    bounds[0] = minimum(bounds[0], select(live, x, splat(INF)))
-    bounds[1] = maximum(bounds[1], select(live, x, splat(-INF)))
+    if bits(live) == EVERY_LANE:
+        bounds[0] = minimum(bounds[0], x)
+        bounds[1] = maximum(bounds[1], x)
+    else:
+        bounds[0] = minimum(bounds[0], select(live, x, splat(INF)))
+        bounds[1] = maximum(bounds[1], select(live, x, splat(-INF)))
 
 
 cdef inline void widen_frustum(
@@ -73,11 +78,15 @@ cdef inline void widen_frustum(
     widen_range(bounds.t, live, t)
 
 
+cdef inline Floats ray_ids_from(int at) noexcept nogil:
+    return as_floats(to_uints((lane_numbers() + at) * STATE_SIZE))
+
+
 cdef inline void list_by_octant(
     uint32_t** ends, int at, uint32_t live, Vectors inverse
 ) noexcept nogil:
     """Append the ids of a vector's live rays to the lists of their octants."""
-    cdef Floats ids = as_floats(to_uints((lane_numbers() + at) * STATE_SIZE))
+    cdef Floats ids = ray_ids_from(at)
     cdef uint32_t x = bits(inverse.x < 0), y = bits(inverse.y < 0), z = bits(inverse.z < 0)
     cdef uint32_t members
     cdef int octant
@@ -97,7 +106,10 @@ cdef inline void list_by_octant(
 cdef inline void start_rays(
     Tracer* tracer, const RayBatch* batch, int at, FrustumLanes* bounds, uint32_t** ends
 ) noexcept nogil:
-    """Write the states of a vector of rays, and list those that must search the BVH."""
+    """Write the states of a vector of rays, and list those that must search the BVH.
+
+    With `bounds`, which they widen, they are listed by octant. Without, all go in the first list.
+    """
     cdef Rays rays = Rays(
         load_vectors(&batch.origin, at), load_vectors(&batch.direction, at), load(batch.t_min + at),
         splat(0), tracer.guarded,
@@ -122,11 +134,15 @@ cdef inline void start_rays(
     )
     store_columns(states + STATE_ORIGIN, STATE_SIZE, columns(rays.origin, rays.origin_epsilon))
     store_columns(states + STATE_DIRECTION, STATE_SIZE, columns(rays.direction, rays.t_min))
-    widen_frustum(bounds, live, rays.origin, inverse, t)
-    list_by_octant(ends, at, bits(live), inverse)
+    if bounds == NULL:
+        store_bits(ends[0], compress(ray_ids_from(at), bits(live)))
+        ends[0] += popcount(bits(live))
+    else:
+        widen_frustum(bounds, live, rays.origin, inverse, t)
+        list_by_octant(ends, at, bits(live), inverse)
 
 
-cdef inline void start_batch(
+cdef inline Flattened start_batch(
     Tracer* tracer, const RayBatch* batch, int first, int count, Frustum* frustum, uint32_t** ends
 ) noexcept nogil:
     """Start every ray, and bound the live ones by a frustum."""
@@ -143,8 +159,15 @@ cdef inline void start_batch(
         (<float*>frustum)[2 * i + 1] = reduce_max(ranges[2 * i + 1])
 
 
-cdef inline void search(Tracer* tracer, const RayBatch* batch, int first, int count) noexcept nogil:
-    """Search the tracer's BVH with some whole vectors of rays, and leave each hit in its state."""
+cdef inline void visit_quadrics(Tracer* tracer, uint32_t* rays, int count) noexcept nogil:
+    """Quadrics that rays may pass through were left out when the rays started."""
+    if tracer.above == NULL and has_bit(tracer.layered_kinds, QUADRIC):
+        gather_quadrics(tracer, rays, count)
+
+
+cdef inline void search_by_streams(
+    Tracer* tracer, const RayBatch* batch, int first, int count
+) noexcept nogil:
     cdef Frustum frustum
     cdef uint32_t* ends[8]
     cdef uint32_t* rays
@@ -155,12 +178,30 @@ cdef inline void search(Tracer* tracer, const RayBatch* batch, int first, int co
     for octant in range(8):
         rays = tracer.lists + octant * list_size
         count = ends[octant] - rays
-        if tracer.above == NULL and has_bit(tracer.layered_kinds, QUADRIC):
-            gather_quadrics(tracer, rays, count)
-        if tracer.bvh == NULL:
-            defer(tracer, rays, count, NODE)
-        elif count and tracer.kinds:
+        visit_quadrics(tracer, rays, count)
+        if count and tracer.kinds:
             stream(tracer, &frustum, octant, rays, count, NODE, tracer.lists + 8 * list_size)
+
+
+cdef inline void defer_batch(
+    Tracer* tracer, const RayBatch* batch, int first, int count
+) noexcept nogil:
+    cdef uint32_t* end = tracer.lists
+    cdef int block
+    for block in range(ceil_div(count, LANES)):
+        start_rays(tracer, batch, first + block * LANES, NULL, &end)
+    count = end - tracer.lists
+    visit_quadrics(tracer, tracer.lists, count)
+    if tracer.kinds:
+        defer(tracer, tracer.lists, count, NODE)
+
+
+cdef inline void search(Tracer* tracer, const RayBatch* batch, int first, int count) noexcept nogil:
+    """Search the tracer's BVH with some whole vectors of rays, and leave each hit in its state."""
+    if tracer.bvh == NULL or count <= RAYS_IN_FLIGHT:
+        defer_batch(tracer, batch, first, count)
+    else:
+        search_by_streams(tracer, batch, first, count)
     trace_deferred(tracer)
 
 

@@ -8,6 +8,7 @@ from crt.kernel.geometry.rays cimport Rays
 from crt.kernel.records cimport INSTANCE
 from crt.kernel.util.interrupts cimport InterruptState, is_interrupted
 from crt.kernel.util.math cimport ROUNDING, has_bit, xyz
+from crt.simd.integer_order cimport below_by_ulps, row_below_by_ulps
 from crt.simd.lanes cimport Columns, Floats, Mask, gather_columns
 from crt.simd.rows cimport WIDTH, Row, RowMask, splat_rows
 from crt.simd.vector cimport Vectors, vector
@@ -17,6 +18,7 @@ cdef enum:
     # Deferred rays are traced once there are this many, so that their hits shorten later streams.
     ENOUGH_DEFERRED = 512
     STEPS_BETWEEN_CHECKS = 256  # for Ctrl-C; a step takes at most a millisecond
+    BOX_SLACK_ULPS = 33  # more than `box_slack` adds to any distance
     STATE_SIZE = 16  # floats in a RayState. A ray's id is the offset of its state, in floats.
     DEAD_RAY = BATCH_CAPACITY * STATE_SIZE  # the id of a ray that hits nothing, to pad lists with
 
@@ -57,8 +59,8 @@ cdef struct SingleRay:
     uint32_t* top  # past the stack of references, whose distances lie `stack_size` further on
     uint32_t* bottom
     uint32_t reference  # what it visits next
-    int octant
-    int near[3]  # for each axis, the offset from a node's low planes to those that it meets first
+    uint32_t octant
+    uint32_t near[3]  # for each axis, the offset from a node's low planes to those it meets first
 
 
 cdef struct Tracer
@@ -154,8 +156,9 @@ cdef inline float box_slack() noexcept nogil:
 
 
 cdef inline Mask meets_boxes(Floats near, Floats far) noexcept nogil:
-    return near <= far * box_slack()
+    """Whether rays enter boxes before they leave them. `near` must not be negative."""
+    return below_by_ulps(near, far, BOX_SLACK_ULPS)
 
 
 cdef inline RowMask meets_children(Row near, Row far) noexcept nogil:
-    return near <= far * box_slack()
+    return row_below_by_ulps(near, far, BOX_SLACK_ULPS)
