@@ -200,3 +200,16 @@ def test_exposure_scales_the_light_and_spares_the_backdrop():
     )
     assert_allclose(dim[8, 3].sum(), plain[8, 3].sum() / 4, 1e-5)
     assert_allclose([dim[0, 0], dim[8, 12]], 1, 1e-5)
+
+
+@lit_shadings
+def test_coincident_spheres_each_count_in_sight_and_in_shadow(shading):
+    def seen(offset):
+        centers = np.outer(np.arange(3) * offset, (0, 1, 0)) + np.array([0, 2, 0])
+        balls = crt.Spheres(centers, 1, crt.Diffuse(0), color=(0, 0, 0, 0.1))
+        scene = crt.Scene([balls, pane(0, crt.Diffuse(1))], crt.DirectionalLight((0, -1, 0)), sky=0)
+        camera = crt.Camera.orthographic(ABOVE, ORIGIN, (0, 0, 1), 0.1)
+        options = {"width": 4, "height": 4, "samples": 256, "bounces": 1, "shading": shading}
+        return crt.render(scene, camera, **options).linear.mean()
+
+    assert 0.05 < seen(0) == pytest.approx(seen(0.01), rel=0.02)

@@ -118,7 +118,7 @@ class Mesh(Shape):
 
     @property
     def faces(self) -> NDArray[np.int32]:
-        """As triangles: a quad is two rows."""
+        """The faces as triangles, so that a quad is two rows."""
         faces = self._primitive_arrays[0].faces
         assert faces is not None
         return faces.copy() if self._originals is None else self._originals[faces]
