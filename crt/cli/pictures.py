@@ -105,7 +105,7 @@ def run_render(arguments: Namespace) -> None:
             shapes = [cut_open(shape, arguments.cut, bounds, eye) for shape in shapes]
         if parts and isinstance(model, Drawing):
             shapes = [Drawing(shapes, legend=model.legend, legend_title=model.legend_title)]
-        # The sky is named because a model with a lamp in it would otherwise get a black one.
+        # The sky is named because a model with a light in it would otherwise get a black one.
         return Scene(shapes + [floor] * has_floor, sky=Studio(), up=up, threads=arguments.threads)
 
     options = _options(arguments)

@@ -12,7 +12,7 @@ from crt.kernel.util.math cimport has_bit
 
 cdef bint has_clear_places(const PrimitiveArray* array) noexcept:
     """Whether a see-through array's opacity may be 0 anywhere."""
-    cdef size_t row
+    cdef Py_ssize_t row
     if array.color_source != BY_PRIMITIVE:
         return True
     for row in range(array.count if array.color_step else 1):
@@ -25,7 +25,7 @@ cdef void note_clarity(Bvh* bvh, const PrimitiveArray* array) noexcept:
     """Add an array, whose prototype is known, to the BVH's `clear_kinds`."""
     cdef uint32_t kinds = 1 << array.kind
     cdef const MaterialRecord* material
-    cdef size_t row
+    cdef Py_ssize_t row
     cdef int clarity
     if array.kind == INSTANCE:
         kinds = array.prototype.kinds

@@ -35,7 +35,8 @@ cdef inline double spine_size(const Spine* spine) noexcept nogil:
 
 
 cdef inline int fragment_count(const Spine* spine, double fragment_size) noexcept nogil:
-    cdef double fragments = spine_size(spine) / max(fragment_size, <double>FRAGMENT_WIDTHS * spine.width)
+    cdef double least = <double>FRAGMENT_WIDTHS * spine.width
+    cdef double fragments = spine_size(spine) / max(fragment_size, least)
     return <int>min(fragments, <double>MAX_FRAGMENTS) if fragments >= 2 else 1
 
 
@@ -50,7 +51,7 @@ cdef inline uint32_t jittered(uint32_t sample, uint32_t count, uint32_t samples)
 
 
 cdef inline double choose_fragment_size(const Bvh* bvh) noexcept nogil:
-    """The `spine_size` that fragments should have, or 0 if a sample shows that splitting won't pay."""
+    """The `spine_size` for fragments, or 0 if a sample shows that splitting will not pay."""
     cdef Vector low = vector(<double>INF, <double>INF, <double>INF), high = negate(low)
     cdef const PrimitiveArray* array
     cdef double size, weight, total_size = 0, wasted_area = 0

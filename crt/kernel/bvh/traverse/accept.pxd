@@ -7,7 +7,6 @@ from libc.stdint cimport uint32_t
 
 from crt.kernel.bvh.traverse.tracer cimport STATE_SIZE, RayState, Tracer, state_of
 from crt.kernel.geometry.leaf cimport NOTHING, id_at
-from crt.kernel.util.inlining cimport NotInlined
 from crt.kernel.util.math cimport INF, pop_lowest
 from crt.simd.lanes cimport (
     LANES, Columns, Floats, Mask, bits, gather_columns, popcount, scatter_columns, select, splat,
@@ -53,7 +52,7 @@ cdef inline void accept_instance_hit(
         tracer.inner_slots[ray // STATE_SIZE] = inner_slot
 
 
-cdef inline NotInlined settle_ties(
+cdef inline void settle_ties(
     Tracer* tracer, const uint32_t* ray_ids, uint32_t tied, Floats t, Floats slots
 ) noexcept nogil:
     cdef float[LANES] distances

@@ -13,7 +13,7 @@ from crt.kernel.bvh.traverse.crossings cimport (
     append_crossing, just_behind, list_of, on_one_shape, order_layers, remove_layer,
 )
 from crt.kernel.bvh.traverse.tracer cimport (
-    DEAD_RAY, STATE_SIZE, STATE_T, DeferredRay, RayState, Tracer, box_slack, gather_rays,
+    STATE_SIZE, STATE_T, DeferredRay, RayState, Tracer, box_slack, gather_rays, ray_ids_from,
     rays_by_row, state_of,
 )
 from crt.kernel.geometry.dispatch cimport intersect_primitives, most_crossings
@@ -25,11 +25,11 @@ from crt.kernel.geometry.sphere cimport sphere_crossings
 from crt.kernel.records cimport GHOST, QUADRIC, SPHERE, TRIANGLE, MaterialRecord, PrimitiveKind
 from crt.kernel.shading.material cimport MaterialSample
 from crt.kernel.shading.opacity cimport is_clear_glass, material_at, plain_opacity, sample_surfaces
-from crt.kernel.util.inlining cimport Flattened, NotInlined
+from crt.kernel.util.inlining cimport Inlined
 from crt.kernel.util.math cimport INF, ROUNDING, ceil_div, first_lanes, splat_bits
 from crt.simd.lanes cimport (
     LANES, Floats, Mask, Uints, absolute, as_floats, as_uints, bits, compress, gather_columns,
-    lane_numbers, load, mul_add, popcount, select, splat, splat_uint, store, store_uints, to_uints,
+    lane_numbers, load, mul_add, popcount, select, splat, store, to_uints,
 )
 from crt.simd.rows cimport ROWS_AT_ONCE, WIDTH, splat_rows
 from crt.simd.vector cimport along
@@ -89,7 +89,7 @@ cdef inline bint takes_nearest_place(
     return True
 
 
-cdef inline NotInlined shorten_ray(Tracer* tracer, uint32_t ray, uint32_t slot) noexcept nogil:
+cdef inline void shorten_ray(Tracer* tracer, uint32_t ray, uint32_t slot) noexcept nogil:
     """End a ray behind its farthest layer, if too little light passes. `slot` is the newest one."""
     cdef Layers* layers = tracer.layers
     cdef CrossingList* crossings = list_of(layers, ray // STATE_SIZE)
@@ -139,7 +139,9 @@ cdef inline void offer_crossing(Tracer* tracer, uint32_t ray, Crossing crossing)
         return
     if not crossing.opacity > 0:
         return
-    if bvh.clear_kinds[<int>CUT_OUT] or (options & PASSES_GLASS and bvh.clear_kinds[<int>CLEAR_GLASS]):
+    if bvh.clear_kinds[<int>CUT_OUT] or (
+        options & PASSES_GLASS and bvh.clear_kinds[<int>CLEAR_GLASS]
+    ):
         material = material_at(bvh, crossing.slot, crossing.inner_slot)
         if material.type == <float>GHOST:
             crossing.opacity *= material.alpha
@@ -175,7 +177,7 @@ cdef inline void offer_crossings(
             offer_crossing(tracer, rays[i], crossings[i])
 
 
-cdef inline NotInlined settle_candidates(Tracer* tracer, Candidates* found) noexcept nogil:
+cdef inline void settle_candidates(Tracer* tracer, Candidates* found) noexcept nogil:
     """Offer every candidate to its ray, which for a lower tracer is a ray of the one above."""
     cdef Tracer* top = tracer if tracer.above == NULL else tracer.above
     cdef Crossing[MAX_CANDIDATES] crossings
@@ -209,7 +211,7 @@ cdef inline NotInlined settle_candidates(Tracer* tracer, Candidates* found) noex
     found.count = 0
 
 
-cdef inline void add_candidates(
+cdef inline Inlined add_candidates(
     Candidates* found, uint32_t lanes, Floats ids, Floats t, Floats slots
 ) noexcept nogil:
     cdef int count = found.count
@@ -219,7 +221,7 @@ cdef inline void add_candidates(
     found.count = count + popcount(lanes)
 
 
-cdef inline void find_candidates(
+cdef inline Inlined find_candidates(
     Tracer* tracer, Candidates* found, int kind, Rays rays, LeafView view, Floats ids, Floats slots,
     Floats reach,
 ) noexcept nogil:
@@ -241,7 +243,7 @@ cdef inline void find_candidates(
         rays.t_min = t
 
 
-cdef inline void find_on_spheres(
+cdef inline Inlined find_on_spheres(
     Candidates* found, const Rays* rays, LeafView view, Floats ids, Floats slots, Floats reach
 ) noexcept nogil:
     """As `find_candidates`, with one test for both sides."""
@@ -257,7 +259,7 @@ cdef inline Floats with_ties(Floats reach) noexcept nogil:
     return mul_add(absolute(reach), splat(2 * ROUNDING), reach)
 
 
-cdef inline void gather_kind(
+cdef inline Inlined gather_kind(
     int kind, Tracer* tracer, const DeferredRay* deferred, int count
 ) noexcept nogil:
     cdef const float* states[ROWS_AT_ONCE]
@@ -296,27 +298,15 @@ cdef inline void gather_kind(
     settle_candidates(tracer, &found)
 
 
-cdef inline Flattened gather_spheres(
-    Tracer* tracer, const DeferredRay* deferred, int count
-) noexcept nogil:
-    gather_kind(SPHERE, tracer, deferred, count)
-
-
-cdef inline Flattened gather_triangles(
-    Tracer* tracer, const DeferredRay* deferred, int count
-) noexcept nogil:
-    gather_kind(TRIANGLE, tracer, deferred, count)
-
-
 cdef inline void gather_leaves(
     Tracer* tracer, const DeferredRay* deferred, int count
 ) noexcept nogil:
     """Test each ray against the leaf that its reference names. The leaves are of one kind."""
     cdef int kind = reference_kind(deferred.reference)
     if kind == SPHERE:  # A constant kind gives each of the commonest a loop of its own.
-        gather_spheres(tracer, deferred, count)
+        gather_kind(SPHERE, tracer, deferred, count)
     elif kind == TRIANGLE:
-        gather_triangles(tracer, deferred, count)
+        gather_kind(TRIANGLE, tracer, deferred, count)
     else:
         gather_kind(kind, tracer, deferred, count)
 
@@ -325,19 +315,21 @@ cdef inline LeafView quadric_view(const Bvh* bvh, int index) noexcept nogil:
     return LeafView(bvh.leaves + quadric_slot(index) + GEOMETRY_ROW * WIDTH, NULL)
 
 
-cdef inline void gather_quadrics(Tracer* tracer, uint32_t* ray_ids, int count) noexcept nogil:
-    """Test a list of rays against every quadric. The list must have room for one more vector."""
+cdef inline void gather_quadrics(Tracer* tracer, int first, int count) noexcept nogil:
+    """Test some consecutive rays against every quadric, even those that miss the BVH."""
     cdef Candidates found
-    cdef const uint32_t* ids
-    cdef int block, i
+    cdef uint32_t[LANES] ids
+    cdef Floats reach
+    cdef int block, at, i
     found.count = 0
-    store_uints(ray_ids + count, splat_uint(DEAD_RAY))
     for block in range(ceil_div(count, LANES)):
-        ids = ray_ids + block * LANES
+        at = block * LANES
+        store_bits(ids, ray_ids_from(first + at))
         for i in range(tracer.bvh.quadric_count):
+            reach = with_ties(gather_columns(<const float*>tracer.states, ids).z)
             find_candidates(
                 tracer, &found, QUADRIC, gather_rays(tracer, ids), quadric_view(tracer.bvh, i),
                 load_bits(ids), splat_bits(quadric_slot(i)),
-                with_ties(gather_columns(<const float*>tracer.states, ids).z),
+                select(first_lanes(count - at), reach, splat(-INF)),
             )
     settle_candidates(tracer, &found)

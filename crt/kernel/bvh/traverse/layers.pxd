@@ -1,6 +1,5 @@
 """Traces a batch through see-through surfaces, and finds each ray's layers in one traversal."""
 from libc.stdint cimport uint32_t
-from libc.string cimport memmove
 
 from crt.kernel.bvh.traverse.batch cimport RayBatch
 from crt.kernel.bvh.traverse.crossings cimport (
@@ -31,27 +30,38 @@ cdef inline int compare_ids(const Bvh* bvh, const Crossing* a, const Crossing* b
     return (first > second) - (first < second)
 
 
+cdef inline void sort_by_id(const Bvh* bvh, Crossing* crossings, int count) noexcept nogil:
+    """Shellsort, because Cython cannot give `std::sort` a comparison that knows the BVH."""
+    cdef int gap = count // 2, i, place
+    cdef Crossing crossing
+    while gap:
+        for i in range(gap, count):
+            crossing = crossings[i]
+            place = i
+            while place >= gap and compare_ids(bvh, &crossing, crossings + place - gap) < 0:
+                crossings[place] = crossings[place - gap]
+                place -= gap
+            crossings[place] = crossing
+        gap = 1 if gap == 2 else <int>(gap / 2.2)
+
+
 cdef inline int order_crossings(const Bvh* bvh, Crossing* crossings, int count) noexcept nogil:
     """Sort by distance and then by id, and list a primitive that lies in several leaves once.
 
     Returns the new count.
     """
-    cdef int i, place, order, kept = 1
-    cdef Crossing crossing
+    cdef int i, first = 0, end, kept = 0
     sort_crossings(crossings, count)
-    for i in range(1, count):
-        crossing = crossings[i]
-        place = kept
-        order = 1
-        while place and crossings[place - 1].t == crossing.t:
-            order = compare_ids(bvh, &crossing, crossings + place - 1)
-            if order >= 0:
-                break
-            place -= 1
-        if order != 0:
-            memmove(crossings + place + 1, crossings + place, (kept - place) * sizeof(Crossing))
-            crossings[place] = crossing
-            kept += 1
+    while first < count:
+        end = first + 1
+        while end < count and crossings[end].t == crossings[first].t:
+            end += 1
+        sort_by_id(bvh, crossings + first, end - first)
+        for i in range(first, end):
+            if i == first or compare_ids(bvh, crossings + i, crossings + kept - 1):
+                crossings[kept] = crossings[i]
+                kept += 1
+        first = end
     return kept
 
 

@@ -22,7 +22,7 @@ from crt.kernel.geometry.leaf cimport GEOMETRY_ROW, KIND_MASK, LeafView
 from crt.kernel.geometry.primitives cimport Bvh
 from crt.kernel.geometry.rays cimport Rays
 from crt.kernel.records cimport CAPSULE, SPHERE, TRIANGLE, TUBE, PrimitiveKind
-from crt.kernel.util.inlining cimport Flattened, NotInlined
+from crt.kernel.util.inlining cimport Flattened
 from crt.kernel.util.math cimport INF, ceil_div, pop_lowest
 from crt.simd.integer_order cimport row_signed_max, row_signed_min
 from crt.simd.lanes cimport LANES, Floats, bits, lowest, popcount, prefetch, store
@@ -324,7 +324,7 @@ cdef inline void pop_next(RayQueues* queues, SingleRay* ray, bint prefetching) n
     enqueue(queues, ray, prefetching)
 
 
-cdef inline NotInlined trace_deferred(Tracer* tracer) noexcept nogil:
+cdef inline void trace_deferred(Tracer* tracer) noexcept nogil:
     """Search every deferred ray's subtree."""
     cdef RayQueues queues
     cdef SingleRay* ray

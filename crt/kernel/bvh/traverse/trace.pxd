@@ -9,7 +9,7 @@ from crt.kernel.bvh.traverse.gather cimport gather_quadrics, quadric_view
 from crt.kernel.bvh.traverse.single cimport defer, trace_deferred
 from crt.kernel.bvh.traverse.stream cimport stream
 from crt.kernel.bvh.traverse.tracer cimport (
-    RAYS_IN_FLIGHT, STATE_DIRECTION, STATE_ORIGIN, STATE_SHIFT, STATE_SIZE, Tracer,
+    RAYS_IN_FLIGHT, STATE_DIRECTION, STATE_ORIGIN, STATE_SHIFT, STATE_SIZE, Tracer, ray_ids_from,
 )
 from crt.kernel.geometry.leaf cimport NOTHING
 from crt.kernel.geometry.primitives cimport CUT_OUT, FARTHEST, Bvh
@@ -22,9 +22,9 @@ from crt.kernel.util.math cimport (
     safe_inverses, splat_bits,
 )
 from crt.simd.lanes cimport (
-    LANES, Columns, Floats, Mask, absolute, as_floats, as_uints, bits, compress, lane_numbers, load,
-    load_columns, load_uints, maximum, minimum, popcount, reduce_max, reduce_min, same, select,
-    splat, splat_uint, store, store_columns, store_uints, to_uints,
+    LANES, Columns, Floats, Mask, absolute, as_uints, bits, compress, load, load_columns,
+    load_uints, maximum, minimum, popcount, reduce_max, reduce_min, same, select, splat, splat_uint,
+    store, store_columns, store_uints,
 )
 from crt.simd.vector cimport Vectors, add, multiply, vector
 
@@ -43,6 +43,11 @@ cdef enum:
 cdef inline uint32_t in_octant(int octant, uint32_t x, uint32_t y, uint32_t z) noexcept nogil:
     """The lanes that head into an octant, given those that go backward along each axis."""
     return (x if octant & 1 else ~x) & (y if octant & 2 else ~y) & (z if octant & 4 else ~z)
+
+
+cdef inline bint gathers_quadrics(const Tracer* tracer) noexcept nogil:
+    """Whether rays may pass through quadrics, which are then tested once the rays have started."""
+    return tracer.above == NULL and has_bit(tracer.layered_kinds, QUADRIC)
 
 
 cdef inline void hit_quadrics(
@@ -76,10 +81,6 @@ cdef inline void widen_frustum(
     widen_range(bounds.inverse[1], live, absolute(inverse.y))
     widen_range(bounds.inverse[2], live, absolute(inverse.z))
     widen_range(bounds.t, live, t)
-
-
-cdef inline Floats ray_ids_from(int at) noexcept nogil:
-    return as_floats(to_uints((lane_numbers() + at) * STATE_SIZE))
 
 
 cdef inline void list_by_octant(
@@ -127,7 +128,7 @@ cdef inline void start_rays(
     cdef Vectors inverse = safe_inverses(rays.direction)
     cdef float* states = <float*>(tracer.states + at)
     store_columns(states, STATE_SIZE, columns(vector(inverse.x, inverse.y, t), slots))
-    if not bits(live):
+    if not (bits(live) or gathers_quadrics(tracer)):
         return
     store_columns(
         states + STATE_SHIFT, STATE_SIZE, columns(multiply(rays.origin, inverse), inverse.z)
@@ -159,12 +160,6 @@ cdef inline Flattened start_batch(
         (<float*>frustum)[2 * i + 1] = reduce_max(ranges[2 * i + 1])
 
 
-cdef inline void visit_quadrics(Tracer* tracer, uint32_t* rays, int count) noexcept nogil:
-    """Quadrics that rays may pass through were left out when the rays started."""
-    if tracer.above == NULL and has_bit(tracer.layered_kinds, QUADRIC):
-        gather_quadrics(tracer, rays, count)
-
-
 cdef inline void search_by_streams(
     Tracer* tracer, const RayBatch* batch, int first, int count
 ) noexcept nogil:
@@ -175,10 +170,11 @@ cdef inline void search_by_streams(
     for octant in range(8):
         ends[octant] = tracer.lists + octant * list_size
     start_batch(tracer, batch, first, count, &frustum, ends)
+    if gathers_quadrics(tracer):
+        gather_quadrics(tracer, first, count)
     for octant in range(8):
         rays = tracer.lists + octant * list_size
         count = ends[octant] - rays
-        visit_quadrics(tracer, rays, count)
         if count and tracer.kinds:
             stream(tracer, &frustum, octant, rays, count, NODE, tracer.lists + 8 * list_size)
 
@@ -190,10 +186,10 @@ cdef inline void defer_batch(
     cdef int block
     for block in range(ceil_div(count, LANES)):
         start_rays(tracer, batch, first + block * LANES, NULL, &end)
-    count = end - tracer.lists
-    visit_quadrics(tracer, tracer.lists, count)
+    if gathers_quadrics(tracer):
+        gather_quadrics(tracer, first, count)
     if tracer.kinds:
-        defer(tracer, tracer.lists, count, NODE)
+        defer(tracer, tracer.lists, end - tracer.lists, NODE)
 
 
 cdef inline void search(Tracer* tracer, const RayBatch* batch, int first, int count) noexcept nogil:

@@ -9,7 +9,7 @@ from crt.kernel.records cimport INSTANCE
 from crt.kernel.util.interrupts cimport InterruptState, is_interrupted
 from crt.kernel.util.math cimport ROUNDING, has_bit, xyz
 from crt.simd.integer_order cimport below_by_ulps, row_below_by_ulps
-from crt.simd.lanes cimport Columns, Floats, Mask, gather_columns
+from crt.simd.lanes cimport Columns, Floats, Mask, as_floats, gather_columns, lane_numbers, to_uints
 from crt.simd.rows cimport WIDTH, Row, RowMask, splat_rows
 from crt.simd.vector cimport Vectors, vector
 
@@ -104,6 +104,10 @@ cdef struct Tracer:
 
 cdef inline RayState* state_of(Tracer* tracer, uint32_t ray) noexcept nogil:
     return <RayState*>(<float*>tracer.states + ray)
+
+
+cdef inline Floats ray_ids_from(int at) noexcept nogil:
+    return as_floats(to_uints((lane_numbers() + at) * STATE_SIZE))
 
 
 cdef inline Rays gather_rays(const Tracer* tracer, const uint32_t* ray_ids) noexcept nogil:
