@@ -68,9 +68,10 @@ def check_rays(scene: crt.Scene, dice: SceneDice) -> None:
     repr(scene.hit(crt.Ray(dice.points(), dice.direction()), *limits))
     assert np.isfinite(hits.shading_normal).all(), "a shading normal is NaN"
 
-    every = scene.cast_all(origins, directions, *limits)
-    assert np.array_equal(every.count > 0, hits.hit), "cast_all differs"
-    assert np.array_equal(every.ray, np.repeat(np.arange(len(origins)), every.count)), "bad rays"
+    few = slice(100)  # Each ray may cross tens of thousands of overlapping shapes.
+    every = scene.cast_all(origins[few], directions[few], *limits)
+    assert np.array_equal(every.count > 0, hits.hit[few]), "cast_all differs"
+    assert np.array_equal(every.ray, np.repeat(np.arange(every.count.size), every.count)), "bad ray"
     assert (every.t[1:] >= every.t[:-1])[np.diff(every.ray) == 0].all(), "hits are out of order"
     assert np.isfinite(every.point).all(), "a crossing is NaN"
 
