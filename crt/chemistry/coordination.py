@@ -48,7 +48,8 @@ def are_bonds(numbers: Indices, pairs: Indices, vectors: NDArray[Any], is_solid:
     is_anion = _anions(numbers, pairs[is_bond])
 
     is_ionic = (metals == 1) & is_anion[pairs].any(axis=1)
-    metal = np.where(IS_METAL[numbers[pairs[:, 0]]], pairs[:, 0], pairs[:, 1])
+    first, second = pairs.T
+    metal = np.where(IS_METAL[numbers[first]], first, second)
     shortest = _least(count, metal[metals == 1], stretch[metals == 1])
     is_bond |= is_ionic & (stretch <= _SHELL_WIDTH * shortest[metal])
     is_bond[is_bond] = ~_are_bridged(numbers, pairs[is_bond], vectors[is_bond])

@@ -71,7 +71,7 @@ class Lattice:
         is_kept = np.ones(count, bool)
         is_kept[lesser] = False
         # A site that lost only to sites which are themselves left out comes back.
-        is_kept[lesser[~np.isin(lesser, lesser[is_kept[fuller]])]] = True
+        is_kept[np.setdiff1d(lesser, lesser[is_kept[fuller]])] = True
         is_kept[lesser[is_kept[fuller]]] = False
         return np.flatnonzero(is_kept)
 
@@ -125,7 +125,8 @@ class Lattice:
 
     def _vectors(self, network: Network) -> Reals:
         ends = self.positions(Images(network.pairs[:, 1], network.steps))
-        return np.asarray(ends - self.particles.positions[network.pairs[:, 0]])
+        ends -= self.particles.positions[network.pairs[:, 0]]
+        return ends
 
     def _search(self, reach: float, find: Callable[[Indices, Reals], Indices]) -> Network:
         """Run a search for sorted pairs over the images near the cell, and keep each pair once."""

@@ -200,5 +200,6 @@ def _first_conformation(particles: Particles) -> Indices | None:
     names = [n for n in ("chain", "residue_id", "insertion_code") if n in particles.columns]
     keys = [np.zeros_like(varied), *(categories(particles[name][varied])[1] for name in names)]
     _, first, residue = np.unique(keys, axis=1, return_index=True, return_inverse=True)
-    others = varied[altloc[varied] != altloc[varied[first[residue.ravel()]]]]
-    return np.delete(np.arange(len(particles)), others)
+    labels, leaders = altloc[varied], first[residue.ravel()]
+    is_other = labels != labels[leaders]
+    return np.delete(np.arange(len(particles)), varied[is_other])

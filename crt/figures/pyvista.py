@@ -64,7 +64,9 @@ def from_pyvista(
     if scalars is not None and color is not None:
         raise ValueError("give either scalars or color, not both")
     blocks = list(_blocks(pyvista, obj))
-    chosen = [None] * len(blocks) if color is not None else chosen_scalars(blocks, scalars)
+    chosen: list[Scalars | None] = [None] * len(blocks)
+    if color is None:
+        chosen = chosen_scalars(blocks, scalars)
     given = {"vmin": vmin, "vmax": vmax, "log": log, "label": label}
     scales = Scales(blocks, chosen, color_table("colormap", colormap), given)
 

@@ -28,8 +28,12 @@ def read_finishes(document: Document, used: Iterable[int]) -> dict[int, Finish]:
     materials = {index: document.item("materials", index) for index in used}
     slots = {index: _texture_slots(material) for index, material in materials.items()}
     wanted = [_image_of(document, slot) for named in slots.values() for slot in named.values()]
-    opened = {image: _open(document, image) for image in dict.fromkeys(wanted)}
-    readable = [image for image, picture in opened.items() if picture is not None]
+    opened = {
+        image: picture
+        for image in dict.fromkeys(wanted)
+        if (picture := _open(document, image)) is not None
+    }
+    readable = list(opened)
     with ThreadPoolExecutor(thread_count(None)) as pool:
         # Popping lets Pillow's copy of each picture go as soon as crt has its own.
         textures = pool.map(lambda image: decoded(opened.pop(image)), readable)
@@ -112,7 +116,7 @@ def _placed(document: Document, slot: Json, picture: ImageTexture) -> ImageTextu
         picture,
         (_WRAPS[sampler.get("wrapS", 10497)], _WRAPS[sampler.get("wrapT", 10497)]),
         factor=max(slot.get("scale", 1), 0),
-        uv_set=moved.get("texCoord", slot.get("texCoord", 0)),
+        uv_set=(slot | moved).get("texCoord", 0),
         transform=matrix,
         filter="nearest" if sampler.get("magFilter") == _NEAREST else "linear",
     )

@@ -162,7 +162,7 @@ def shape_of(document: Document, primitive: Primitive) -> Shape:
             rows[:] = attributes.get(f"TEXCOORD_{number}", 0)
         uv[..., 1] = 1 - uv[..., 1]
         uv[~np.isfinite(uv)] = 0
-    material = finish and finish.material(has_uv, colors)
+    material = finish.material(has_uv, colors) if finish else None
     return Mesh(points, corners, material, normals=usable_normals(attributes.get("NORMAL")), uv=uv)
 
 

@@ -92,7 +92,7 @@ def convert(geometry: Any, finish: Finish | None, colors: Mapping[str, Any]) -> 
     return Mesh(
         geometry.vertices,
         geometry.faces,
-        finish and finish.material(is_textured),
+        finish.material(is_textured) if finish else None,
         normals=usable_normals(normals),
         **({"uv": uv} if is_textured else colors),
     )

@@ -108,7 +108,7 @@ class _Library:
         if key not in self.masked:
             texels = _levels(color).copy() if color else np.full((*mask.shape, 4), 255, np.uint8)
             alpha = PIL.Image.fromarray(_levels(mask)[..., channel])
-            texels[..., 3] = alpha.resize((texels.shape[1], texels.shape[0]))
+            texels[..., 3] = np.asarray(alpha.resize((texels.shape[1], texels.shape[0])))
             self.masked[key] = ImageTexture(texels)
         return (color or mask)._changed(array_or_path=self.masked[key], channel=None)
 

@@ -205,7 +205,7 @@ def _indices(block: str) -> tuple[NDArray[Any], NDArray[Any]]:
     firsts = np.flatnonzero(codes[gaps] != ord("/"))
     counts = np.diff(firsts, append=len(numbers))
     written = np.zeros((len(firsts), 3), np.int64)
-    for place in range(min(counts.max(initial=0), 3)):
+    for place in range(min(int(counts.max(initial=0)), 3)):
         written[:, place] = np.where(counts > place, numbers.take(firsts + place, mode="clip"), 0)
     return written, np.diff(np.searchsorted(gaps[firsts], np.flatnonzero(codes == ord("\n"))))
 

@@ -57,7 +57,7 @@ def polyhedra(subject: Subject) -> list[Shape]:
             "then its neighbours, as in bonds={('Ti', 'O'): 2.3}"
         )
         return ball_and_stick(replace(subject, bonds=pairs))
-    arms = np.concatenate([pairs, pairs[:, ::-1]])
+    arms: Indices = np.concatenate([pairs, pairs[:, ::-1]])
     arms = arms[is_center[arms[:, 0]]]
     centers, corners = _faces(particles.positions, arms[np.argsort(arms[:, 0], kind="stable")])
     hulls = Mesh(
