@@ -42,7 +42,7 @@ class _SurfacePoints(Frozen):
         **known: NDArray[Any],
     ) -> None:
         for values in known.values():
-            values.setflags(False)
+            values.setflags(write=False)
         state = self.__dict__
         state |= known
         state["_source"] = geometry, compass, records, threads

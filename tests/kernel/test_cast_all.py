@@ -72,6 +72,17 @@ def test_a_segment_leaves_out_the_surfaces_at_its_ends():
     assert hits.front_face.tolist() == [False, True] * 200
 
 
+@pytest.mark.parametrize("limits", [(0, 0.3), (None, 0.3), (-0.9, -0.2)])
+def test_short_segments_cross_a_huge_sphere_far_from_the_other_shapes(limits):
+    scene = crt.Scene([crt.Sphere((0, 0, 10001), 1e4), crt.Box((50, 50, 0), (51, 51, 1))])
+    origins, directions = np.random.default_rng(0).normal(size=(2, 2000, 3))
+    t = (1 - origins[:, 2]) / directions[:, 2]
+    crosses = ((limits[0] or 0) < t) & (t < limits[1])
+    count = scene.cast_all(origins, directions, *limits).count
+    assert_array_equal(count, scene.cast(origins, directions, *limits).hit)
+    assert (count == crosses).mean() > 0.995 and crosses.sum() > 50
+
+
 def test_no_rays_and_bad_rays():
     scene = crt.Scene(crt.Sphere((0, 0, 0), 1))
     assert scene.cast_all([], (0, 0, 1)).point.shape == (0, 3)

@@ -53,7 +53,7 @@ def test_a_result_too_large_for_memory(run_python):
     with open("/proc/self/statm") as sizes:
         used = int(sizes.read().split()[0]) * resource.getpagesize()
     hard = resource.getrlimit(resource.RLIMIT_AS)[1]
-    resource.setrlimit(resource.RLIMIT_AS, (used + (100 << 20), hard))
+    resource.setrlimit(resource.RLIMIT_AS, (used + (40 << 20), hard))
     endless = np.broadcast_to(points[0], (3_000_000_000, 3))
     for call in (
         lambda: balls.cast_all(points[:600], (0, 0, 1)),
