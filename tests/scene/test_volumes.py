@@ -259,6 +259,14 @@ def test_a_constant_field_fills_its_box(value):
     assert picture(crt.Volume(np.full((5, 5, 5), value)), None)[12, 12].min() < 0.5
 
 
+def test_low_labels_show_as_well_as_high_ones():
+    labels = np.zeros((40, 40, 40), np.uint8)
+    labels[5:15, 15:25, 15:25], labels[25:35, 15:25, 15:25] = 1, 20
+    camera = crt.Camera.orthographic((19.5, 19.5, 99), (19.5, 19.5, 0), height=20)
+    image = crt.render(crt.Volume(labels), camera, width=2, height=1, samples=1, shading="flat")
+    assert image.alpha.min() > 0.9
+
+
 def test_decades_get_a_log_scale_unless_told_otherwise():
     x, y, z = np.meshgrid(*[np.linspace(-1, 1, 49)] * 3)
     halo = (1e-3 + x * x + y * y + z * z) ** -1.7

@@ -25,6 +25,7 @@ def listed(name: str, shapes: Any) -> tuple[ShapeLike, ...]:
         return (shapes,)
     if not isinstance(shapes, Iterable) or isinstance(shapes, (str, bytes, np.ndarray)):
         hint = "crt.load(path)" if isinstance(shapes, str) else "crt.Spheres(xyz)"
+        hint = "what this object's draw() returns" if hasattr(shapes, "draw") else hint
         raise TypeError(f"{name} must be a shape such as {hint}, or a list, not {shapes!r:.80}")
     members = []
     for index, shape in enumerate(shapes):

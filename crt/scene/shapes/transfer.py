@@ -19,6 +19,7 @@ _OPACITIES = 256
 _BRICKS_OF_A_NODE = 8  # the most that share one
 _MAX_DECADES = 6
 _LINES = 32
+_MOST_LABELS = 64
 # The optical depth of a typical ray through what is not background.
 _DEPTHS = {VolumeMode.GLOW: 3, VolumeMode.LIT: 6, VolumeMode.MAX: 3}
 
@@ -102,6 +103,11 @@ def _reach(excess: NDArray[np.float64], most: float, noise: float) -> float:
     return bulk if bulk < most / 2 else most
 
 
+def _has_labels(data: Survey) -> bool:
+    """Whether the sample holds only whole numbers, and more than one."""
+    return bool(len(data.inside) and np.ptp(data.inside) and not (data.inside % 1).any())
+
+
 def default_opacities(data: Survey, scale: Scale, mode: VolumeMode) -> NDArray[np.float64]:
     if data.least == data.most:
         return np.ones(1)
@@ -110,6 +116,9 @@ def default_opacities(data: Survey, scale: Scale, mode: VolumeMode) -> NDArray[n
     side = max(background, 1 - background)
     distances = (np.linspace(0, 1, _OPACITIES) - background) / side
     clear = min(5 * noise / side, 0.25) + 0.02
+    if data.most - data.least <= _MOST_LABELS and _has_labels(data):
+        # A few whole numbers label parts, each of which should show as well as the others.
+        return np.asarray(np.clip(np.abs(distances) * side * (scale.vmax - scale.vmin), 0, 1))
     if mode == VolumeMode.MAX:
         # Nearly every ray meets the background, so only what lies above it can show.
         return np.asarray(np.clip((distances - clear) * 4, 0, 1) if background < 0.7 else [1.0])
