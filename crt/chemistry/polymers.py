@@ -86,7 +86,7 @@ class Residues:
     def named(self, pattern: re.Pattern[str]) -> Mask:
         """Whether each residue's name matches."""
         found = [bool(pattern.fullmatch(kind.strip().upper())) for kind in self._kinds]
-        return np.array(found, bool)[self._kind_of]
+        return np.asarray(np.array(found, bool)[self._kind_of])
 
     def atom(self, *names: str) -> Indices:
         """The row of each residue's first atom with the first of these names that it has."""
@@ -99,7 +99,7 @@ class Residues:
 
     def positions(self, rows: Indices) -> NDArray[np.float64]:
         """The positions of rows, with NaN for an absent atom."""
-        found = self.particles.positions[rows].astype(np.float64)
+        found: NDArray[np.float64] = self.particles.positions[rows].astype(np.float64)
         found[rows == ABSENT] = np.nan
         return found
 

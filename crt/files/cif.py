@@ -125,7 +125,7 @@ def _atoms(gemmi: Any, block: Any) -> Particles:
 
     parameters = [gemmi.cif.as_number(block.find_value(f"_cell.{n}") or "?") for n in _CELL_ITEMS]
     cell = cell_of(gemmi.UnitCell(*parameters)) if np.min(parameters) > 0 else None
-    return adopt(np.column_stack(axes), columns, cell=cell)  # type: ignore[arg-type]
+    return adopt(np.column_stack(axes), columns, cell=cell)
 
 
 def _ranges(block: Any) -> list[Range]:

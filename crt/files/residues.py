@@ -25,7 +25,7 @@ def secondary_structure(columns: Named, ranges: Sequence[Range]) -> NDArray[np.s
         if chain in offsets:
             start, stop = np.searchsorted(residues, offsets[chain] + np.array([first, last + 1]))
             labels[start:stop] = kind
-    return labels[residue_of]
+    return np.asarray(labels[residue_of])
 
 
 def cell_of(unit_cell: Any) -> Reals | None:
