@@ -78,8 +78,10 @@ def test_a_matrix_replaces_the_last_and_other_objects_stay():
 
 
 def test_a_moved_emitter_lights_from_its_new_place():
-    lamp = crt.Spheres(np.random.default_rng(0).normal(size=(80, 3)) / 9, 0.05, crt.Emissive(1, 30))
-    objects, placements = [crt.Plane((0, -1, 0), (0, 1, 0)), lamp], {1: shift(2, 0, 0)}
+    emitter = crt.Spheres(
+        np.random.default_rng(0).normal(size=(80, 3)) / 9, 0.05, crt.Emissive(1, 30)
+    )
+    objects, placements = [crt.Plane((0, -1, 0), (0, 1, 0)), emitter], {1: shift(2, 0, 0)}
     camera = crt.Camera((0, 6, 3), (0, -1, 0))
     a, b = (
         crt.render(s, camera, width=32, samples=256).linear.mean(axis=(0, 2))
@@ -102,7 +104,7 @@ def test_a_ground_among_other_spheres_keeps_its_precision():
     assert scene.moved({1: shift(0, 3, 0)}).cast((-1, 1, 0), (0, -1, 0)).t == pytest.approx(1, 1e-4)
 
 
-def test_later_moves_share_the_trees():
+def test_later_moves_share_the_bvhs():
     rng = np.random.default_rng(0)
     scene = crt.Scene([soup(rng), soup(rng)])
     first, second = scene.moved({0: matrix(rng)}), scene.moved({1: matrix(rng)})

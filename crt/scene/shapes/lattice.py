@@ -13,7 +13,7 @@ from crt.values.classes import LARGEST
 
 MAX_NODES = 2**33  # 2048 cubed
 MAX_SIDE = 65_536
-_KEPT_TYPES = tuple(map(np.dtype, (np.uint8, np.uint16, np.float32, np.float64)))
+_KEPT_TYPES = tuple(np.dtype(name) for name in ("uint8", "uint16", "float32", "float64"))
 
 
 def check_grid(
@@ -61,8 +61,8 @@ def _steps(spacing: Any) -> NDArray[np.float64]:
             "spacing must be one number, three, or a (3, 3) matrix whose rows are the steps, not "
             f"of shape {given.shape}"
         )
-    given = arrays.checked_copy("spacing", given)
-    steps = np.array(given if given.ndim == 2 else np.diag(np.broadcast_to(given, 3)), np.float64)
+    copy = arrays.checked_copy("spacing", given)
+    steps = np.array(copy if copy.ndim == 2 else np.diag(np.broadcast_to(copy, 3)), np.float64)
     lengths = np.array([math.hypot(*step) for step in steps])
     if lengths.min() < 1 / LARGEST or abs(np.linalg.det(steps / lengths[:, None])) < 1e-9:
         raise ValueError(

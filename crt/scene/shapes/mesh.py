@@ -44,7 +44,7 @@ class Mesh(Shape):
     such as `smooth=30` smooths only across edges that bend by fewer degrees than that.
     """
 
-    _shown = ("vertices", "faces", "material")
+    _shown: tuple[str, ...] = ("vertices", "faces", "material")
     # Where creases added copies of vertices: the original of each, and how many were given.
     _originals: NDArray[np.int32] | None = None
     _vertex_count: int | None = None
