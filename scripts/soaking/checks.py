@@ -22,12 +22,12 @@ HIT_MARKS: dict[str, Callable[[Any], Any]] = {
 
 
 @contextlib.contextmanager
-def stated_limit(words: str) -> Iterator[None]:
+def stated_limit(*phrases: str) -> Iterator[None]:
     """Skip the rest of a block at an error that legal values can together bring about."""
     try:
         yield
     except ValueError as error:
-        if words not in str(error):
+        if not any(phrase in str(error) for phrase in phrases):
             raise
 
 
@@ -104,7 +104,9 @@ def check_light(scene: crt.Scene, dice: SceneDice) -> None:
 
 def run_case(seed: int) -> None:
     dice = SceneDice(seed)
-    with stated_limit("float32 cannot span"), stated_limit("needs the mesh's uv"):
+    with stated_limit(
+        "float32 cannot span", "needs the mesh's uv", "a polyhedron may have at most"
+    ):
         scene = dice.scene()
         movable = [i for i, shape in enumerate(scene.objects) if not isinstance(shape, crt.Floor)]
         if dice.chance(0.2):
