@@ -126,6 +126,12 @@ def test_a_ghost_neither_shades_nor_lights_anything(shading):
     assert_allclose(covered, bare, 1e-5)
 
 
+def test_one_ray_passes_through_a_ghost_as_an_array_of_rays_does():
+    scene = crt.Scene([crt.Sphere((0, 0, 0), 1, crt.Ghost()), crt.Sphere((0, 0, -5), 1)])
+    hit = scene.hit(crt.Ray((0, 0, 5), (0, 0, -1)))
+    assert (hit.object_id, hit.t) == (1, pytest.approx(9))
+
+
 def test_a_mirror_shows_a_ghost():
     scene = crt.Scene([pane(0, crt.Metal(1)), crt.Sphere((-3, 3, 0), 1, crt.Ghost(0, 0.4))], sky=1)
     assert 0.59 < radiance(scene, (1, 1, 0), samples=64)[0] < 0.95

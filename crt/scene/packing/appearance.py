@@ -41,6 +41,11 @@ class Appearance(NamedTuple):
         return bool(self.records["emission"][self.records["type"] == MaterialType.EMISSIVE].any())
 
     @property
+    def has_ghost(self) -> bool:
+        """Whether any of its materials is a `Ghost`, which queries pass through."""
+        return self.records is not None and MaterialType.GHOST in self.records["type"].tolist()
+
+    @property
     def uv_sets(self) -> int:
         """How many sets of texture coordinates its pictures need."""
         return 0 if self.maps is None else self.maps.uv_sets

@@ -43,12 +43,13 @@ def list_if_small(
 ) -> PrimitiveList | None:
     """A scene's primitives as a list, or None if only the kernel can answer its rays well.
 
-    That is so for a large scene, for other kinds of primitive, and for colours with an opacity.
+    That is so for a large scene, for other kinds of primitive, and for see-through surfaces.
     """
     if sum(primitives.count for primitives in primitive_arrays) > MAX_LISTED or any(
         primitives.kind not in (PrimitiveKind.SPHERE, PrimitiveKind.TRIANGLE, PrimitiveKind.QUADRIC)
         or primitives.cut_planes
         or primitives.appearance.see_through
+        or primitives.appearance.has_ghost
         for primitives in primitive_arrays
     ):
         return None
