@@ -12,6 +12,7 @@ from crt.chemistry.automatic import View
 from crt.chemistry.cell import Reals
 from crt.chemistry.drawing import Drawing
 from crt.chemistry.particles import Particles
+from crt.scene.checks import arrays
 from crt.scene.checks.arguments import flag, whole
 from crt.scene.checks.frozen import Frozen, freeze
 from crt.scene.shapes.glyphs import Wireframe
@@ -230,6 +231,8 @@ class Grid(Frozen):
 
     def _levels(self, level: Any) -> list[float | None]:
         """The levels to draw. None leaves the choice to `Isosurface`."""
+        if level is not None:
+            arrays.numeric("level", level)
         if np.ndim(level) or not self._is_orbital():
             return list(np.ravel(level))
         if level is None:

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -87,8 +87,7 @@ def read_frames(
 
 def source_of(path: Any, format: Any, topology: Any, columns: Any) -> Source:
     """Check the arguments of `read`, and read the topology."""
-    names = columns.replace(",", " ").split() if isinstance(columns, str) else columns
-    source = Source(file_path("path", path), format, topology, names and list(map(str, names)))
+    source = Source(file_path("path", path), format, topology, _column_names(columns))
     if topology is not None and not isinstance(topology, Particles):
         described = Source(file_path("topology", topology))
         source.topology = read_one(described, 0, is_topology=True)
@@ -96,6 +95,16 @@ def source_of(path: Any, format: Any, topology: Any, columns: Any) -> Source:
         if not isinstance(source.topology, Particles):
             raise ValueError(f"{described.path}: a topology must hold atoms, and this has none")
     return source
+
+
+def _column_names(given: Any) -> list[str] | None:
+    if given is None:
+        return None
+    if isinstance(given, str):
+        return given.replace(",", " ").split()
+    if not isinstance(given, Collection):
+        raise TypeError(f"columns must be names such as 'id x y z', not {given!r:.80}")
+    return list(map(str, given))
 
 
 def read_one(source: Source, frame: int, is_topology: bool = False) -> Any:

@@ -5,7 +5,6 @@ import importlib
 import io
 import shutil
 import tempfile
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from typing import Any, BinaryIO, TextIO
 
 import PIL.Image
 
+from crt.scene.checks.warn import warn
 from crt.scene.materials.pictures import open_picture
 
 # Each item parses its frame when called, so that skipping one costs only finding its end.
@@ -140,7 +140,7 @@ class Source:
         """Warn about this file, once for each message however many frames or passes repeat it."""
         if message not in self.warned:
             self.warned.add(message)
-            warnings.warn(f"{self.path}: {message}", stacklevel=2)
+            warn(f"{self.path}: {message}")
 
     @contextmanager
     def blamed(self, *passed: type[Exception]) -> Iterator[None]:

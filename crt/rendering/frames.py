@@ -26,6 +26,8 @@ def render_frames(
     camera to bounds that hold them all. An `executor` renders a few frames ahead, one to a task.
     `progress` follows each frame in turn, and only without an executor.
     """
+    if "camera" in options:
+        raise TypeError("render_frames takes no camera=; give one in each (scene, camera) pair")
     inspect.signature(render).bind(None, **options)
     if not isinstance(frames, Iterable):
         raise TypeError(f"frames must yield (scene, camera) pairs, not be {frames!r:.80}")

@@ -205,6 +205,14 @@ def test_an_unnamed_row_number_is_settled_by_columns(tmp_path):
     np.testing.assert_array_equal(crt.read(path, columns="id x y z").positions, XYZ)
 
 
+def test_columns_may_be_an_array_of_names(tmp_path):
+    path = write(tmp_path, "a.csv", each_row("{row},{},{},{},PEG"))
+    names = np.array(["id", "x", "y", "z"])
+    np.testing.assert_array_equal(crt.read(path, columns=names).positions, XYZ)
+    with pytest.raises(TypeError, match="columns must be names"):
+        crt.read(path, columns=4)
+
+
 def test_a_long_table_reads_as_numpy_does(tmp_path):
     table = np.random.default_rng(0).normal(size=(20000, 4)).round(6)
     lines = [";".join(map(str, row)).replace(".", ",") for row in table.tolist()]
