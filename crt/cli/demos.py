@@ -11,7 +11,7 @@ import numpy as np
 
 import crt
 
-Demo = tuple[crt.Scene, crt.Camera, dict[str, Any]]
+type Demo = tuple[crt.Scene, crt.Camera, dict[str, Any]]
 
 
 def mask() -> Demo:

@@ -10,7 +10,7 @@ from crt.chemistry.naming import elements_of_labels
 from crt.chemistry.particles import Particles
 from crt.files.source import Source
 
-Named = dict[str, NDArray[Any]]
+type Named = dict[str, NDArray[Any]]
 
 # A topology's values of these belong to its own moment, and not to a trajectory's frames.
 _CHANGING_COLUMNS = ("velocity", "force", "forces", "momenta", "image", "vx", "vy", "vz")

@@ -34,7 +34,7 @@ _CELL_ITEMS = ("length_a", "length_b", "length_c", "angle_alpha", "angle_beta", 
 _SAME_SITE = 0.05
 # The columns that identify an atom, and their values for the two ends of a bond.
 _ADDRESS = ("chain", "residue_id", "name", "insertion_code", "altloc")
-Link = tuple[tuple[str, ...], tuple[str, ...]]
+type Link = tuple[tuple[str, ...], tuple[str, ...]]
 
 
 def cif_frames(source: Source) -> Frames:

@@ -1,6 +1,6 @@
 """What the readers of point clouds share: finding positions and colours among columns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -55,9 +55,14 @@ def check_not_transposed(rows: int, columns: int) -> None:
         )
 
 
-def find_names(names: Iterable[str], spellings: Iterable[Sequence[str]]) -> list[str]:
-    """The first of the lower-case `spellings` that is wholly among `names`, as those spell it."""
-    spelled = {name.lower(): name for name in reversed(list(names))}
+def find_names(
+    names: Iterable[str], spellings: Iterable[Sequence[str]], key: Callable[[str], str] = str.lower
+) -> list[str]:
+    """The `names` that match the first of the `spellings` that is wholly among them, or none.
+
+    A name matches the word that `key` turns it into.
+    """
+    spelled = {key(name): name for name in reversed(list(names))}
     found = (spelling for spelling in spellings if set(spelling) <= set(spelled))
     return [spelled[name] for name in next(found, ())]
 
@@ -150,9 +155,10 @@ def in_metres(points: Particles) -> Particles:
     if np.nanmax(np.abs(latitude)) > 90 or np.nanmax(np.abs(longitude)) > 360:
         return points
     middle = np.radians(np.nanmedian(latitude))
-    flattening = 1 - _ECCENTRICITY_SQUARED * np.sin(middle) ** 2
-    normal_radius = _EQUATORIAL_RADIUS / np.sqrt(flattening)
-    meridian_radius = normal_radius * (1 - _ECCENTRICITY_SQUARED) / flattening
+    # The ellipsoid's two radii of curvature at that latitude, from what geodesy calls W.
+    w_squared = 1 - _ECCENTRICITY_SQUARED * np.sin(middle) ** 2
+    normal_radius = _EQUATORIAL_RADIUS / np.sqrt(w_squared)
+    meridian_radius = normal_radius * (1 - _ECCENTRICITY_SQUARED) / w_squared
     degrees_east = (longitude - np.nanquantile(longitude, 0.5, method="lower") + 180) % 360 - 180
     east = np.radians(degrees_east) * normal_radius * np.cos(middle)
     north = (np.radians(latitude) - middle) * meridian_radius

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crt.files.gltf_document import Document, Json, extension
-from crt.files.gltf_materials import read_finishes
+from crt.files.gltf_materials import read_materials
 from crt.files.gltf_meshes import Primitive, read_primitive, shape_of, skinned, transformed
 from crt.files.meshes import as_one, not_empty
 from crt.files.source import Source
@@ -48,10 +48,10 @@ class _Model:
         self.uses = Counter(self.poses.values())
         given = {mesh: document.item("meshes", mesh)["primitives"] for mesh, _ in self.uses}
         materials = {p["material"] for mesh in given.values() for p in mesh if "material" in p}
-        finishes = read_finishes(document, sorted(materials))
+        pbr_materials = read_materials(document, sorted(materials))
         self.primitives: dict[Pose, list[Primitive]] = {}
         for mesh, weights in self.uses:
-            read = (read_primitive(document, each, weights, finishes) for each in given[mesh])
+            read = (read_primitive(document, each, weights, pbr_materials) for each in given[mesh])
             self.primitives[mesh, weights] = [primitive for primitive in read if primitive]
         self.prototypes: dict[Pose, Shape] = {}
         self.skins: dict[int, Matrices] = {}

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import PIL.Image
 
-from crt.files.finishes import Finish, decoded
 from crt.files.gltf_document import Document, Json, extension
+from crt.files.pbr import PbrMaterial, decoded
 from crt.scene.checks.arguments import thread_count
 from crt.scene.materials.pictures import open_picture
 from crt.scene.materials.textures import ImageTexture
@@ -23,7 +23,7 @@ _SPECULAR_GLOSSINESS = "KHR_materials_pbrSpecularGlossiness"
 _COAT = 0.04
 
 
-def read_finishes(document: Document, used: Iterable[int]) -> dict[int, Finish]:
+def read_materials(document: Document, used: Iterable[int]) -> dict[int, PbrMaterial]:
     """The materials with these indices. Each picture is decoded once, and several at a time."""
     materials = {index: document.item("materials", index) for index in used}
     slots = {index: _texture_slots(material) for index, material in materials.items()}
@@ -38,15 +38,15 @@ def read_finishes(document: Document, used: Iterable[int]) -> dict[int, Finish]:
         # Popping lets Pillow's copy of each picture go as soon as crt has its own.
         textures = pool.map(lambda image: decoded(opened.pop(image)), readable)
         pictures = dict(zip(readable, textures, strict=True))
-    finishes = {}
+    pbr_materials = {}
     for index, material in materials.items():
         maps = {
             name: _placed(document, slot, pictures[image])
             for name, slot in slots[index].items()
             if (image := _image_of(document, slot)) in pictures
         }
-        finishes[index] = _finish(document, material, maps)
-    return finishes
+        pbr_materials[index] = _translated(document, material, maps)
+    return pbr_materials
 
 
 def _texture_slots(material: Json) -> dict[str, Json]:
@@ -122,7 +122,7 @@ def _placed(document: Document, slot: Json, picture: ImageTexture) -> ImageTextu
     )
 
 
-def _finish(document: Document, material: Json, maps: dict[str, ImageTexture]) -> Finish:
+def _translated(document: Document, material: Json, maps: dict[str, ImageTexture]) -> PbrMaterial:
     def setting(name: str, key: str, default: Any) -> Any:
         return extension(material, f"KHR_materials_{name}").get(key, default)
 
@@ -131,7 +131,7 @@ def _finish(document: Document, material: Json, maps: dict[str, ImageTexture]) -
     if material.get("emissiveTexture") and "emission" not in maps:
         strength = 0  # Without its texture, the whole surface would glow.
     cutoffs = {"OPAQUE": 0, "MASK": material.get("alphaCutoff", 0.5), "BLEND": None}
-    finish = Finish(
+    pbr = PbrMaterial(
         color=tuple(base.get("baseColorFactor", (1, 1, 1, 1))),
         image=maps.get("color"),
         alpha_cutoff=cutoffs[material.get("alphaMode", "OPAQUE")],
@@ -149,22 +149,22 @@ def _finish(document: Document, material: Json, maps: dict[str, ImageTexture]) -
         normal_map=maps.get("normal"),
     )
     absorbs = min(setting("volume", "attenuationColor", (1,))) < 1
-    if absorbs and not finish.thin and setting("volume", "attenuationDistance", None):
+    if absorbs and not pbr.thin and setting("volume", "attenuationDistance", None):
         document.dropped.append("the attenuation of KHR_materials_volume")
     older = _older_model(material)
-    return finish if older is None else _from_specular_glossiness(document, finish, older)
+    return pbr if older is None else _from_specular_glossiness(document, pbr, older)
 
 
-def _from_specular_glossiness(document: Document, finish: Finish, older: Json) -> Finish:
+def _from_specular_glossiness(document: Document, pbr: PbrMaterial, older: Json) -> PbrMaterial:
     """Take as much metal as would reflect the specular colour."""
     *rgb, opacity = older.get("diffuseFactor", (1, 1, 1, 1))
     if "specularGlossinessTexture" in older:
         document.dropped.append(f"the specular texture of {_SPECULAR_GLOSSINESS}")
-        return replace(finish, color=(*rgb, opacity), metallic=0, roughness=0.5)
+        return replace(pbr, color=(*rgb, opacity), metallic=0, roughness=0.5)
     specular = np.array(older.get("specularFactor", (1, 1, 1)), float)
     diffuse = np.multiply(rgb, 1 - specular.max())
     shine = np.maximum(specular - _COAT, 0) / (1 - _COAT)
-    metallic = 0 if finish.image else shine.max() / max((shine + diffuse).max(), 1e-9)
-    color = rgb if finish.image else (shine + diffuse / (1 - _COAT)).tolist()
+    metallic = 0 if pbr.image else shine.max() / max((shine + diffuse).max(), 1e-9)
+    color = rgb if pbr.image else (shine + diffuse / (1 - _COAT)).tolist()
     roughness = 1 - older.get("glossinessFactor", 1)
-    return replace(finish, color=(*color, opacity), metallic=metallic, roughness=roughness)
+    return replace(pbr, color=(*color, opacity), metallic=metallic, roughness=roughness)

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crt.extras import require
-from crt.files.finishes import Finish
 from crt.files.gltf_document import Document, Json, dequantized, extension, fractions
 from crt.files.meshes import line_segments, usable_normals
+from crt.files.pbr import PbrMaterial
 from crt.scene.materials.color import linear
 from crt.scene.shapes.mesh import Mesh
 from crt.scene.shapes.round import Spheres
@@ -19,7 +19,7 @@ from crt.scene.shapes.shape import Shape
 
 _POINTS, _LINES, _LINE_LOOP, _LINE_STRIP, _TRIANGLES, _TRIANGLE_STRIP, _TRIANGLE_FAN = range(7)
 _DRACO = "KHR_draco_mesh_compression"
-_NO_MATERIAL = Finish(alpha_cutoff=0)
+_NO_MATERIAL = PbrMaterial(alpha_cutoff=0)
 # For each entry of a 3 by 3 matrix, the four that lie in the next two rows and columns.
 _MINOR_ROWS = (np.array([1, 1, 2, 2])[:, None, None] + np.arange(3)) % 3
 _MINOR_COLUMNS = (np.array([1, 2, 1, 2])[:, None, None] + np.arange(3)[:, None]) % 3
@@ -31,11 +31,11 @@ class Primitive:
 
     attributes: dict[str, NDArray[Any]]
     corners: NDArray[Any]
-    finish: Finish | None
+    pbr: PbrMaterial | None
 
 
 def read_primitive(
-    document: Document, given: Json, weights: Sequence[float], finishes: dict[int, Finish]
+    document: Document, given: Json, weights: Sequence[float], pbr_materials: dict[int, PbrMaterial]
 ) -> Primitive | None:
     """With its morph targets applied by `weights`. None if there is nothing to draw."""
     if "POSITION" not in given["attributes"]:
@@ -64,7 +64,7 @@ def read_primitive(
             shift = document.accessor(target[name])[kept].astype(np.float64)
             attributes[name] = attributes[name].astype(np.float64)
             attributes[name][:, : shift.shape[1]] += weight * shift
-    return Primitive(attributes, corners, finishes.get(given.get("material", -1)))
+    return Primitive(attributes, corners, pbr_materials.get(given.get("material", -1)))
 
 
 def _decode(document: Document, given: Json) -> tuple[dict[str, NDArray[Any]], NDArray[Any] | None]:
@@ -122,7 +122,7 @@ def transformed(primitive: Primitive, matrices: NDArray[np.float64]) -> Primitiv
     corners = primitive.corners
     if is_mirrored and corners.shape[1] == 3:
         corners = corners[:, [0, 2, 1]]
-    return Primitive(attributes, corners, primitive.finish)
+    return Primitive(attributes, corners, primitive.pbr)
 
 
 def skinned(
@@ -145,13 +145,13 @@ def skinned(
 
 
 def shape_of(document: Document, primitive: Primitive) -> Shape:
-    attributes, corners, finish = primitive.attributes, primitive.corners, primitive.finish
+    attributes, corners, pbr = primitive.attributes, primitive.corners, primitive.pbr
     points, colors = attributes["POSITION"], attributes.get("COLOR_0")
-    if finish is None and colors is not None:
-        finish = _NO_MATERIAL
+    if pbr is None and colors is not None:
+        pbr = _NO_MATERIAL
     if corners.shape[1] < 3:
-        return _points_or_lines(document, points, corners, finish, colors)
-    needed = {texture.uv_set for texture in finish.textures} if finish else set()
+        return _points_or_lines(document, points, corners, pbr, colors)
+    needed = {texture.uv_set for texture in pbr.textures} if pbr else set()
     has_uv = all(f"TEXCOORD_{number}" in attributes for number in needed)
     if not has_uv:
         document.dropped.append("the textures of a mesh that lacks their texture coordinates")
@@ -162,23 +162,21 @@ def shape_of(document: Document, primitive: Primitive) -> Shape:
             rows[:] = attributes.get(f"TEXCOORD_{number}", 0)
         uv[..., 1] = 1 - uv[..., 1]
         uv[~np.isfinite(uv)] = 0
-    material = finish.material(has_uv, colors) if finish else None
+    material = pbr.material(has_uv, colors) if pbr else None
     return Mesh(points, corners, material, normals=usable_normals(attributes.get("NORMAL")), uv=uv)
 
 
 def _points_or_lines(
-    document: Document, points: Any, corners: Any, finish: Finish | None, colors: Any
+    document: Document, points: Any, corners: Any, pbr: PbrMaterial | None, colors: Any
 ) -> Shape:
     """They have no surface in glTF, so they get plain paint even if their material is metal."""
     material = color = None
-    if finish is not None:
-        if finish.textures:
+    if pbr is not None:
+        if pbr.textures:
             document.dropped.append("the textures of points and lines")
-        material = replace(finish, metallic=0, transmission=0).plain
+        material = replace(pbr, metallic=0, transmission=0).plain
         if colors is not None:
-            color = linear(
-                finish.tinted(colors)[corners if corners.shape[1] == 2 else corners[:, 0]]
-            )
+            color = linear(pbr.tinted(colors)[corners if corners.shape[1] == 2 else corners[:, 0]])
     if corners.shape[1] == 1:
         return Spheres(points[corners[:, 0]], material=material, color=color)
     return line_segments(points[corners[:, 0]], points[corners[:, 1]], color, material)

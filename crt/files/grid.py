@@ -14,7 +14,7 @@ from crt.chemistry.drawing import Drawing
 from crt.chemistry.particles import Particles
 from crt.scene.checks import arrays
 from crt.scene.checks.arguments import flag, whole
-from crt.scene.checks.frozen import Frozen, freeze
+from crt.scene.checks.frozen import FrozenArrays, freeze
 from crt.scene.shapes.glyphs import Wireframe
 from crt.scene.shapes.isosurface import Isosurface
 from crt.scene.shapes.lattice import MAX_NODES, check_grid
@@ -33,7 +33,7 @@ _RAISE = 0.7
 _DENSITY_OPACITIES = np.linspace(0, 1, 17) ** 3
 
 
-class Grid(Frozen):
+class Grid(FrozenArrays):
     """A field on a regular grid, such as a scan, a density or an orbital.
 
     `crt.read` gives one for a file. ``values[i, j, k]`` is the field at the node
@@ -97,9 +97,6 @@ class Grid(Frozen):
             label=label,
             values=freeze(field.copy("K") if is_borrowed else field),
         )
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self._set(**{name: freeze(value) for name, value in state.items()})
 
     @property
     def cell(self) -> Reals:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from crt.files.clouds import COLOR_NAMES
+from crt.files.clouds import COLOR_NAMES, find_names
 
 _HEIGHTS = ("elevation", "elev", "height", "altitude", "alt", "z", "h", "rl", "level")
 _LONGITUDES = ("longitude", "lon", "long", "lng")
@@ -74,9 +74,7 @@ def _plain(name: str) -> str:
 
 
 def _find(names: Sequence[str], spellings: Sequence[Sequence[str]]) -> list[str]:
-    spelled = {_plain(name): name for name in reversed(names)}
-    found = (spelling for spelling in spellings if all(name in spelled for name in spelling))
-    return [spelled[name] for name in next(found, ())]
+    return find_names(names, spellings, _plain)
 
 
 def _lettered_triples(names: Sequence[str]) -> list[list[str]]:

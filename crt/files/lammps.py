@@ -18,7 +18,7 @@ _POSITION_SUFFIXES = ("", "s", "u", "su")
 _WHOLE_COLUMNS = ("id", "type", "mol", "proc", "procp1", "ix", "iy", "iz")
 
 # The words after "ITEM: BOX BOUNDS", and the three rows below them.
-Box = tuple[list[str], Rows]
+type Box = tuple[list[str], Rows]
 
 
 def dump_frames(source: Source) -> Frames:

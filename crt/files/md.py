@@ -44,7 +44,7 @@ def file_frames(name: str, source: Source) -> Frames:
 
     def parse(step: int) -> Particles:
         with _chemfiles():
-            return _particles(source, trajectory.read_step(step), name in ("Tinker", "PSF", "TPR"))
+            return _particles(source, trajectory.read_step(step), name in ("Tinker", "PSF"))
 
     if count == 0:
         raise ValueError("the file is cut short: it has no whole frame")
@@ -103,7 +103,7 @@ def gro_frames(source: Source) -> Frames:
 def _gro_labels(rows: str) -> Named:
     """Take the fixed fields. chemfiles is slow to give them, and joins residues of one number."""
     fields = np.array(rows.splitlines(), "U15").view("U5").reshape(-1, 3)
-    ids, residues, names = map(np.char.strip, fields.T)
+    ids, residues, names = map(np.strings.strip, fields.T)
     return {"name": names, "residue": residues, "residue_id": ids.astype(np.int64)}
 
 

@@ -1,7 +1,5 @@
 """From trimesh's objects to shapes."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -10,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crt.extras import require
-from crt.files.finishes import Finish, decoded, finish_of
+from crt.files.pbr import PbrMaterial, decoded, from_trimesh_material
 from crt.scene.materials.textures import ImageTexture
 from crt.scene.shapes.group import Group
 from crt.scene.shapes.mesh import Mesh
@@ -34,7 +32,7 @@ def from_trimesh(obj: Any) -> Group:
         A shape per geometry, under its name. One that several nodes use becomes `Instances`.
     """
     trimesh = require("trimesh", "mesh")
-    finishes: dict[int, Finish | None] = {}
+    pbr_materials: dict[int, PbrMaterial | None] = {}
     pictures: dict[int, ImageTexture] = {}
 
     def decode(image: Any) -> ImageTexture:
@@ -44,9 +42,9 @@ def from_trimesh(obj: Any) -> Group:
 
     def shape_of(geometry: Any) -> Shape:
         material = getattr(getattr(geometry, "visual", None), "material", None)
-        if id(material) not in finishes:
-            finishes[id(material)] = finish_of(material, decode)
-        return convert(geometry, finishes[id(material)], _own_colors(geometry))
+        if id(material) not in pbr_materials:
+            pbr_materials[id(material)] = from_trimesh_material(material, decode)
+        return convert(geometry, pbr_materials[id(material)], _own_colors(geometry))
 
     return arranged(obj, shape_of) if isinstance(obj, trimesh.Scene) else Group([shape_of(obj)])
 
@@ -74,7 +72,7 @@ def arranged(scene: Any, shape_of: Callable[[Any], Shape]) -> Group:
     return Group(shapes.values(), names=map(str, shapes))
 
 
-def convert(geometry: Any, finish: Finish | None, colors: Mapping[str, Any]) -> Shape:
+def convert(geometry: Any, pbr: PbrMaterial | None, colors: Mapping[str, Any]) -> Shape:
     """Make a shape of one trimesh geometry. `colors` holds `Mesh`'s colour arguments."""
     trimesh = require("trimesh", "mesh")
     if isinstance(geometry, trimesh.PointCloud):
@@ -86,13 +84,13 @@ def convert(geometry: Any, finish: Finish | None, colors: Mapping[str, Any]) -> 
             f"obj must be a trimesh mesh, PointCloud, Path or Scene, not {type(geometry).__name__}"
         )
     uv = getattr(geometry.visual, "uv", None)
-    is_textured = finish is not None and bool(finish.textures) and uv is not None
+    is_textured = pbr is not None and bool(pbr.textures) and uv is not None
     # Asking for vertex_normals would compute them, and round off every box.
     normals = geometry.vertex_normals if "vertex_normals" in geometry._cache else None
     return Mesh(
         geometry.vertices,
         geometry.faces,
-        finish.material(is_textured) if finish else None,
+        pbr.material(is_textured) if pbr else None,
         normals=usable_normals(normals),
         **({"uv": uv} if is_textured else colors),
     )

@@ -1,7 +1,5 @@
 """The material libraries of OBJ files."""
 
-from __future__ import annotations
-
 import io
 import re
 from collections.abc import Collection
@@ -9,8 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 import PIL.Image
+from numpy.typing import NDArray
 
-from crt.files.finishes import Finish, decoded, from_mtl
+from crt.files.pbr import PbrMaterial, decoded, from_mtl
 from crt.files.source import Source, as_text
 from crt.scene.materials.color import encode_srgb
 from crt.scene.materials.pictures import open_picture
@@ -26,7 +25,7 @@ _CHANNELS = {"r": "r", "g": "g", "b": "b", "m": "a"}
 
 def read_materials(
     source: Source, statements: list[str], used: Collection[str]
-) -> dict[str, Finish]:
+) -> dict[str, PbrMaterial]:
     """Read the `used` materials from the libraries that ``mtllib`` statements name."""
     texts = []
     for statement in dict.fromkeys(statements):
@@ -42,10 +41,12 @@ def read_materials(
         " ".join(name.split()): body for name, body in zip(parts[::2], parts[1::2], strict=True)
     }
     library = _Library(source)
-    finishes = {name: library.finish(name, body) for name, body in bodies.items() if name in used}
+    pbr_materials = {
+        name: library.translated(name, body) for name, body in bodies.items() if name in used
+    }
     if library.dropped:
         source.warn(f"drawn without its textures of the kinds {', '.join(sorted(library.dropped))}")
-    return finishes
+    return pbr_materials
 
 
 class _Library:
@@ -57,7 +58,7 @@ class _Library:
         self.masked: dict[object, ImageTexture] = {}
         self.dropped: set[str] = set()
 
-    def finish(self, name: str, body: str) -> Finish:
+    def translated(self, name: str, body: str) -> PbrMaterial:
         given = {keyword.lower(): rest for keyword, rest in _STATEMENT.findall(body)}
         self.dropped.update(_DROPPED_MAPS[kind] for kind in given.keys() & _DROPPED_MAPS.keys())
         maps = {
@@ -73,10 +74,10 @@ class _Library:
                 maps.setdefault("norm", bumps)
         if "map_ke" in given and "map_ke" not in maps:
             given["ke"] = "0"
-        finish = from_mtl(name, {key: rest.split() for key, rest in given.items()}, maps)
+        pbr = from_mtl(name, {key: rest.split() for key, rest in given.items()}, maps)
         if "map_d" in maps:
-            return replace(finish, image=self._with_opacity(maps.get("map_kd"), maps["map_d"]))
-        return finish
+            return replace(pbr, image=self._with_opacity(maps.get("map_kd"), maps["map_d"]))
+        return pbr
 
     def _texture(self, kind: str, statement: str) -> ImageTexture | None:
         options = {}
@@ -113,7 +114,7 @@ class _Library:
         return (color or mask)._changed(array_or_path=self.masked[key], channel=None)
 
 
-def _levels(texture: ImageTexture) -> np.typing.NDArray[np.uint8]:
+def _levels(texture: ImageTexture) -> NDArray[np.uint8]:
     """The picture as 8-bit sRGB with opacity."""
     texels = texture._picture.texels
     if texels.dtype == np.uint8:

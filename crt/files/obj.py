@@ -1,7 +1,5 @@
 """Wavefront OBJ. NumPy reads each kind of statement, and faces keep the file's order."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import re
@@ -17,9 +15,9 @@ from numpy.typing import NDArray
 
 from crt.chemistry.particles import Particles, adopt
 from crt.files.clouds import scaled_colors
-from crt.files.finishes import Finish
 from crt.files.meshes import as_one, line_segments, not_empty, runs, usable_normals
 from crt.files.mtl import read_materials
+from crt.files.pbr import PbrMaterial
 from crt.files.polygons import triangulate
 from crt.files.rows import CHARACTERS_PER_BLOCK
 from crt.files.source import Source
@@ -225,7 +223,7 @@ def _meshes(
 
     wanted = [" ".join(name.split()) for name in found["usemtl"].texts]
     library = read_materials(source, found["mtllib"].texts, set(wanted))
-    materials: list[Finish | None] = [None, *library.values()]
+    materials: list[PbrMaterial | None] = [None, *library.values()]
     place_of = dict(zip(library, itertools.count(1)))
     used = [0, *(place_of.get(name, 0) for name in wanted)]
     material_of = np.array(used)[np.searchsorted(found["usemtl"].places, lines)]
@@ -243,7 +241,7 @@ def _meshes(
 
     meshes: list[tuple[str, Shape]] = []
     for rows in parts:
-        first, finish = rows[0], materials[material_of[rows[0]]]
+        first, pbr = rows[0], materials[material_of[rows[0]]]
         vertex_rows: Any
         if len(parts) == 1 and not (has_uv[first] or has_normals[first]):
             # Nothing splits a vertex, so all keep the file's numbers, used or not.
@@ -259,10 +257,10 @@ def _meshes(
         color = to_linear("colours", colors[vertex_rows]) if has_colors[first] else None
         if (material_of[rows] != material_of[first]).any():
             looks |= {"material": list(plain()[material_of[rows]]), "color": color}
-        elif finish and finish.image and has_uv[first]:
-            looks["material"] = finish.material(True, color and color.rgba)
+        elif pbr and pbr.image and has_uv[first]:
+            looks["material"] = pbr.material(True, color and color.rgba)
         else:
-            looks |= {"material": finish and finish.material(has_uv[first]), "color": color}
+            looks |= {"material": pbr and pbr.material(has_uv[first]), "color": color}
         meshes.append((str(names[part_of[first]]), Mesh(vertices[vertex_rows], faces, **looks)))
     return meshes
 

@@ -1,7 +1,5 @@
 """PLY meshes and point clouds."""
 
-from __future__ import annotations
-
 import io
 from typing import Any
 
@@ -10,8 +8,8 @@ from numpy.typing import NDArray
 
 from crt.chemistry.particles import Particles
 from crt.files.clouds import COLOR_NAMES, cloud, find_names, stacked_colors
-from crt.files.finishes import Finish
 from crt.files.meshes import runs, usable_normals
+from crt.files.pbr import PbrMaterial
 from crt.files.ply_parsing import Element, Lists, parse_ply
 from crt.files.polygons import triangulate
 from crt.files.source import Source
@@ -66,7 +64,7 @@ def _meshes(source: Source, vertex: Element, face: Element, textures: list[str])
         return [Mesh(vertices, faces, normals=normals, color=colors, face_color=by_face)]
 
     materials = {
-        number: Finish(image=open_picture(io.BytesIO(image))).textured
+        number: PbrMaterial(image=open_picture(io.BytesIO(image))).textured
         for number, image in enumerate(images)
         if image
     }

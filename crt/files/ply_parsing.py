@@ -1,7 +1,5 @@
 """From the bytes of a PLY file to arrays. The header describes the rows, and NumPy reads them."""
 
-from __future__ import annotations
-
 import io
 import itertools
 import re
@@ -52,7 +50,7 @@ class Property(NamedTuple):
 
 
 # An element's properties by name. Each is an array or `Lists`.
-Element = dict[str, Any]
+type Element = dict[str, Any]
 
 
 def parse_ply(data: bytes) -> tuple[dict[str, Element], list[str]]:

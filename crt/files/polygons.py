@@ -1,14 +1,12 @@
 """Polygons to triangles. trimesh makes every polygon a fan, which spills out of a concave one."""
 
-from __future__ import annotations
-
 import itertools
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Indices = NDArray[np.intp]
+type Indices = NDArray[np.intp]
 
 
 def triangulate(corners: NDArray[Any], sizes: Indices) -> tuple[Indices, Indices]:

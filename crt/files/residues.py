@@ -11,7 +11,7 @@ from crt.chemistry.elements import categories
 from crt.files.atoms import Named
 
 # "helix" or "sheet", a chain, and the numbers of the first and the last residue.
-Range = tuple[str, str, int, int]
+type Range = tuple[str, str, int, int]
 
 
 def secondary_structure(columns: Named, ranges: Sequence[Range]) -> NDArray[np.str_]:

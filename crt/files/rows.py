@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 # The number of a block's first line in its file, and the text of its lines.
-Block = tuple[int, str]
-Columns = list[NDArray[Any]]
+type Block = tuple[int, str]
+type Columns = list[NDArray[Any]]
 
 CHARACTERS_PER_BLOCK = 1 << 18
 # This stands for a line break within a quoted cell, so that a row is always one line.

@@ -17,7 +17,7 @@ from crt.scene.checks.warn import warn
 from crt.scene.materials.pictures import open_picture
 
 # Each item parses its frame when called, so that skipping one costs only finding its end.
-Frames = Iterator[Callable[[], Any]]
+type Frames = Iterator[Callable[[], Any]]
 
 # Pillow also knows formats that it decodes by starting a program, such as EPS.
 TEXTURE_FORMATS = ("PNG", "JPEG", "MPO", "WEBP", "BMP", "GIF", "TIFF", "TGA", "PPM", "DDS")

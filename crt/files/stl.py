@@ -1,7 +1,5 @@
 """STL, text or binary."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

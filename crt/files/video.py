@@ -21,7 +21,7 @@ from crt.scene.checks.arguments import file_path, number
 
 VIDEO_SUFFIXES = (".mp4", ".gif", ".webp")
 
-Pixels = NDArray[np.uint8]
+type Pixels = NDArray[np.uint8]
 
 _FFMPEG_OPTIONS = {
     # The chroma format that every player takes. Left untagged, players would guess the colours.

@@ -18,7 +18,7 @@ from crt.files.source import Frames, Source
 from crt.files.tables import read_table
 
 # A column's name, its kind, and how many cells it takes.
-Property = tuple[str, type, int]
+type Property = tuple[str, type, int]
 
 _PROPERTY = re.compile(r"([^:]+):([SRIL]):(\d+)", re.IGNORECASE)
 _KINDS = {"S": object, "R": float, "I": int, "L": bool}

@@ -33,8 +33,9 @@ def denoise_film(means: NDArray[np.float32], scene: Scene, settings: Settings) -
     light = _filtered(means[..., :3], guides, True, threads)
     # Empty backdrop has no noise, and must not pick up a haze.
     np.copyto(means[..., :3], np.maximum(light, 0), where=(clear < 1) | (means[..., :3] > 0))
-    # The floor's shadows lie in the backdrop's share. Filtered as light on black, they leave the
-    # open floor clean. The filter for values up to 1 is the better, but misjudges stark noise.
+    # The floor's shadows are stored as a loss in the backdrop's share of the pixel. Filtering them
+    # as light on black leaves the open floor clean. The LDR filter does that better than the HDR
+    # one, except on the stark noise of very few samples.
     shadow = np.clip(clear - means[..., 3:], 0, 1)
     if scene._floors and shadow.any():
         stark = settings.samples < _FEW_SAMPLES
@@ -45,7 +46,10 @@ def denoise_film(means: NDArray[np.float32], scene: Scene, settings: Settings) -
 def _filtered(
     color: NDArray[np.float32], guides: dict[str, NDArray[np.float32]], hdr: bool, threads: int
 ) -> NDArray[np.float32]:
-    """On a device of its own: `pyoidn.denoise` keeps one, whose thread a fork would wait for."""
+    """Run the filter on a new device.
+
+    `pyoidn.denoise` keeps its device alive, and a forked process would hang on that one's threads.
+    """
     oidn = require("pyoidn", "denoise")
     output = np.empty(color.shape, np.float32)
     images = {"color": np.ascontiguousarray(color), **guides, "output": output}

@@ -1,4 +1,4 @@
-"""Exposes the film: passes of samples, until their count, the noise or the time says stop."""
+"""Adds passes of samples to the film, until it reaches the sample count, noise or time limit."""
 
 import functools
 import time
@@ -18,15 +18,16 @@ from crt.scene.packing.environment import pack_environment
 from crt.scene.scene import BLACK, Scene
 from crt.values.classes import Vec3
 
-Progress = Callable[[float], object]
+type Progress = Callable[[float], object]
 
 _LIT = Shading.WHITTED, Shading.PATH
 _SHADOWED = *_LIT, Shading.AO
 _MAX_VISITED_LIGHTS = 64  # Whitted shading samples among more, so that cost stays level
-_DRAWS_PER_PIXEL = 256
+_DRAWS_PER_PIXEL = 256  # light samples in that case, shared among the pixel's samples
 _USUAL_BOUNCES = 8
 # Under the default depth, a scattering in glass or in a volume counts for only this much.
 _GLASS_DEPTH, _VOLUME_DEPTH = 1 / 8, 1 / 512
+# How many see-through layers are shaded for a pixel, and the most for one of its samples.
 _LAYERS_PER_PIXEL = {Shading.FLAT: 1024, Shading.NORMAL: 1024, Shading.WHITTED: 64}
 _MAX_LAYER_DRAWS = 256
 _SHORTEST_NOISE_PASS = 16
@@ -106,7 +107,10 @@ def _renderer(scene: Scene, settings: Settings) -> engine.Renderer:
 
 
 def _next_pass(settings: Settings, taken: int, affordable: float) -> int:
-    """A power of two that divides `taken`, as the samples' stratification needs; 0 to stop."""
+    """How many samples to add to the `taken` ones, or 0 to stop. There is time for `affordable`.
+
+    It is a power of two that divides `taken`, as the samples' stratification needs.
+    """
     most = min(settings.samples - taken, engine.MAX_SAMPLES_PER_PASS, affordable)
     if taken:
         most = min(most, taken & -taken)
@@ -128,7 +132,7 @@ def _block_means(values: NDArray[np.float32]) -> NDArray[np.float32]:
     return values
 
 
-def _share(progress: Progress, start: float, span: float, fraction: float) -> None:
+def _report_part(progress: Progress, start: float, span: float, fraction: float) -> None:
     progress(start + span * fraction)
 
 
@@ -156,7 +160,7 @@ def render_film(
         if settings.time_limit is not None and taken:
             goal = max(goal, done + (1 - done) * count / affordable)
         if progress is not None:
-            report = functools.partial(_share, progress, done, goal - done)
+            report = functools.partial(_report_part, progress, done, goal - done)
         renderer.add_samples(
             means, errors, active, tiles, taken, count, seed, spread, threads, report
         )

@@ -10,7 +10,7 @@ from crt.rendering.pool import Pool
 from crt.rendering.progress import reporter
 from crt.rendering.render import Subject, render, up_of
 from crt.rendering.settings import Settings, check_settings
-from crt.rendering.steady import Stage, Steady
+from crt.rendering.steady import DeferredScene, Steady
 from crt.scene.cameras.camera import Camera
 from crt.scene.scene import Scene, build_lazily
 
@@ -43,10 +43,10 @@ def render_frames(
         steady = Steady(up, options.get("threads"), known)
         last = shared = None
         for pair in known or _pairs(_with_lazy_builds(frames)):
-            stage, camera = steady.settle(*pair)
+            scene, camera = steady.settle(*pair)
             camera, view = camera._settled_view(width, height, up_of(pair[0], up))
-            if stage is not last:
-                last, shared = stage, stage if pool is None else pool.share(stage)
+            if scene is not last:
+                last, shared = scene, scene if pool is None else pool.share(scene)
             settings = check_settings(view, **options)
             yield shared, camera, settings, progress if pool is None else False
 
@@ -78,6 +78,8 @@ def _with_lazy_builds(frames: Iterable[Any]) -> Iterator[Any]:
         yield frame
 
 
-def _render_frame(stage: Scene | Stage, camera: Camera, settings: Settings, progress: Any) -> Image:
-    scene = stage if isinstance(stage, Scene) else stage.scene
+def _render_frame(
+    given: Scene | DeferredScene, camera: Camera, settings: Settings, progress: Any
+) -> Image:
+    scene = given if isinstance(given, Scene) else given.scene
     return make_image(scene, camera, settings, progress)

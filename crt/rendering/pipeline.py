@@ -45,7 +45,7 @@ def make_image(
         layers = (
             _layers(scene, settings, report)
             if pool is None
-            else _spread(scene, settings, report, pool)
+            else _layers_in_strips(scene, settings, report, pool)
         )
         if report is not None:
             report(1.0)
@@ -77,7 +77,10 @@ def _layers(scene: Scene, settings: Settings, report: Progress | None = None) ->
     return layers
 
 
-def _spread(scene: Scene, settings: Settings, report: Progress | None, pool: Pool) -> Layers:
+def _layers_in_strips(
+    scene: Scene, settings: Settings, report: Progress | None, pool: Pool
+) -> Layers:
+    """The same as `_layers`, with a task on the pool for each horizontal strip."""
     count = pool.in_flight()
     if settings.time_limit is not None:  # each worker takes two strips in turn
         settings = settings._replace(time_limit=settings.time_limit / 2)

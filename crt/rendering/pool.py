@@ -7,16 +7,16 @@ import warnings
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from crt.kernel.threads import tasks_on_host
-
-Result = TypeVar("Result")
 
 _RECOUNT_SECONDS = 0.5  # between asking a Dask scheduler for its workers
 
 
 class Pool:
+    """The `executor` argument of `render` and `render_frames`, checked."""
+
     def __init__(self, executor: Any) -> None:
         if not callable(getattr(executor, "submit", None)):
             raise TypeError(
@@ -58,6 +58,7 @@ class Pool:
     def _submitted(
         self, function: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]
     ) -> Iterator[Any]:
+        """A future for each task. An error in reading `arguments` becomes a last, failed one."""
         from concurrent.futures import Future  # here, as it would slow `import crt`
 
         try:
@@ -79,7 +80,7 @@ class Pool:
             return bool(future.done())
         return True
 
-    def map(
+    def map[Result](
         self, function: Callable[..., Result], arguments: Iterable[tuple[Any, ...]]
     ) -> Iterator[Result]:
         """Results in order, reading only a few arguments ahead.

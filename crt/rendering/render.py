@@ -103,11 +103,9 @@ def render(
         True or False shows or hides a progress bar. By default, one appears in a terminal or
         notebook after a second. A function is called with the fraction done.
     """
-    scene_up = up_of(scene, up)
-    if not isinstance(scene, Scene):
-        scene = Scene(listed("scene", scene), up=Y_UP if up is None else up, threads=threads)
+    scene = as_scene(scene, up, threads)
     camera = _default_camera(scene, width, height) if camera is None else check_camera(camera)
-    camera, view = camera._settled_view(width, height, scene_up)
+    camera, view = camera._settled_view(width, height, scene.up)
     settings = check_settings(
         view,
         region=region,
@@ -128,6 +126,14 @@ def render(
     return make_image(
         scene, camera, settings, progress, None if executor is None else Pool(executor)
     )
+
+
+def as_scene(subject: Subject, up: Any, threads: Any) -> Scene:
+    """The scene that `render`'s first argument stands for."""
+    up_of(subject, up)  # refuses an `up` that is not the scene's own
+    if isinstance(subject, Scene):
+        return subject
+    return Scene(listed("scene", subject), up=Y_UP if up is None else up, threads=threads)
 
 
 def _default_camera(scene: Scene, width: Any, height: Any) -> Camera:

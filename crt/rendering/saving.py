@@ -16,7 +16,7 @@ from crt.scene.checks.warn import warn
 if TYPE_CHECKING:
     import PIL.Image
 
-Layers = Mapping[str, NDArray[Any]]
+type Layers = Mapping[str, NDArray[Any]]
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "PNG": {"compress_level": 1},  # a fifth of the default's time, for a tenth more bytes

@@ -22,8 +22,8 @@ from crt.scene.shapes.shape import ShapeLike
 from crt.values.classes import Vec3
 
 
-class Stage:
-    """A scene that is built where it is rendered, once."""
+class DeferredScene:
+    """The arguments of a `Scene`, which is built on first use, in the process that renders it."""
 
     def __init__(self, *arguments: Any, threads: int | None) -> None:
         self.arguments, self.threads = arguments, threads
@@ -86,20 +86,21 @@ class Steady:
     def __init__(self, up: Any, threads: int | None, known: Sequence[Sequence[Any]]) -> None:
         self.up, self.threads, self.known = up, threads, known
         self.radii = _Radii()
-        self.stage: Scene | Stage
-        self.first: Bulk | None = None
+        self.scene: Scene | DeferredScene
+        self.first: Bulk | None = None  # of the first frame that is not empty
         self.floor: Floor | None = None
         self.default_camera: Camera | None = None
         self.fitted: Framing | None = None  # of the first camera that was fitted to shapes
-        self.refitted: Framing | None = None
+        self.refitted: Framing | None = None  # the last one measured again, kept for reuse
 
-    def settle(self, subject: Subject, camera: Any) -> tuple[Scene | Stage, Camera]:
+    def settle(self, subject: Subject, camera: Any) -> tuple[Scene | DeferredScene, Camera]:
+        """The next frame's scene and camera. An unchanged subject gives the same scene again."""
         up = up_of(subject, self.up)
         if (frame := self.radii.next_frame(subject)) is not None:
             if self.first is None and np.isfinite((bulk := frame.bulk()).bounds).all():
                 self.first = bulk
-            self.stage = self._stage(frame, up)
-        return self.stage, self._camera(camera, up)
+            self.scene = self._steadied(frame, up)
+        return self.scene, self._camera(camera, up)
 
     @functools.cached_property
     def whole(self) -> Bulk:
@@ -116,6 +117,7 @@ class Steady:
         return len({fit.bounds.tobytes() for fit in fits}) > 1
 
     def _camera(self, given: Any, up: Vec3) -> Camera:
+        """The frame's camera. One that is missing, or fitted to shapes, gets the steady framing."""
         if given is None:
             if self.first is None:
                 return Camera.fit([])
@@ -142,9 +144,10 @@ class Steady:
             self.refitted = Framing.of(bulk, own.options, [up])
         return camera._replace(_placing=self.refitted)
 
-    def _stage(self, frame: _Frame, up: Vec3) -> Scene | Stage:
+    def _steadied(self, frame: _Frame, up: Vec3) -> Scene | DeferredScene:
+        """The frame's scene, with any automatic floor held at the animation's height."""
         scene, objects = frame
-        floor = None  # A given height overrides automatic ones.
+        floor = None  # Adding a Floor with a height overrides the automatic ones.
         if self.first and set(frame.gathered().floors) == {None}:
             floor = self.floor = self.floor or Floor(-self.whole.support(-np.array([up]))[0])
         if scene is not None and objects is None:
@@ -152,8 +155,8 @@ class Steady:
         objects = (*(objects or ()), *([] if floor is None else [floor]))
         if scene is None:
             scene_up = Y_UP if self.up is None else self.up
-            return Stage(objects, (), None, scene_up, threads=self.threads)
-        return Stage(objects, scene.lights, scene.sky, scene.up, threads=self.threads)
+            return DeferredScene(objects, (), None, scene_up, threads=self.threads)
+        return DeferredScene(objects, scene.lights, scene.sky, scene.up, threads=self.threads)
 
 
 def _earliest(

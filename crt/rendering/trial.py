@@ -16,7 +16,9 @@ from crt.scene.checks.arguments import thread_count
 from crt.scene.lights.skies import Studio
 from crt.scene.scene import Scene
 
-_GOAL = 2.8  # RMS difference of two seeds, of 255: 3, less the trial's own uncertainty
+# Renders with two seeds should differ by under 3 levels of 255 (RMS). This leaves a margin for the
+# trial's own error.
+_GOAL = 2.8
 _TRIAL_PIXELS = 4000
 _TRIAL_SAMPLES = 32
 _TRIAL_SEEDS = (0x7A1A1, 0x7A1A2)
@@ -27,6 +29,7 @@ _MAX_IN_STUDIO, _MAX_ELSEWHERE = 1024, 256  # a dark room could ask for any numb
 
 
 def enough_samples(scene: Scene, settings: Settings) -> int:
+    """The samples per pixel that should bring the picture's noise down to the goal."""
     # A sample of see-through surfaces or of volumes is costly and has little noise, so such a scene
     # gets a smaller trial and may take fewer samples.
     blends = scene._geometry.sees_through or bool(scene._gathered.volumes)
@@ -39,7 +42,9 @@ def enough_samples(scene: Scene, settings: Settings) -> int:
     # Grain in a shadow on white catches the eye, however little of the picture it covers.
     fewest: float = FEWEST_NOISY_SAMPLES * (2 if scene._floors else 1)
     if blends and not scene._floors:
-        fewest = min(max(needed(squares / max(cover * _SUBJECT_ALLOWANCE, 1e-3)), _FEWEST_BLENDED), fewest)
+        fewest = min(
+            max(needed(squares / max(cover * _SUBJECT_ALLOWANCE, 1e-3)), _FEWEST_BLENDED), fewest
+        )
     wanted = max(needed(squares), fewest)
     step = 4 if wanted < FEWEST_NOISY_SAMPLES else 8
     most = _MAX_IN_STUDIO if isinstance(scene.sky, Studio) else _MAX_ELSEWHERE

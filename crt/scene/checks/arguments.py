@@ -14,7 +14,7 @@ from crt.values.classes import LARGEST, Vec3, as_vec3
 
 type VectorLike = Vec3 | Sequence[float] | np.ndarray[Any, Any]
 
-_WORTH_THREADS = 100_000
+_WORTH_THREADS = 100_000  # a pass over fewer numbers ends before other threads could wake
 
 
 def is_masked(value: Any) -> bool:
@@ -98,9 +98,10 @@ def direction(name: str, value: Any) -> Vec3:
 
 
 def thread_count(threads: Any, size: float = math.inf) -> int:
-    """The threads to run; one, for a quick pass over a small `size` of numbers.
+    """Check a `threads` argument, and return how many to use for a pass over `size` numbers.
 
-    More than there are processors would only wait for each other.
+    A small pass gets one. No pass gets more than there are processors, as they would only wait for
+    each other.
     """
     if threads is not None and not (type(threads) is int and 1 <= threads <= MAX_THREADS):
         threads = whole("threads", threads, 1, MAX_THREADS)

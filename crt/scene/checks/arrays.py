@@ -18,7 +18,7 @@ _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 def check_count(name: str, count: int) -> None:
     if count > MAX_PRIMITIVES:
-        raise ValueError(f"{name} has {count:,} elements; the limit is {MAX_PRIMITIVES:,}")
+        raise ValueError(f"{name} has {count:,} items; the limit is {MAX_PRIMITIVES:,}")
 
 
 def numeric(name: str, value: Any) -> NDArray[Any]:

@@ -29,6 +29,14 @@ class Frozen:
         return f"{type(self).__name__}({', '.join(parts)})"
 
 
+class FrozenArrays(Frozen):
+    """A `Frozen` whose arrays stay read-only, which NumPy forgets in a pickle or a deep copy."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        freeze(tuple(state.values()))
+        self._set(**state)
+
+
 def freeze(value: Any) -> Any:
     """The value, with every array in it or in its tuples made read-only."""
     if isinstance(value, np.ndarray):

@@ -10,7 +10,7 @@ from crt.scene.checks.arguments import VectorLike, number
 from crt.scene.checks.arguments import direction as unit_vector
 from crt.scene.checks.frozen import Frozen
 from crt.scene.materials.color import BRIGHTEST, ColorLike, Linear, linear, one_color
-from crt.scene.materials.textures import read_picture
+from crt.scene.materials.pictures import read_picture
 from crt.values.classes import Vec3
 
 _SKY_BLUE = linear((0.5, 0.7, 1))

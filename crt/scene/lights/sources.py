@@ -1,4 +1,4 @@
-"""Lights that are no shape: rays cannot see them, only what they light."""
+"""Point, spot and directional lights. They have no surface, so the camera does not see them."""
 
 from crt.scene.checks.arguments import VectorLike, number
 from crt.scene.checks.arguments import direction as unit_vector

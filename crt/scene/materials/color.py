@@ -1,9 +1,7 @@
 """Colours as users spell them, turned into linear light."""
 
-import colorsys
 import functools
 import numbers
-import re
 import struct
 from collections.abc import Sequence
 from typing import Any
@@ -14,8 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 from crt.kernel import engine
 from crt.scene.checks import arrays
 from crt.scene.checks.arguments import number, thread_count
-from crt.scene.checks.frozen import Frozen, freeze
-from crt.scene.materials.scales import MappedColors, Mapping, Scale
+from crt.scene.checks.frozen import FrozenArrays
+from crt.scene.materials.color_names import parse_color
+from crt.scene.materials.scales import MappedColors, Scale, ValuesAndScale
 from crt.values.classes import Vec3
 
 BRIGHTEST = 1e15  # of a light's colour or strength; their product must fit in float32
@@ -24,21 +23,8 @@ _FLOAT32 = np.dtype(np.float32)
 _pack_rgba = struct.Struct("4f").pack
 _set = object.__setattr__
 
-# Matplotlib's names that CSS lacks. Its "C0" to "C9" are the Tableau ten, in order.
-_TABLEAU = {
-    "blue": "#1f77b4", "orange": "#ff7f0e", "green": "#2ca02c", "red": "#d62728",
-    "purple": "#9467bd", "brown": "#8c564b", "pink": "#e377c2", "gray": "#7f7f7f",
-    "olive": "#bcbd22", "cyan": "#17becf",
-}  # fmt: skip
-_MATPLOTLIB = {
-    "r": "red", "g": "green", "b": "blue", "c": "#00bfbf", "m": "#bf00bf", "y": "#bfbf00",
-    "k": "black", "w": "white", "tab:grey": _TABLEAU["gray"],
-    **{f"tab:{name}": code for name, code in _TABLEAU.items()},
-    **{f"c{index}": code for index, code in enumerate(_TABLEAU.values())},
-}  # fmt: skip
 
-
-class Linear(Frozen):
+class Linear(FrozenArrays):
     """Colours in linear light. `rgba` is float32, of shape (..., 4).
 
     Where they came unchanged from `crt.colormap`, `values` holds the number behind each colour and
@@ -48,18 +34,13 @@ class Linear(Frozen):
     rgba: NDArray[np.float32]
     see_through = False
     above_one = False
-    _mapping: Mapping | None = None
+    _mapping: ValuesAndScale | None = None
 
     def __init__(
         self, rgba: NDArray[np.float32], see_through: bool, above_one: bool = False
     ) -> None:
         rgba.flags.writeable = False
         self.__dict__.update(rgba=rgba, see_through=see_through, above_one=above_one)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """Pickles and deep copies forget that an array was read-only."""
-        freeze(tuple(state.values()))
-        self._set(**state)
 
     @functools.cached_property
     def scale(self) -> Scale | None:
@@ -260,37 +241,12 @@ def _names_in(name: str, value: Any) -> NDArray[np.str_] | None:
 
 @functools.lru_cache(256)
 def _named(name: str, text: str, encoded: bool) -> Linear:
-    from PIL import ImageColor
-
-    spelling = text.strip().lower()
     try:
-        if spelling.lstrip(".")[:1].isdigit():  # Matplotlib's greys, such as "0.25"
-            return _convert(name, float(spelling), encoded)
-        if spelling in ("none", "transparent"):
-            return _stacked((0, 0, 0, 0))
-        if call := re.fullmatch(r"(rgb|hsl)a?\((.*)\)", spelling):
-            return _convert(name, _css_function(*call.groups()), encoded)
-        levels = ImageColor.getrgb(_MATPLOTLIB.get(spelling, spelling))
-        return _convert(name, np.array(levels) / 255, encoded)
+        return _convert(name, parse_color(text), encoded)
     except ValueError:
         raise ValueError(
             f"{name} {text!r:.80} is not a colour; use a CSS name, '#rrggbb' or three numbers"
         ) from None
-
-
-def _css_function(space: str, arguments: str) -> tuple[float, ...]:
-    """The sRGB and opacity of CSS's ``rgb()`` or ``hsl()``. Pillow reads opacity as 0 to 255."""
-    words = re.split(r"\s*[,/]\s*|\s+", arguments.strip())
-    if len(words) not in (3, 4):
-        raise ValueError(arguments)
-    fulls = (255, 255, 255, 1) if space == "rgb" else (360, 100, 100, 1)
-    first, second, third, *opacity = (
-        float(word[:-1]) / 100 if word.endswith("%") else float(word.removesuffix("deg")) / full
-        for word, full in zip(words, fulls, strict=False)
-    )
-    if space == "hsl":
-        first, second, third = colorsys.hls_to_rgb(first % 1, third, second)
-    return first, second, third, *opacity
 
 
 def _range_error(name: str, colors: NDArray[Any], high: float) -> ValueError:

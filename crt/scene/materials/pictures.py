@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from crt.extras import require
 from crt.scene.checks import arrays
 from crt.scene.checks.arguments import file_path
-from crt.scene.checks.frozen import Frozen, freeze
+from crt.scene.checks.frozen import FrozenArrays, freeze
 from crt.scene.materials.color import Linear, encode_srgb, linear, to_linear
 
 MAX_TEXELS = 1 << 28
@@ -23,7 +23,7 @@ _STRIP_TEXELS = 1 << 16
 _PILLOW_LIMIT_LOCK = threading.RLock()
 
 
-class Picture(Frozen):
+class Picture(FrozenArrays):
     """RGBA texels, which any number of textures may share: bytes as given, or linear floats."""
 
     texels: NDArray[Any]

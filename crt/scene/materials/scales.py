@@ -66,7 +66,7 @@ class Scale(Frozen):
         return np.take(table, np.fmin(rows, TABLE_SIZE).astype(np.intp), axis=0)
 
 
-Mapping = tuple[NDArray[np.floating[Any]], Scale]  # read-only values, and their scale
+type ValuesAndScale = tuple[NDArray[np.floating[Any]], Scale]  # The values are read-only.
 
 
 class MappedColors(np.ndarray[Any, np.dtype[np.float32]]):
@@ -78,7 +78,7 @@ class MappedColors(np.ndarray[Any, np.dtype[np.float32]]):
 
     # NumPy has too many ways to write to an array to intercept them all. So the mapping is carried
     # along unchecked, and is compared with the colours whenever it is read.
-    _mapping: Mapping | None = None
+    _mapping: ValuesAndScale | None = None
 
     @property
     def values(self) -> NDArray[np.floating[Any]] | None:
@@ -115,7 +115,7 @@ class MappedColors(np.ndarray[Any, np.dtype[np.float32]]):
         return mapped_colors, (np.asarray(self), self._mapping)
 
 
-def mapped_colors(colors: NDArray[np.float32], mapping: Mapping | None) -> MappedColors:
+def mapped_colors(colors: NDArray[np.float32], mapping: ValuesAndScale | None) -> MappedColors:
     result = colors.view(MappedColors)
     result._mapping = freeze(mapping)
     return result

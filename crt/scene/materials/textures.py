@@ -8,11 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 from crt.kernel.records import Wrap
 from crt.scene.checks import arrays
 from crt.scene.checks.arguments import choice, positive, whole
-from crt.scene.checks.frozen import Frozen, freeze
+from crt.scene.checks.frozen import Frozen, FrozenArrays, freeze
 from crt.scene.materials.color import ColorLike, Linear, encode_srgb, one_color, to_linear
 from crt.scene.materials.pictures import Picture
-from crt.scene.materials.pictures import open_picture as open_picture  # noqa: PLC0414
-from crt.scene.materials.pictures import read_picture as read_picture  # noqa: PLC0414
 from crt.scene.materials.scales import MappedColors
 
 MAX_UV_SETS = 16
@@ -44,7 +42,7 @@ class Checker(Frozen):
         return pair.astype(np.float32)[None]
 
 
-class ImageTexture(Frozen):
+class ImageTexture(FrozenArrays):
     """A picture from a file, a Pillow image or a ``(height, width, 3 or 4)`` array.
 
     A mesh places it by `uv`, with v = 0 at the picture's bottom. It wraps a sphere as a world map
@@ -113,11 +111,6 @@ class ImageTexture(Frozen):
         """A texture of the same picture, with some arguments changed."""
         arguments = {name: getattr(self, name) for name in self._shown[1:]}
         return ImageTexture(**{"array_or_path": self, **arguments, **changes})
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """Pickles and deep copies forget that an array was read-only."""
-        freeze(tuple(state.values()))
-        self._set(**state)
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -142,11 +142,13 @@ def appearance_of(
         source, colors, size = ColorSource.CHECKER, texture._texels(True)[0], texture.size
         see_through = texture.a.see_through or texture.b.see_through
     elif isinstance(texture, ImageTexture):
-        source, colors = _spread(texture.factor, f"the factor of {owner}", 1, vertex_count, False)
+        source, colors = _color_source(
+            texture.factor, f"the factor of {owner}", 1, vertex_count, False
+        )
         given_colors = texture.factor
         see_through = texture._see_through or texture.factor.see_through
     else:
-        source, colors = _spread(texture, owner, count, vertex_count, halves)
+        source, colors = _color_source(texture, owner, count, vertex_count, halves)
         given_colors, see_through = texture, texture.see_through
     if (
         maps is not None
@@ -156,7 +158,7 @@ def appearance_of(
     ):
         source = ColorSource.IMAGE
     if see_through and source == ColorSource.BY_PRIMITIVE:
-        colors = _cut(colors, materials)
+        colors = _with_cutoffs(colors, materials)
 
     see_through &= cutoff != 0
     appearance = Appearance(
@@ -167,7 +169,7 @@ def appearance_of(
     return appearance
 
 
-def _spread(
+def _color_source(
     colors: Linear, owner: str, count: int, vertex_count: int | None, halves: bool
 ) -> tuple[ColorSource, NDArray[np.float32]]:
     """Tell from their shape what the colours belong to."""
@@ -184,7 +186,7 @@ def _spread(
     raise ValueError(f"{owner} must be one colour or {wanted}{each}, not {rows} of them")
 
 
-def _cut(rgba: NDArray[np.float32], materials: Sequence[Material]) -> NDArray[np.float32]:
+def _with_cutoffs(rgba: NDArray[np.float32], materials: Sequence[Material]) -> NDArray[np.float32]:
     """Apply alpha cutoffs to plain colours, whose opacity a traversal reads directly."""
     cutoffs = np.array([getattr(m, "alpha_cutoff", None) for m in materials], np.float32)
     if np.isnan(cutoffs).all():
@@ -221,7 +223,7 @@ def appearance_of_many(materials: list[Material]) -> Appearance:
     return Appearance(
         materials,
         records,
-        colors=_cut(rgba, materials) if see_through else rgba,
+        colors=_with_cutoffs(rgba, materials) if see_through else rgba,
         emits=bool(np.count_nonzero(records["emission"])),
         see_through=see_through,
     )

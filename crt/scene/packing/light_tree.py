@@ -1,4 +1,4 @@
-"""Builds one tree of the kernel's lights/tree.pxd."""
+"""Builds a light tree, with which the kernel's lights/tree.pxd chooses a light to sample."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from crt.scene.packing.emitters import Lights
 _MORTON_BITS = 16  # for each axis
 
 
-class Tree(NamedTuple):
+class BuiltLightTree(NamedTuple):
     """The first three arrays have the same length, which is a power of two or 0."""
 
     records: NDArray[np.void]
@@ -23,7 +23,7 @@ class Tree(NamedTuple):
     index: NDArray[np.intp]  # type: ignore[assignment]  # each given light's record, or -1
 
 
-def build_tree(lights: Lights, slots: NDArray[np.uint32]) -> Tree:
+def build_light_tree(lights: Lights, slots: NDArray[np.uint32]) -> BuiltLightTree:
     """The tree over the lights that give any light, less those that could give it twice.
 
     Scattered rays still find an emitter that is left out, though with more noise.
@@ -36,7 +36,7 @@ def build_tree(lights: Lights, slots: NDArray[np.uint32]) -> Tree:
     lit, first = lit[first >= 0], first[first >= 0]
     if not len(lit):
         nodes = np.zeros(0, LIGHT_NODE_DTYPE)
-        return Tree(emitters.kernel_records(lights[:0]), nodes, slots[:0], 0, index)
+        return BuiltLightTree(emitters.kernel_records(lights[:0]), nodes, slots[:0], 0, index)
     kept = lit[first == lit]
     order = kept[_morton_order(center[kept])]
     index[order] = np.arange(len(order))
@@ -49,7 +49,7 @@ def build_tree(lights: Lights, slots: NDArray[np.uint32]) -> Tree:
     shares = np.where(np.arange(size) < len(order), power[padded], 0)
     with np.errstate(over="ignore"):
         nodes = _tree_nodes(shares, center[padded], radius[padded])
-    return Tree(emitters.kernel_records(lights), nodes, slots[padded], len(order), index)
+    return BuiltLightTree(emitters.kernel_records(lights), nodes, slots[padded], len(order), index)
 
 
 def _morton_order(points: NDArray[np.float64]) -> NDArray[np.intp]:

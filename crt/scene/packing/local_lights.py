@@ -13,11 +13,12 @@ from crt.scene.lights.sources import PointLight
 from crt.scene.packing import emitters
 from crt.scene.packing.emission import is_sampled
 from crt.scene.packing.emitters import Lights
-from crt.scene.packing.light_tree import Tree, build_tree
+from crt.scene.packing.light_tree import BuiltLightTree, build_light_tree
 from crt.scene.packing.primitives import PrimitiveArray
 
-# Copies of a prototype's lights are a little quicker to sample than lights that instances share.
-# So they are made while there are no more than this, or while they at most double the lights.
+# Each instance gets its own copies of its prototype's lights, which are a little quicker to sample
+# than shared ones. If the scene would have more copies than this, a prototype's instances share one
+# subtree instead, wherever that takes under half of the records.
 _FEW_COPIES = 4096
 _MAX_COUNT = 2**30
 
@@ -57,7 +58,7 @@ class _Emitters(NamedTuple):
 class _Shared(NamedTuple):
     """The lights of a prototype whose instances share them."""
 
-    tree: Tree
+    tree: BuiltLightTree
     whole: Lights  # one light that stands for them all
     partly_tinted: bool  # whether an instance's colour would change only some of them
 
@@ -91,7 +92,7 @@ def pack_lights(geometry: engine.Geometry, sources: Sequence[PointLight]) -> Pac
     lights, slots = map(np.concatenate, zip(*parts.values(), points, strict=True))
     del parts
     emitters.to_bvh_space(lights, np.array(geometry.center), geometry.scale)
-    top = build_tree(lights, slots)
+    top = build_light_tree(lights, slots)
     if not top.count:
         return None
     top.records["subtree"].view(np.uint32)[:] += len(top.records)
@@ -111,9 +112,8 @@ def pack_lights(geometry: engine.Geometry, sources: Sequence[PointLight]) -> Pac
 def _emitters_of(geometry: engine.Geometry) -> Iterator[_Emitters]:
     """The arrays that emit, in the order that the kernel numbers them."""
     first = 0
-    alike: dict[
-        tuple[int, ...], engine.Geometry
-    ] = {}  # Prototypes of the same arrays count as one.
+    # Prototypes of the same arrays count as one.
+    alike: dict[tuple[int, ...], engine.Geometry] = {}
     for primitives, inner, first_light in zip(
         geometry.primitive_arrays, geometry.prototypes, geometry.first_lights, strict=True
     ):
@@ -169,7 +169,7 @@ def _share(lights: Lights, slots: NDArray[np.uint32], first: int) -> _Shared:
         for name, axis in zip(emitters.AXES, np.eye(3), strict=True):
             whole[name] = axis * size
         whole["position"], whole["local_area"] = middle, power.sum() / (3 * size**2)
-    tree = build_tree(lights, slots)
+    tree = build_light_tree(lights, slots)
     tinted = lights["strength"][power > 0] > 0
     whole["radiance"], whole["strength"] = bool(tree.count), tree.count and tinted.any()
     whole["subtree"], whole["length"] = first, len(tree.records)
@@ -178,7 +178,10 @@ def _share(lights: Lights, slots: NDArray[np.uint32], first: int) -> _Shared:
 
 
 def _map_to_lights(
-    arrays: list[_Emitters], counts: list[int], top: Tree, shared: dict[_Prototype, _Shared]
+    arrays: list[_Emitters],
+    counts: list[int],
+    top: BuiltLightTree,
+    shared: dict[_Prototype, _Shared],
 ) -> NDArray[np.int32]:
     """The kernel's `of_primitive`. `counts` is each array's number of lights in `top`.
 

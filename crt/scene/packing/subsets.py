@@ -9,7 +9,7 @@ from crt.kernel.records import ColorSource
 from crt.scene.packing.appearance import Appearance
 from crt.scene.packing.primitives import PrimitiveArray, padded_normals
 
-Rows = NDArray[np.integer[Any]]
+type Rows = NDArray[np.integer[Any]]
 
 
 def appearance_at(appearance: Appearance, rows: Rows) -> Appearance:

@@ -25,8 +25,11 @@ _WITHIN_PILLOWS_LIMIT = 1 << 26  # texels
 
 
 @dataclass(frozen=True)
-class Finish:
-    """A surface in glTF's terms, with linear colours. Each texture multiplies its input."""
+class PbrMaterial:
+    """A file's material in glTF's metallic-roughness terms, before it meets a mesh.
+
+    Its colours are linear, and each texture multiplies its input.
+    """
 
     color: tuple[float, ...] = (1.0, 1.0, 1.0, 1.0)
     image: ImageTexture | PIL.Image.Image | None = None
@@ -126,7 +129,9 @@ def decoded(image: PIL.Image.Image) -> ImageTexture:
     return ImageTexture(image)
 
 
-def finish_of(material: Any, decode: Callable[[Any], ImageTexture]) -> Finish | None:
+def from_trimesh_material(
+    material: Any, decode: Callable[[Any], ImageTexture]
+) -> PbrMaterial | None:
     """Translate a trimesh material. None means that it says nothing."""
     if hasattr(material, "baseColorFactor"):
         return _from_pbr(material, decode)
@@ -142,7 +147,7 @@ def finish_of(material: Any, decode: Callable[[Any], ImageTexture]) -> Finish | 
     return from_mtl(material.name, statements, {"map_kd": decode(image)} if image else {})
 
 
-def _from_pbr(material: Any, decode: Callable[[Any], ImageTexture]) -> Finish:
+def _from_pbr(material: Any, decode: Callable[[Any], ImageTexture]) -> PbrMaterial:
     def given(name: str, default: Any) -> Any:
         value = getattr(material, name)
         return default if value is None else value
@@ -152,7 +157,7 @@ def _from_pbr(material: Any, decode: Callable[[Any], ImageTexture]) -> Finish:
         return None if image is None else ImageTexture(decode(image), channel=channel)
 
     cutoffs = {"OPAQUE": 0, "MASK": given("alphaCutoff", 0.5), "BLEND": None}
-    return Finish(
+    return PbrMaterial(
         color=tuple(given("baseColorFactor", np.full(4, 255)) / 255),
         image=texture("baseColorTexture"),
         alpha_cutoff=cutoffs[given("alphaMode", "OPAQUE")],
@@ -166,7 +171,9 @@ def _from_pbr(material: Any, decode: Callable[[Any], ImageTexture]) -> Finish:
     )
 
 
-def from_mtl(name: str, statements: Mapping[str, Any], maps: Mapping[str, ImageTexture]) -> Finish:
+def from_mtl(
+    name: str, statements: Mapping[str, Any], maps: Mapping[str, ImageTexture]
+) -> PbrMaterial:
     """From the numbers and the textures of an MTL material, each under its lower-case keyword."""
 
     def values(key: str, default: float, count: int = 1) -> NDArray[np.float64]:
@@ -182,7 +189,7 @@ def from_mtl(name: str, statements: Mapping[str, Any], maps: Mapping[str, ImageT
     # They also write any number, 0 included, beside the texture that replaces it.
     rgb = np.ones(3) if "map_kd" in maps else decode_srgb(values("kd", 0.4, 3).clip(0, 1))
     emission, shininess = values("ke", 0, 3), max(values("ns", 76)[0], 0)
-    finish = Finish(
+    pbr = PbrMaterial(
         color=(*rgb, opacity),
         image=maps.get("map_kd"),
         metallic=1 if "map_pm" in maps else values("pm", 0)[0],
@@ -196,7 +203,7 @@ def from_mtl(name: str, statements: Mapping[str, Any], maps: Mapping[str, ImageT
     )
     model, ior = values("illum", 2)[0], values("ni", 1)[0]
     if model in _MTL_GLASS_MODELS and ior > 1 and opacity < 0.5 and "map_kd" not in maps:
-        return replace(finish, color=(1, 1, 1, 1), transmission=1, ior=ior, thin=False, roughness=0)
+        return replace(pbr, color=(1, 1, 1, 1), transmission=1, ior=ior, thin=False, roughness=0)
     if model in _MTL_MIRROR_MODELS and rgb.max() < 0.05 and "ks" in statements:
-        return replace(finish, color=(*decode_srgb(values("ks", 1, 3)), opacity), metallic=1)
-    return finish
+        return replace(pbr, color=(*decode_srgb(values("ks", 1, 3)), opacity), metallic=1)
+    return pbr
