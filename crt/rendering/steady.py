@@ -18,7 +18,7 @@ from crt.scene.scene import Scene
 from crt.scene.shapes.group import Group, listed, settled
 from crt.scene.shapes.planes import Floor
 from crt.scene.shapes.round import Round
-from crt.scene.shapes.shape import ShapeLike
+from crt.scene.shapes.shape import Clipped, ShapeLike
 from crt.values.classes import Vec3
 
 
@@ -162,11 +162,14 @@ class Steady:
 def _earliest(
     models: tuple[ShapeLike, ...], shapes: tuple[ShapeLike, ...]
 ) -> tuple[ShapeLike, ...]:
-    """For each place in a frame's list, the first shape there that was not empty."""
+    """For each place in a frame's list, the first shape of its kind there that was not empty."""
     result = [*models, *shapes[len(models) :]]
     for index, (model, shape) in enumerate(zip(models, shapes, strict=False)):
-        if isinstance(model, Round) and not len(model):
+        is_new_kind = isinstance(shape, Round) and type(shape) is not type(model)
+        if is_new_kind or (isinstance(model, Round) and not len(model)):
             result[index] = shape
+        elif isinstance(model, Clipped) and isinstance(shape, Clipped):
+            result[index] = model._replace(shape=_earliest((model.shape,), (shape.shape,))[0])
         elif isinstance(model, Group) and isinstance(shape, Group):
             members = _earliest(model.shapes, shape.shapes)
             result[index] = model._replace(shapes=members)

@@ -101,7 +101,9 @@ class Scene(Queries):
         return {"lights": self.lights, "sky": self.sky, "up": self.up, "_compass": self._compass}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        floor = {"_floor_height": self._floor_height} if self._floor_is_held else {}
+        floor: dict[str, Any] = {}
+        if self._floor_is_held:
+            floor = {"_floor_height": self._floor_height, "_floor_is_held": True}
         if self._placements is not None:
             return _moved_scene, (self._movable, self._placements, self._setting(), None, {}), floor
         # `up` goes as it is: normalising it again could change its last bit.
@@ -126,7 +128,9 @@ class Scene(Queries):
 
     def _with_floor_at(self, height: float | None) -> Scene:
         """This scene, on the same BVH, with its automatic floor held at a height."""
-        return self._replace(_floor_height=height, _floor_is_held=True)
+        twin = self._replace(_floor_height=height, _floor_is_held=True)
+        twin.__dict__.pop("_footprint", None)  # An earlier render cached it for the old height.
+        return twin
 
     @functools.cached_property
     def bounds(self) -> NDArray[np.float64]:

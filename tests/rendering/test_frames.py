@@ -2,6 +2,7 @@
 
 import gc
 import itertools
+import pickle
 import tracemalloc
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -112,6 +113,42 @@ def test_a_shape_that_starts_empty_takes_its_radius_when_it_appears():
         for points in (POINTS, drifting(1))
     ]
     assert_same(list(crt.render_frames(iter(frames), **QUICK))[1:], expected)
+
+
+@pytest.mark.parametrize("start", ["another kind", "clipped and empty"])
+def test_a_radius_comes_from_the_first_shape_of_its_kind_that_shows(start):
+    def staged(points, radius=None):
+        spheres = crt.Spheres(points, radius)
+        return spheres if start == "another kind" else spheres.clipped((0, 0, 0), (1, 0, 0))
+
+    first = crt.Wireframe([(0, 0, 0), (1, 1, 1)]) if start == "another kind" else staged(POINTS[:0])
+    camera, radius = crt.Camera((9, 1, 2), (0, 0, 0)), crt.Spheres(POINTS).radius
+    frames = [(shape, camera) for shape in (first, staged(POINTS), staged(drifting(4)))]
+    expected = [crt.render(staged(p, radius), camera, **QUICK) for p in (POINTS, drifting(4))]
+    assert_same(list(crt.render_frames(frames, **QUICK))[1:], expected)
+
+
+def test_an_earlier_render_of_a_scene_does_not_change_its_frame():
+    def frames():
+        scenes = (crt.Scene([crt.Sphere((0, y, 0), 1), crt.Floor()]) for y in (1, 0))
+        return [(scene, crt.Camera((0, 5, 7), (0, 0, 0))) for scene in scenes]
+
+    used = frames()
+    crt.render(*used[0], **QUICK)
+    assert_same(crt.render_frames(used, **QUICK), crt.render_frames(frames(), **QUICK))
+
+
+def test_the_floor_of_an_animation_survives_passing_between_workers():
+    class Relay(ThreadPoolExecutor):
+        def submit(self, function, *arguments):
+            for _ in range(2):
+                arguments = pickle.loads(pickle.dumps(arguments))
+            return super().submit(function, *arguments)
+
+    frames = [(crt.Scene([crt.Sphere((0, y, 0), 1), crt.Floor()]), None) for y in (1, 0)]
+    with Relay(1) as pool:
+        relayed = crt.render_frames(frames, executor=pool, **QUICK)
+        assert_same(relayed, crt.render_frames(frames, **QUICK))
 
 
 def test_cameras_fitted_to_different_things_on_purpose_keep_their_subjects():

@@ -36,7 +36,7 @@ class Round(Shape):
         return self._rows
 
     def _settled(self, first: Shape) -> Self:
-        if self._automatic and isinstance(first, Round) and first._automatic:
+        if self._automatic and isinstance(first, type(self)) and first._automatic:
             return self._with_radius(float(first.radius))
         return self
 
