@@ -13,7 +13,7 @@ from crt.scene.materials.scales import Scale
 from crt.scene.packing.primitives import PrimitiveArray
 from crt.scene.scene import Scene
 from crt.scene.shapes.group import Group
-from crt.scene.shapes.shape import Instances, ShapeLike
+from crt.scene.shapes.shape import Clipped, Instances, ShapeLike
 
 MAX_BARS = 8
 _MAX_LEGEND_ENTRIES = 36
@@ -99,5 +99,5 @@ def _with_legends(shapes: Iterable[ShapeLike]) -> Iterator[Any]:
             yield shape
         elif isinstance(shape, Group):
             yield from _with_legends(shape.shapes)
-        elif isinstance(shape, Instances):
+        elif isinstance(shape, (Instances, Clipped)):
             yield from _with_legends([shape.shape])

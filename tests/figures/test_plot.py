@@ -187,6 +187,12 @@ def test_a_long_legend_says_how_much_it_leaves_out():
     assert crt.plot(kinds, colorbar=False, **FLAT).get_legend() is None
 
 
+def test_clipped_instances_keep_their_legend():
+    kinds = crt.Particles(POINTS, kind="grain").draw(color_by="kind")
+    cut = crt.Instances(kinds, [np.eye(4)]).clipped(POINTS.mean(axis=0), (1, 0, 0))
+    assert "grain" in texts(crt.plot(cut, **FLAT).figure)
+
+
 def test_a_label_points_at_its_point_and_one_out_of_view_is_left_out():
     ball, camera = crt.Sphere((0.5, 0.3, 0), 0.1, color="red"), crt.Camera((0, 0, 3), (0, 0, 0))
     labels = [ball.center, (0, 0, 9), (9, 0, 0)], ["ball", "behind", "beside"]

@@ -86,6 +86,13 @@ def test_a_radius_is_for_all_by_line_or_by_point(radius, expected):
     assert hits.primitive_id.tolist() == [0, 1]
 
 
+def test_colours_of_lines_and_points_take_every_spelling():
+    by_line = crt.Tubes(LINES, 0.1, color=[((1, 0, 0), 1), ("blue", 1)])
+    assert albedo(by_line, 1.5, 1) == pytest.approx((0, 0, 1))
+    by_point = crt.Tubes(LINES, 0.1, color=[["red", (0, 1, 0), "red"], ["blue"] * 3])
+    assert albedo(by_point, 1, 0) == pytest.approx((0, 1, 0), abs=1e-3)
+
+
 @pytest.mark.parametrize("smooth", (False, True))
 def test_colours_are_by_line_or_blended_between_points(smooth):
     by_line = crt.Tubes(LINES, 0.1, color=["red", "blue"], smooth=smooth)

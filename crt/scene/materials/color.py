@@ -156,18 +156,18 @@ def _convert(name: str, value: Any, encoded: bool) -> Linear:
         return _uniform(name, np.asarray(value), encoded)._replace(_mapping=value._mapping)
     if isinstance(value, (list, tuple)):
         kinds = [*map(type, value)]
-        if _is_color_and_opacity(value):
+        if is_color_and_opacity(value):
             opacity = number(f"{name}'s opacity", value[1], 0, 1)
             color = value[0] if isinstance(value[0], Linear) else _convert(name, value[0], encoded)
             return _stacked([*color.rgba[:3], opacity])
         ragged = {*kinds} <= {tuple, list} and {*map(len, value)} == {3, 4}
-        pairs = tuple in kinds and any(map(_is_color_and_opacity, value))
+        pairs = tuple in kinds and any(map(is_color_and_opacity, value))
         if ragged or pairs or Linear in kinds or 0 < kinds.count(str) < len(kinds):
             return _mixed(name, value, encoded)
     return _uniform(name, value, encoded)
 
 
-def _is_color_and_opacity(value: Any) -> bool:
+def is_color_and_opacity(value: Any) -> bool:
     """Whether the value is Matplotlib's pair, such as ``("red", 0.5)`` or ``((1, 0, 0), 1)``."""
     if type(value) is not tuple or len(value) != 2 or not isinstance(value[1], numbers.Real):
         return False
@@ -187,7 +187,7 @@ def _mixed(name: str, colors: Sequence[Any], encoded: bool) -> Linear:
     """A list of single colours, each in its own spelling."""
     rows = []
     for row, color in enumerate(colors):
-        convert = _convert if _is_color_and_opacity(color) else _uniform
+        convert = _convert if is_color_and_opacity(color) else _uniform
         rows.append(
             (color if isinstance(color, Linear) else convert(f"{name}[{row}]", color, encoded)).rgba
         )

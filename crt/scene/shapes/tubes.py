@@ -1,5 +1,6 @@
 """Tubes around polylines, such as streamlines, fibres and trajectories."""
 
+import numbers
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ from crt.scene.checks import arrays
 from crt.scene.checks.arguments import flag
 from crt.scene.checks.arrays import Reals
 from crt.scene.checks.frozen import freeze
-from crt.scene.materials.color import Linear, to_linear
+from crt.scene.materials.color import Linear, is_color_and_opacity, to_linear
 from crt.scene.materials.models import Material, TextureLike
 from crt.scene.packing.appearance import Appearance, appearance_of
 from crt.scene.packing.primitives import PrimitiveArray
@@ -151,6 +152,8 @@ def _read_appearance(material: Any, color: Any, counts: Counts) -> Appearance:
 def _is_array_of_colors(given: Any) -> bool:
     if isinstance(given, Linear):
         return given.rgba.ndim > 1
+    if isinstance(given, (list, tuple)):
+        return not (is_color_and_opacity(given) or all(isinstance(x, numbers.Real) for x in given))
     return np.ndim(given) > 1 or (np.ndim(given) == 1 and any(isinstance(x, str) for x in given))
 
 
