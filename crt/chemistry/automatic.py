@@ -15,7 +15,7 @@ from crt.chemistry.polymers import ABSENT, CAP, WATER, Residues
 from crt.chemistry.styles.subject import Subject
 
 # The direction from the subject to the camera, and the direction that is up.
-View = tuple[tuple[float, ...], tuple[float, ...]]
+type View = tuple[tuple[float, ...], tuple[float, ...]]
 
 # A shorter peptide is a small molecule, unless its side chains are missing.
 _SHORTEST_CARTOON = 6

@@ -25,7 +25,7 @@ _SUSPICIOUS_SPACING = 0.55
 _SPACING_PROBES, _SPACING_ROWS = 15, 20_000
 
 # The longest bond for each pair of elements or types.
-Cutoffs = Mapping[Any, float]
+type Cutoffs = Mapping[Any, float]
 
 
 def bonds_of(particles: Particles) -> Indices:

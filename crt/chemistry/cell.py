@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crt.chemistry.graphs import Indices
+from crt.scene.checks.arguments import whole
 
-Reals = NDArray[np.float64]
+type Reals = NDArray[np.float64]
 
 # In fractions of an edge. Files round 1/3 to four or five places.
 ON_A_FACE = 1e-4
@@ -30,6 +31,13 @@ def cell_from_parameters(lengths: Any, degrees: Any) -> Reals:
     z = np.sqrt(1 - cos_beta**2 - y**2)
     directions = np.array([(1, 0, 0), (cos_gamma, sin_gamma, 0), (cos_beta, y, z)])
     return np.asarray(directions * np.array(lengths, float)[:, None])
+
+
+def supercell_counts(counts: Any, limit: int) -> list[int]:
+    """Check the `counts` argument of a `repeat` method, and give one count for each edge."""
+    if np.shape(counts) not in ((), (3,)):
+        raise ValueError(f"counts must be one whole number or three, not {counts!r:.80}")
+    return [whole("counts", count, 1, limit) for count in np.broadcast_to(counts, 3)]
 
 
 def fractions(vectors: NDArray[Any], cell: Reals) -> Reals:

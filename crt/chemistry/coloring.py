@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from crt.chemistry.particles import Particles
 
 # Each label's 8-bit sRGB colour.
-Palette = dict[Any, tuple[int, ...]]
+type Palette = dict[Any, tuple[int, ...]]
 # Each label's sRGB colour, from 0 to 1.
-Legend = dict[str, tuple[float, ...]]
+type Legend = dict[str, tuple[float, ...]]
 
 # The columns that say what kind each particle is, most telling first.
 KIND_COLUMNS = ("element", "typelabel", "type")

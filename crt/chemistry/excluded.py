@@ -13,8 +13,8 @@ from crt.scene.checks.warn import warn
 from crt.scene.scene import Scene
 from crt.scene.shapes.isosurface import Isosurface
 
-Reals = NDArray[np.floating[Any]]
-Field = NDArray[np.float32]
+type Reals = NDArray[np.floating[Any]]
+type Field = NDArray[np.float32]
 
 # The grid's spacing, in probe radii. It grows from each of these values to the next only as it
 # must to keep to that number of nodes.

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Indices = NDArray[np.intp]
-Mask = NDArray[np.bool_]
+type Indices = NDArray[np.intp]
+type Mask = NDArray[np.bool_]
 NO_BONDS: Indices = np.empty((0, 2), np.intp)
 
 

@@ -10,7 +10,7 @@ from crt.chemistry.bonds import find_bonds
 from crt.chemistry.elements import COVALENT_RADII, SYMBOLS, UNKNOWN, atomic_numbers, categories
 from crt.chemistry.neighbors import distances
 
-Numbers = NDArray[np.intp]
+type Numbers = NDArray[np.intp]
 
 AMINO_ACID = re.compile(
     "[NC]?(ALA|ARG|AS[NPH]|CY[SXM]|GL[NUYH]|HI[SDEP]|HS[DEP]|ILE|LEU|LY[SN]|MET|PHE|PRO|SER|THR"

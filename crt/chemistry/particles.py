@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from crt.chemistry.adapters import ase_arguments, mdanalysis_arguments
-from crt.chemistry.cell import Reals, crossings
+from crt.chemistry.cell import Reals, crossings, supercell_counts
 from crt.chemistry.coloring import Coloring, Palette, extended
 from crt.chemistry.drawing import Drawing, draw
 from crt.chemistry.elements import UNKNOWN, atomic_numbers, symbols
@@ -16,7 +16,7 @@ from crt.chemistry.graphs import Indices, renumbered
 from crt.chemistry.polymers import Residues
 from crt.chemistry.styles.balls import own_radii
 from crt.scene.checks import arrays
-from crt.scene.checks.arguments import flag, whole
+from crt.scene.checks.arguments import flag
 from crt.scene.checks.frozen import Frozen, freeze
 from crt.scene.shapes.round import Spheres
 
@@ -165,9 +165,7 @@ class Particles(Frozen):
         """
         if self.cell is None:
             raise ValueError("these particles have no cell to repeat")
-        if np.shape(counts) not in ((), (3,)):
-            raise ValueError(f"counts must be one whole number or three, not {counts!r:.80}")
-        shape = [whole("counts", n, 1, arrays.MAX_PRIMITIVES) for n in np.broadcast_to(counts, 3)]
+        shape = supercell_counts(counts, arrays.MAX_PRIMITIVES)
         if any(n > 1 and not edge.any() for n, edge in zip(shape, self.cell, strict=True)):
             raise ValueError("counts must be 1 along an edge of the cell that has no length")
         copies = shape[0] * shape[1] * shape[2]

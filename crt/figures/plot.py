@@ -1,7 +1,5 @@
 """`crt.plot`. Matplotlib, and the modules beside this one that need it, are loaded by the call."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 

@@ -19,7 +19,7 @@ _PAUSE_SECONDS = 0.12  # the camera must rest this long before a preview is refi
 _QUICK: dict[str, Any] = {"noise": None, "time_limit": None, "denoise": False, "executor": None}
 
 # Takes a picture and its stage, which is "preview", "draft" or "final"; or None and an error.
-Show = Callable[[Image | None, str], None]
+type Show = Callable[[Image | None, str], None]
 
 
 class _Stale(Exception):

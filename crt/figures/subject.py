@@ -4,21 +4,17 @@ import inspect
 from typing import Any
 
 from crt.rendering.progress import reporter
-from crt.rendering.render import Subject, render, up_of
+from crt.rendering.render import Subject, as_scene, render
 from crt.rendering.settings import Options, check_settings
 from crt.scene.cameras.camera import Camera
 from crt.scene.materials.custom import refuse_custom
 from crt.scene.scene import Scene
-from crt.scene.shapes.group import listed
 
 
 def scene_of(subject: Subject, options: dict[str, Any]) -> Scene:
     """The scene that `render` would make. An option that `render` lacks is a TypeError."""
     inspect.signature(render).bind(subject, **options)
-    up = up_of(subject, options.get("up"))
-    if isinstance(subject, Scene):
-        return subject
-    return Scene(listed("scene", subject), up=up, threads=options.get("threads"))
+    return as_scene(subject, options.get("up"), options.get("threads"))
 
 
 def check_options(scene: Scene, camera: Camera, options: dict[str, Any]) -> None:

@@ -1,7 +1,5 @@
 """`crt.view`. anywidget, and the module that needs it, are loaded by the call."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from crt.extras import require

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from crt.chemistry.automatic import View
-from crt.chemistry.cell import Reals
+from crt.chemistry.cell import Reals, supercell_counts
 from crt.chemistry.drawing import Drawing
 from crt.chemistry.particles import Particles
 from crt.scene.checks import arrays
-from crt.scene.checks.arguments import flag, whole
+from crt.scene.checks.arguments import flag
 from crt.scene.checks.frozen import FrozenArrays, freeze
 from crt.scene.shapes.glyphs import Wireframe
 from crt.scene.shapes.isosurface import Isosurface
@@ -124,9 +124,7 @@ class Grid(FrozenArrays):
         """Make a supercell of a periodic grid, with `counts` cells along each edge."""
         if not self.periodic:
             raise ValueError("this grid is not periodic, so it has no cell to repeat")
-        if np.shape(counts) not in ((), (3,)):
-            raise ValueError(f"counts must be one whole number or three, not {counts!r:.80}")
-        copies = [whole("counts", n, 1, MAX_NODES) for n in np.broadcast_to(counts, 3)]
+        copies = supercell_counts(counts, MAX_NODES)
         check_shape([n * size for n, size in zip(copies, self.values.shape, strict=True)])
         atoms = self.atoms and self.atoms.replaced(cell=self.cell).repeat(copies)
         return self._replace(values=freeze(np.tile(self.values, copies)), atoms=atoms)

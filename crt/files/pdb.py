@@ -149,7 +149,9 @@ def _elements(lines: list[str], columns: Named, positions: NDArray[Any]) -> Indi
     # By the standard, only a two-letter element or a four-letter name starts in column 13.
     if any(name[0] == " " for name in fields):
         fields = [name.title() if name[0].isalpha() and name[3] == " " else name for name in fields]
-    return elements_in_residues(np.char.strip(fields), columns["residue"], numbers, positions)
+    return elements_in_residues(
+        np.strings.strip(np.array(fields)), columns["residue"], numbers, positions
+    )
 
 
 def _ranges(structure: Any) -> list[Range]:

@@ -11,7 +11,7 @@ from crt.scene.shapes.group import Group
 from crt.scene.shapes.mesh import Mesh
 
 _CREASE_ANGLE = 30
-_MOST_SMOOTHED = 100_000  # triangles; more are too small to show as facets
+_MAX_SMOOTHED = 100_000  # triangles; more are too small to show as facets
 _HEADER_BYTES = 84
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
 _FIRST_LOOP = re.compile(rb"outer\s*loop\s+vertex")
@@ -34,7 +34,7 @@ def read_stl(source: Source) -> Group:
     if not any(map(len, solids)):
         raise ValueError("the file has no faces")
     # STL has no vertex normals, but its parts have fillets and holes that should look round.
-    smooth = _CREASE_ANGLE if sum(map(len, solids)) <= 3 * _MOST_SMOOTHED else False
+    smooth = _CREASE_ANGLE if sum(map(len, solids)) <= 3 * _MAX_SMOOTHED else False
     return Group(
         Mesh(corners, np.arange(len(corners), dtype=np.int32).reshape(-1, 3), smooth=smooth)
         for corners in solids

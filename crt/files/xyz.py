@@ -127,7 +127,7 @@ def _parse_frame(source: Source, comment: str, rows: Rows) -> Particles:
     name = next((name for name in ("label", *_LABEL_COLUMNS) if name in columns), None)
     if name is not None:
         labels = columns.pop(name) if name in ("label", "element") else columns[name]
-        if _LAMMPS_COMMENT in comment and np.char.isdecimal(labels.astype(str)).all():
+        if _LAMMPS_COMMENT in comment and np.strings.isdecimal(labels.astype(str)).all():
             columns["type"] = labels.astype(int)
         else:
             found = label_columns(source, labels, positions)

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-
 from crt.kernel.records import ColorSource, PrimitiveKind, TextureRole
 from crt.scene.packing.appearance import Appearance
-from crt.scene.packing.primitives import PrimitiveArray
+from crt.scene.packing.primitives import PrimitiveArray, scale_and_stretch
 
 _STRETCHABLE = PrimitiveKind.SPHERE, PrimitiveKind.TRIANGLE
 
@@ -30,10 +28,7 @@ def why_no_nearest(primitive_arrays: Iterable[PrimitiveArray]) -> str | None:
 
 
 def _stretches(instances: PrimitiveArray) -> bool:
-    turns = instances.points[:, :3, :3]
-    squares = turns.transpose(0, 2, 1) @ turns
-    means = np.trace(squares, axis1=1, axis2=2)[:, None, None] / 3
-    return bool(np.abs(squares / means - np.eye(3)).max() > 1e-5)
+    return scale_and_stretch(instances.points)[1] > 1e-5
 
 
 def _has_cut_outs(appearance: Appearance) -> bool:

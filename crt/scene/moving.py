@@ -17,7 +17,13 @@ from crt.scene.checks import arrays
 from crt.scene.checks.arguments import whole
 from crt.scene.gathering import Gathered, gather_primitives
 from crt.scene.packing.appearance import Appearance
-from crt.scene.packing.primitives import PrimitiveArray, keeps_kind, moved
+from crt.scene.packing.primitives import (
+    MAX_STRETCH,
+    PrimitiveArray,
+    keeps_kind,
+    moved,
+    scale_and_stretch,
+)
 from crt.scene.packing.volumes import PlacedVolume
 from crt.scene.shapes.planes import Floor
 from crt.scene.shapes.shape import ShapeLike
@@ -146,13 +152,12 @@ def _moved_spheres(run: PrimitiveArray, placements: Placements) -> PrimitiveArra
     assert run.radii is not None
     rows, matrices = list(placements), np.array(list(placements.values()))
     turns, shifts = matrices[:, :3, :3], matrices[:, :3, 3]
-    squares = turns.transpose(0, 2, 1) @ turns
-    means = np.trace(squares, axis1=1, axis2=2) / 3
-    if np.abs(squares / means[:, None, None] - np.eye(3)).max() >= 1e-6:
+    scales, stretch = scale_and_stretch(matrices)
+    if stretch >= MAX_STRETCH:
         return None
     centers, radii = run.points.copy(), run.radii.copy()
     centers[rows] = np.einsum("nij,nj->ni", turns, centers[rows]) + shifts
-    radii[rows] *= np.sqrt(means)
+    radii[rows] *= scales
     return run._replace(
         points=arrays.checked_copy("the spheres moved by placements", centers),
         radii=arrays.checked_copy("the radii scaled by placements", radii),

@@ -1,4 +1,4 @@
-"""A scene: shapes, lights and a sky, built into a tree that answers rays."""
+"""A scene: shapes, lights and a sky, built into a BVH that answers rays."""
 
 import functools
 from collections.abc import Iterable, Mapping
@@ -36,7 +36,7 @@ build_lazily = ContextVar("build_lazily", default=False)
 
 
 class Scene(Queries):
-    """Shapes, lights and a sky. Its tree is built at once, on `threads` threads.
+    """Shapes, lights and a sky. Its BVH is built at once, on `threads` threads.
 
     `objects` is a shape or a list of shapes, and an `object_id` is a position in that list. No
     `sky` means `Studio`, or black where the scene has lights or `Emissive` shapes.
@@ -49,9 +49,9 @@ class Scene(Queries):
     _compass: Compass
     _gathered: Gathered
     _threads: int | None
-    _trees: dict[Any, engine.Geometry]  # the BVHs of its prototypes, which moved scenes share
+    _prototype_bvhs: dict[Any, engine.Geometry]  # which moved scenes share
     _placements: Placements | None = None  # None unless it was made by `moved`
-    _floor_is_held = False
+    _floor_is_held = False  # whether `_with_floor_at` set the floor's height
 
     def __init__(
         self,
@@ -67,21 +67,21 @@ class Scene(Queries):
         if not (sky is None or isinstance(sky, (Gradient, Studio, EnvironmentMap))):
             sky = one_color("sky", sky, bright=True)
         self._set(objects=objects, lights=lights, up=up, _compass=compass_about(up))
-        has_lamps = self._build(gather_primitives(objects), threads, {}).has_lamps
-        self._set(sky=sky or (BLACK if lights or has_lamps else _STUDIO))
+        has_emitters = self._build(gather_primitives(objects), threads, {}).has_lamps
+        self._set(sky=sky or (BLACK if lights or has_emitters else _STUDIO))
 
-    def _build(self, gathered: Gathered, threads: int | None, trees: Any) -> engine.Geometry:
+    def _build(self, gathered: Gathered, threads: int | None, bvhs: Any) -> engine.Geometry:
         """Take these primitives as its own. Their BVH is built unless `build_lazily` is set."""
         now = not build_lazily.get()
-        geometry = _geometry_of(gathered, threads, now, trees)
-        self._set(_gathered=gathered, _threads=threads, _trees=trees)
+        geometry = _geometry_of(gathered, threads, now, bvhs)
+        self._set(_gathered=gathered, _threads=threads, _prototype_bvhs=bvhs)
         if now:
             self._set(_geometry=geometry.oriented(self._compass))
         return geometry
 
     @functools.cached_property
     def _geometry(self) -> engine.Geometry:  # type: ignore[override]
-        geometry = _geometry_of(self._gathered, self._threads, True, self._trees)
+        geometry = _geometry_of(self._gathered, self._threads, True, self._prototype_bvhs)
         return geometry.oriented(self._compass)
 
     def moved(self, placements: Mapping[int, ArrayLike]) -> Scene:
@@ -94,7 +94,7 @@ class Scene(Queries):
         """
         movable = self._movable
         placed = (self._placements or {}) | checked_placements(placements, len(movable.objects))
-        return _moved_scene(movable, placed, self._setting(), self._threads, self._trees)
+        return _moved_scene(movable, placed, self._setting(), self._threads, self._prototype_bvhs)
 
     def _setting(self) -> dict[str, Any]:
         """What it has besides its objects."""
@@ -144,7 +144,7 @@ class Scene(Queries):
     def _bulk(self) -> Bulk:
         if self._placements is not None and self._movable.has_strays:
             return gather_primitives(self.objects).bulk()
-        # A bound method of the scene would make a cycle, which keeps the tree in memory.
+        # A bound method of the scene would make a cycle, which keeps the BVH in memory.
         whole = functools.partial(_support_of, self._geometry, self._gathered.hulls)
         return self._gathered.bulk(whole)
 
@@ -192,11 +192,11 @@ def _support_of(
 
 
 def _geometry_of(
-    gathered: Gathered, threads: int | None, build: bool, trees: Any
+    gathered: Gathered, threads: int | None, build: bool, bvhs: Any
 ) -> engine.Geometry:
     hulls = gathered.hulls if gathered.volumes else None
     bounds = bounds_from(functools.partial(support, hulls)) if hulls else None
-    return engine.Geometry(*gathered[:2], thread_count(threads), build, trees, False, bounds)
+    return engine.Geometry(*gathered[:2], thread_count(threads), build, bvhs, False, bounds)
 
 
 def _moved_scene(
@@ -204,11 +204,11 @@ def _moved_scene(
     placements: Placements,
     setting: dict[str, Any],
     threads: int | None,
-    trees: dict[Any, engine.Geometry],
+    bvhs: dict[Any, engine.Geometry],
 ) -> Scene:
     scene = object.__new__(Scene)
     scene._set(_movable=movable, _placements=placements, **setting)
-    scene._build(movable.gather(placements), threads, trees)
+    scene._build(movable.gather(placements), threads, bvhs)
     return scene
 
 

@@ -127,7 +127,7 @@ def test_instances_of_one_shape_share_a_tree_and_keep_their_materials():
 
 @pytest.mark.parametrize("material", [crt.Diffuse((1, 0, 0, 0)), crt.Glass(), crt.Metal("gold")])
 @pytest.mark.parametrize("order", [1, -1])
-def test_a_shared_tree_looks_as_two_trees_do(material, order):
+def test_a_shared_bvh_looks_as_two_bvhs_do(material, order):
     def picture(first, second):
         copies = [
             crt.Instances(first, shift(-3, 0, 0)),

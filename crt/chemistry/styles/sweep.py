@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from crt.chemistry.cell import unit
 from crt.chemistry.graphs import Indices, Mask
 
-Reals = NDArray[np.floating[Any]]
+type Reals = NDArray[np.floating[Any]]
 
 # Each pass halves the error of the spline's tangents.
 _SPLINE_PASSES = 6

@@ -244,6 +244,7 @@ class Camera(Frozen):
         return self._resolve()[0].matrix()
 
     def _refuse_listed_rays(self, lack: str) -> None:
+        """Raise for a camera from `from_rays`. `lack` ends the message, as in "cannot orbit"."""
         if type(self._projection) is ListedRays:
             raise ValueError(f"a camera made by from_rays {lack}; work with its rays() instead")
 
@@ -367,6 +368,7 @@ class Camera(Frozen):
         return self._settled_view(width, height, scene_up)[0]
 
     def _settled_view(self, width: Any, height: Any, scene_up: Vec3) -> tuple[Self, View]:
+        """`_settled`, and its view. The last answer is kept, for loops of small renders."""
         size, up = key = self._size(width, height), self.up or scene_up
         last = getattr(self, "_last", None)
         if last is None or last[0] != key:

@@ -8,8 +8,8 @@ MAX_SIDE = 1 << 16
 MAX_PIXELS = 1 << 29
 DEFAULT_SIZE = 800, 600
 
-Size = tuple[int, int]  # width and height
-Region = tuple[int, int, int, int]  # left, top, right and bottom, the last two just outside
+type Size = tuple[int, int]  # width and height
+type Region = tuple[int, int, int, int]  # left, top, right and bottom, the last two just outside
 
 
 def image_size(size: Any) -> Size:

@@ -1,7 +1,6 @@
 """Colours for numbers."""
 
 import functools
-import math
 import warnings
 from typing import Any
 
@@ -91,14 +90,21 @@ def make_scale(
         if log and limit is not None and limit <= 0:
             raise ValueError(f"{name} must be above 0 when log=True, not {limit:g}")
     if low is None or high is None:
-        least, greatest = automatic_range(values, log)
-        low = min(least, math.inf if high is None else high) if low is None else low
-        high = max(greatest, low) if high is None else high
+        low, high = filled_range(low, high, automatic_range(values, log))
     if low > high:
         raise ValueError(
             "vmin must not exceed vmax; to reverse the colours, add '_r' to the colormap's name"
         )
     return Scale(low, high, label, log, table)
+
+
+def filled_range(vmin: Any, vmax: Any, limits: tuple[float, float]) -> tuple[float, float]:
+    """The range, with any missing limit taken from the data but kept on its side of the other."""
+    low = None if vmin is None else number("vmin", vmin)
+    high = None if vmax is None else number("vmax", vmax)
+    if low is None:
+        low = limits[0] if high is None else min(limits[0], high)
+    return low, max(limits[1], low) if high is None else high
 
 
 def automatic_range(values: NDArray[Any], log: bool = False) -> tuple[float, float]:

@@ -14,6 +14,7 @@ from crt.scene.checks.arrays import Reals
 from crt.scene.packing.appearance import Appearance
 from crt.scene.packing.cuts import CutPlanes
 
+MAX_STRETCH = 1e-6  # A matrix that stretches less than this keeps a sphere a sphere.
 _AXES = np.vstack([-np.eye(3), np.eye(3)])
 
 
@@ -61,11 +62,21 @@ def bounds_from(farthest: Any) -> NDArray[np.float64]:
     return bounds
 
 
+def scale_and_stretch(matrices: Reals) -> tuple[Any, float]:
+    """How much each of (..., 4, 4) matrices scales, and the most that any is from doing so evenly.
+
+    That second number is 0 if they all keep spheres round.
+    """
+    turns = matrices[..., :3, :3]
+    squares = turns.mT @ turns
+    means = np.trace(squares, axis1=-2, axis2=-1) / 3
+    return np.sqrt(means), float(np.abs(squares / means[..., None, None] - np.eye(3)).max())
+
+
 def uniform_scale(matrix: NDArray[np.float64]) -> float | None:
     """How much a matrix scales, or None if it stretches some directions more than others."""
-    squares = matrix[:3, :3].T @ matrix[:3, :3]
-    mean = np.trace(squares) / 3
-    return float(np.sqrt(mean)) if np.abs(squares / mean - np.eye(3)).max() < 1e-6 else None
+    scale, stretch = scale_and_stretch(matrix)
+    return float(scale) if stretch < MAX_STRETCH else None
 
 
 def keeps_kind(primitives: PrimitiveArray, matrix: NDArray[np.float64]) -> bool:

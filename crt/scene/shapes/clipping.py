@@ -3,6 +3,7 @@
 A primitive that a cut does not pass through is kept as it is, or dropped, so it costs nothing more.
 """
 
+import functools
 import itertools
 from collections.abc import Iterable
 
@@ -11,12 +12,10 @@ from numpy.typing import NDArray
 
 from crt.kernel.records import PrimitiveKind
 from crt.scene.packing.cuts import Cut, CutPlanes
-from crt.scene.packing.primitives import PrimitiveArray, support
+from crt.scene.packing.primitives import PrimitiveArray, bounds_from, support
 from crt.scene.packing.subsets import take_rows
 from crt.scene.packing.volumes import PlacedVolume
 from crt.scene.shapes.slicing import clip_mesh
-
-_AXES = np.vstack([-np.eye(3), np.eye(3)])
 
 
 def clip(primitive_arrays: Iterable[PrimitiveArray], cut: Cut) -> tuple[PrimitiveArray, ...]:
@@ -73,7 +72,7 @@ def _height_range(
 def _clip_instances(instances: PrimitiveArray, cut: Cut) -> list[PrimitiveArray]:
     """Each copy that the cut passes through gets a prototype of its own."""
     matrices = instances.points.astype(np.float64, copy=False)
-    low, high = support(instances.prototype, _AXES).reshape(2, 3) * [[-1], [1]]
+    low, high = bounds_from(functools.partial(support, instances.prototype))
     if (low > high).any():
         return []
     middles = cut.heights(matrices[:, :3, :3] @ ((low + high) / 2) + matrices[:, :3, 3])

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from crt.scene.checks.arrays import Reals
 from crt.scene.packing.primitives import unit_rows
 
-Indices = NDArray[np.integer[Any]]
+type Indices = NDArray[np.integer[Any]]
 
 # Rounding must not decide the edges that lie at exactly the limit, as a prism's may.
 _SLACK_DEGREES = 0.01
@@ -103,7 +103,7 @@ def split_at_creases(
         smooth |= edges.first // 6 == edges.second // 6
     first, second = edges.first[smooth & edges.alike], edges.second[smooth & edges.alike]
     # Neighbouring faces run along their edge in opposite directions.
-    patches = _components(
+    patches = connected_components(
         triangles.size,
         np.concatenate([first, following(first, 3)]),
         np.concatenate([following(second, 3), second]),
@@ -115,7 +115,7 @@ def split_at_creases(
     return sources, corners.reshape(-1, 3), normals[patches]
 
 
-def _components(count: int, a: Indices, b: Indices) -> Indices:
+def connected_components(count: int, a: Indices, b: Indices) -> Indices:
     """For each of `count` items, the lowest that it is linked to through the pairs `a`, `b`."""
     roots = np.arange(count)
     while len(a):

@@ -81,6 +81,7 @@ class Group(Shape):
     _shown = ("shapes",)
     shapes: tuple[ShapeLike, ...]
     names: tuple[str, ...] | None
+    _material: Material | None
 
     def __init__(
         self,
@@ -115,8 +116,6 @@ class Group(Shape):
             if material is None
             else restyled(primitive_arrays, material)
         )
-
-    _material: Material | None
 
     def __iter__(self) -> Iterator[ShapeLike]:
         return iter(self.shapes)

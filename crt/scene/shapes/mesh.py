@@ -40,8 +40,9 @@ class Mesh(Shape):
     Faces are counter-clockwise seen from outside. `color` is one colour or one for each vertex;
     `face_color` and `material` may have one for each face. `normals` ``(V, 3)`` and `uv`
     ``(V, 2)`` are by vertex; `uv` of shape ``(S, V, 2)`` holds several sets.
-    Where no normals are given, `smooth=True` makes them, and an angle
-    such as `smooth=30` smooths only across edges that bend by fewer degrees than that.
+
+    Where no normals are given, `smooth=True` makes them, and an angle such as `smooth=30` smooths
+    only across edges that bend by fewer degrees than that.
     """
 
     _shown: tuple[str, ...] = ("vertices", "faces", "material")

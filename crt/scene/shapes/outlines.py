@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Indices = NDArray[np.intp]
+from crt.scene.shapes.creases import connected_components
+
+type Indices = NDArray[np.intp]
 _GRID = 4194301  # steps across an outline, within which ends are welded; about float32's precision
 _MAX_GAP_SHARE = 0.15  # of a loop's length; a scan's holes are less, and a bowl's mouth is more
 _MAX_LOOSE_ENDS = 2048  # an outline with more is too ragged to mend
@@ -37,7 +39,7 @@ def closed_outline(edges: NDArray[np.float64], axes: NDArray[np.float64]) -> Out
     ends, rows = np.vstack([ends, ends.ravel()[bridges]]), np.vstack([rows, bridge_rows])
     sources = np.append(sources, sources[bridges[:, 0] // 2])
 
-    loops = _components(ends, len(places))[ends[:, 0]]
+    loops = connected_components(len(places), ends[:, 0], ends[:, 1])[ends[:, 0]]
     surplus = _surplus(ends, len(places))[ends]
     lengths = np.linalg.norm(places[ends[:, 1]] - places[ends[:, 0]], axis=1)
     is_open, undirected, too_ragged = (
@@ -90,14 +92,3 @@ def _bridges(places: NDArray[np.float64], ends: Indices) -> Indices:
         pairs = np.vstack([pairs, np.stack([loose, loose[nearest]], 1)[mutual & (own < nearest)]])
         loose = loose[~mutual]
     return np.where(pairs[:, :1] % 2, pairs, pairs[:, ::-1])  # A bridge leaves from an edge's end.
-
-
-def _components(ends: Indices, count: int) -> Indices:
-    """For each vertex, the lowest vertex that edges connect it to."""
-    labels = np.arange(count)
-    while (labels[ends[:, 0]] != labels[ends[:, 1]]).any():
-        low, high = np.sort(labels[ends], axis=1).T
-        np.minimum.at(labels, high, low)
-        while (labels[labels] != labels).any():
-            labels = labels[labels]
-    return labels

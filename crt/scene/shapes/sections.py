@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from crt.scene.shapes.outlines import Outline, closed_outline
 
-Indices = NDArray[np.intp]
+type Indices = NDArray[np.intp]
 _SPANS_AT_ONCE = 1 << 20  # bounds the memory
 _MAX_REFINEMENTS = 8  # Each adds levels where neighbouring edges cross.
 _TINY = 1e-9  # of the outline's size, which is 1

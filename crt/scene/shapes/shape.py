@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from crt.kernel.records import ColorSource, PrimitiveKind
 from crt.scene.checks import arrays
-from crt.scene.checks.frozen import Frozen, freeze
+from crt.scene.checks.frozen import FrozenArrays, freeze
 from crt.scene.materials.custom import as_given
 from crt.scene.materials.models import Material, TextureLike, styled
 from crt.scene.packing.appearance import Appearance, appearance_of, check_uv, has_one_color
@@ -20,18 +20,13 @@ from crt.scene.shapes.clipping import clip, clip_volume
 from crt.values.classes import Sphere, connect_spheres, sphere_rows
 
 
-class Shape(Frozen):
+class Shape(FrozenArrays):
     """The base of all shapes but `Sphere`. A shape checks and copies its arrays when it is made."""
 
     _primitive_arrays: tuple[PrimitiveArray, ...] = ()
     _floors: tuple[float | None, ...] = ()  # the heights of the floors that it holds
     _volumes: tuple[PlacedVolume, ...] = ()
     _rows = 0  # how many primitive ids it uses
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """Pickles and deep copies forget that an array was read-only."""
-        freeze(tuple(state.values()))
-        self._set(**state)
 
     @property
     def bounds(self) -> NDArray[np.float64]:
@@ -113,6 +108,7 @@ class Instances(Shape):
 
     _shown = ("shape", "transforms")
     shape: ShapeLike
+    _matrices: NDArray[np.float64]
 
     def __init__(
         self,
@@ -163,8 +159,6 @@ class Instances(Shape):
         self._set(
             shape=shape, _matrices=matrices, _primitive_arrays=tuple(made), _rows=prototype._rows
         )
-
-    _matrices: NDArray[np.float64]
 
     @property
     def transforms(self) -> NDArray[np.float64]:

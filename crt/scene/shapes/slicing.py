@@ -10,11 +10,11 @@ from crt.scene.packing.primitives import PrimitiveArray
 from crt.scene.packing.subsets import add_vertices, take_rows
 from crt.scene.shapes.sections import fill_section
 
-Heights = NDArray[np.float64]
+type Heights = NDArray[np.float64]
 
 
 class Fragments(NamedTuple):
-    """New triangles. A fragment of a cap spans two of the mesh's triangles, and any other one."""
+    """New triangles. Each lies within one of the mesh's or, in a cap, spans between two of them."""
 
     sources: NDArray[np.intp]  # (N, 2): the rows of those triangles
     corners: NDArray[np.float64]  # (N, 3, 9): a position, then weights for their six vertices

@@ -19,7 +19,7 @@ _OPACITIES = 256
 _BRICKS_OF_A_NODE = 8  # the most that share one
 _MAX_DECADES = 6
 _LINES = 32
-_MOST_LABELS = 64
+_MAX_LABELS = 64
 # The optical depth of a typical ray through what is not background.
 _DEPTHS = {VolumeMode.GLOW: 3, VolumeMode.LIT: 6, VolumeMode.MAX: 3}
 
@@ -116,7 +116,7 @@ def default_opacities(data: Survey, scale: Scale, mode: VolumeMode) -> NDArray[n
     side = max(background, 1 - background)
     distances = (np.linspace(0, 1, _OPACITIES) - background) / side
     clear = min(5 * noise / side, 0.25) + 0.02
-    if data.most - data.least <= _MOST_LABELS and _has_labels(data):
+    if data.most - data.least <= _MAX_LABELS and _has_labels(data):
         # A few whole numbers label parts, each of which should show as well as the others.
         return np.asarray(np.clip(np.abs(distances) * side * (scale.vmax - scale.vmin), 0, 1))
     if mode == VolumeMode.MAX:

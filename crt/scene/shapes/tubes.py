@@ -20,7 +20,7 @@ from crt.scene.packing.subsets import add_vertices, appearance_at, take_rows
 from crt.scene.shapes.round import Materials, Round
 from crt.scene.shapes.splines import sample_curves
 
-Counts = NDArray[np.intp]
+type Counts = NDArray[np.intp]
 
 
 class Tubes(Round):

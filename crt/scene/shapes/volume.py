@@ -11,7 +11,7 @@ from crt.scene.checks import arrays
 from crt.scene.checks.arguments import choice, flag, number
 from crt.scene.checks.frozen import freeze
 from crt.scene.materials.color import decode_srgb, encode_srgb, to_linear
-from crt.scene.materials.colormaps import color_table, make_scale
+from crt.scene.materials.colormaps import color_table, filled_range, make_scale
 from crt.scene.materials.scales import TABLE_SIZE, Scale
 from crt.scene.packing.cuts import Cut
 from crt.scene.packing.primitives import moved
@@ -88,7 +88,7 @@ class Volume(Shape):
             if log is None and vmin is None and vmax is None and opacity is None:
                 log = transfer.spans_decades(data)
             limits = transfer.default_range(data, bool(log), trimmed=opacity is None)
-            vmin, vmax = _filled_range(vmin, vmax, limits)
+            vmin, vmax = filled_range(vmin, vmax, limits)
         table = encode_srgb(resample(colors, TABLE_SIZE)).clip(0, 1).astype(np.float32)
         scale = make_scale(np.zeros(0), table, vmin, vmax, flag("log", log or False), label)
         if opacities is None:
@@ -161,12 +161,3 @@ def _opacities(given: Any) -> NDArray[np.float64]:
         row = np.argmin(good)
         raise ValueError(f"opacity must be from 0 to 1, but entry {row} is {opacities[row]:g}")
     return opacities
-
-
-def _filled_range(vmin: Any, vmax: Any, limits: tuple[float, float]) -> tuple[float, float]:
-    """The range, with any missing limit taken from the data but kept on its side of the other."""
-    low = None if vmin is None else number("vmin", vmin)
-    high = None if vmax is None else number("vmax", vmax)
-    if low is None:
-        low = limits[0] if high is None else min(limits[0], high)
-    return low, max(limits[1], low) if high is None else high
