@@ -141,7 +141,7 @@ def _draw_ticks(
     anchor = span.mean(axis=0) if len(shown) == len(values) else places[shown].mean(axis=0)
     angle = np.degrees(np.arctan2(along[1], along[0]))
     ax.annotate(
-        f"{title} ({factor})" if factor else title, anchor, tuple(shift),
+        f"{title} ({factor})" if factor else title, tuple(anchor), tuple(shift),
         color=picture.ink_at((anchor + shift * FLIP_ROWS / points_per_pixel)[None]),
         rotation=(angle + 70) % 180 - 70 if len(title) > 2 or factor else 0,
         rotation_mode="anchor", ha="center", va="center", **style,

@@ -1,6 +1,6 @@
 # The engine, as every kernel presents it. What it reads from the layers above is `Any` here.
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,7 +12,6 @@ type _Floats = NDArray[np.float32]
 type _Reals = NDArray[np.floating[Any]]
 type _HitRecords = tuple[_Floats, NDArray[np.uint32]]
 type _Region = tuple[int, int, int, int]
-_Array = TypeVar("_Array", bound=_Reals)
 
 MAX_SAMPLES_PER_PASS: int
 NOISE_BLOCK_SIZE: int
@@ -93,8 +92,8 @@ def brick_ranges(values: NDArray[Any], threads: int) -> NDArray[np.float32]: ...
 def parallel_seconds() -> float: ...
 def note_fork() -> None: ...
 def copy_within[Array: _Reals](
-    array: _Array, low: float, high: float, threads: int
-) -> _Array | None: ...
+    array: Array, low: float, high: float, threads: int
+) -> Array | None: ...
 def linear_colors(
     array: NDArray[Any], encoded: bool, high: float, threads: int
 ) -> tuple[_Floats, bool, bool] | None: ...

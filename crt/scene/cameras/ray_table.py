@@ -38,7 +38,7 @@ class RayTable(NamedTuple):
             present = np.flatnonzero(~np.isnan(self.directions).any(axis=1))
             if not len(present):
                 return Vec3(0, 0, 0), Vec3(0, 0, -1)
-            index = present[len(present) // 2]
+            index = int(present[len(present) // 2])
         origin = self.origins[index % len(self.origins)]
         return Vec3(*origin.tolist()), direction("directions", self.directions[index])
 

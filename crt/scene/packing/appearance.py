@@ -214,7 +214,7 @@ def _as_row(record: tuple[float, ...]) -> NDArray[np.void]:
 
 def appearance_of_many(materials: list[Material]) -> Appearance:
     """For one plain-coloured material to each primitive."""
-    colors = b"".join([material.color.rgba for material in materials])  # type: ignore[union-attr,misc]
+    colors = b"".join([material.color.rgba for material in materials])  # type: ignore[union-attr]
     rgba = np.frombuffer(colors, np.float32).reshape(-1, 4)
     rows: dict[tuple[float, ...], int] = {}  # NumPy is slow to read tuples, and most are alike.
     which = [rows.setdefault(material._record, len(rows)) for material in materials]

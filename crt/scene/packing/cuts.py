@@ -88,7 +88,7 @@ def _check_count(count: int) -> None:
         raise ValueError(f"clipped has {count:,} planes; the limit is {MAX_CUT_PLANES}")
 
 
-def _unit(rows: NDArray[np.float64]) -> NDArray[np.float64]:
+def _unit(rows: arrays.Reals) -> NDArray[np.float64]:
     return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))
 
 

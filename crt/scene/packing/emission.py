@@ -42,12 +42,11 @@ def _sampled_glows(appearance: Appearance) -> NDArray[np.float64]:
     assert appearance.records is not None
     records, maps = appearance.records, appearance.maps
     glows = np.column_stack([records[f"glow_{name}"] for name in ("red", "green", "blue")])
-    radiance = glows * records["emission"][:, None].astype(np.float64)
+    radiance: NDArray[np.float64] = glows * records["emission"][:, None].astype(np.float64)
     if maps is None or maps.texels[TextureRole.EMISSION_MAP] is None:
         return radiance
-    return radiance * (
-        _mean_texel(appearance, TextureRole.EMISSION_MAP) if radiance.max() > 1 else 0
-    )
+    share = _mean_texel(appearance, TextureRole.EMISSION_MAP) if radiance.max() > 1 else 0
+    return radiance * share
 
 
 def is_sampled(appearance: Appearance) -> bool:
@@ -68,4 +67,4 @@ def emission_varies(appearance: Appearance) -> bool:
     """Whether the radiance at a point may differ from what `sampled_emission` gives."""
     if appearance.color_source != ColorSource.BY_PRIMITIVE or appearance.maps is not None:
         return True
-    return appearance.see_through and (not appearance.emits or _sampled_glows(appearance).any())
+    return appearance.see_through and bool(not appearance.emits or _sampled_glows(appearance).any())

@@ -29,7 +29,7 @@ class Maps(NamedTuple):
 def pack_maps(given: dict[TextureRole, Pattern], ignores_opacity: bool) -> Maps:
     textures = tuple(map(given.get, TextureRole))
     texels = tuple(
-        texture and texture._texels(role in _COLORS)
+        None if texture is None else texture._texels(role in _COLORS)
         for role, texture in zip(TextureRole, textures, strict=True)
     )
     records = [_NO_RECORD] * len(textures)
