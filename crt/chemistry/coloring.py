@@ -50,11 +50,16 @@ _DERIVED_COLUMNS = ("sequence", "secondary_structure")
 class Coloring(NamedTuple):
     """The arguments of `Particles.draw` that choose the colours."""
 
-    color: Any
-    color_by: str | None
-    colormap: Any
-    vmin: float | None
-    vmax: float | None
+    color: Any = None
+    color_by: str | None = None
+    colormap: Any = None
+    vmin: float | None = None
+    vmax: float | None = None
+    log: bool = False
+
+    @property
+    def wants_colormap(self) -> bool:
+        return self.log or any(part is not None for part in (self.colormap, self.vmin, self.vmax))
 
     @property
     def is_given(self) -> bool:
@@ -75,20 +80,19 @@ class Coloring(NamedTuple):
         self, particles: Particles, style: str, given: Any
     ) -> tuple[Any, Legend, str | None]:
         """The colours, their legend and its column, given the result of `given` for these rows."""
-        scale, seen = (self.colormap, self.vmin, self.vmax), _seen_rows(particles, style)
+        seen = _seen_rows(particles, style)
         if self.color_by is not None:
             derived = _DERIVED_COLUMNS if "name" in particles else ()
             column = column_name("color_by", self.color_by, particles, *derived)
-            return *column_colors(particles, column, *scale, seen), column
+            return *column_colors(particles, column, self, seen), column
         default = default_column(particles, style) if given is None else None
-        has_scale = any(part is not None for part in scale)
-        if has_scale and (default is None or default != particles.defaults.color_by):
+        if self.wants_colormap and (default is None or default != particles.defaults.color_by):
             raise ValueError(
-                "colormap, vmin and vmax need color_by, the name of a column to colour by"
+                "colormap, vmin, vmax and log need color_by, the name of a column to colour by"
             )
         if default is None:
             return given, {}, None
-        color, legend = column_colors(particles, default, *scale, seen)
+        color, legend = column_colors(particles, default, self, seen)
         if legend and seen is not None:  # Water and ligands may have chains of their own.
             legend = {
                 str(label): legend[str(label)] for label in np.unique(particles[default][seen])
@@ -135,27 +139,24 @@ def own_colors(particles: Particles) -> NDArray[Any] | None:
 
 
 def column_colors(
-    particles: Particles,
-    column: str,
-    name: Any,
-    vmin: float | None,
-    vmax: float | None,
-    seen: NDArray[np.intp] | None,
+    particles: Particles, column: str, coloring: Coloring, seen: NDArray[np.intp] | None
 ) -> tuple[NDArray[Any], Legend]:
-    """A colour for each row, and the legend if the column holds labels. `name` is a colormap's.
+    """A colour for each row, and the legend if the column holds labels.
 
     If there are `seen` rows, they alone set the colormap's range.
     """
     values = _values(particles, column)
-    wants_colormap = not (name is None and vmin is None and vmax is None)
-    if values.dtype.kind == "U" and wants_colormap:
-        raise ValueError(f"column {column!r} holds labels, so colormap, vmin and vmax do not apply")
-    if wants_colormap or not holds_labels(column, values):
+    if values.dtype.kind == "U" and coloring.wants_colormap:
+        raise ValueError(
+            f"column {column!r} holds labels, so colormap, vmin, vmax and log do not apply"
+        )
+    if coloring.wants_colormap or not holds_labels(column, values):
+        name, vmin, vmax, log = coloring.colormap, coloring.vmin, coloring.vmax, coloring.log
         name = ("viridis" if column in particles else _RAINBOW) if name is None else name
         amounts = magnitudes(values)
-        if seen is not None and (scale := colormap(amounts[seen], name, vmin, vmax).scale):
+        if seen is not None and (scale := colormap(amounts[seen], name, vmin, vmax, log=log).scale):
             vmin, vmax = scale.vmin, scale.vmax
-        return colormap(amounts, name, vmin, vmax, label=column), {}
+        return colormap(amounts, name, vmin, vmax, log=log, label=column), {}
     labels, inverse = categories(values)
     palette = extended(particles.defaults.palettes.get(column, {}), column, labels)
     return _looked_up(palette, labels, inverse)

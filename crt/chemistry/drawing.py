@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from crt.chemistry.particles import Particles
 
 _FACTS = ("legend", "legend_title", "color_by", "rows")
-_DEFAULT_COLORING = Coloring(None, None, None, None, None)
 _WITH_BONDS = ("ball-and-stick", "sticks", "polyhedra")
 
 
@@ -104,7 +103,7 @@ def draw(
 
     if is_auto and style == "cartoon":
         if not coloring.suits_ligands:
-            color = _DEFAULT_COLORING.chosen(subject.particles, "sticks", None)[0]
+            color = Coloring().chosen(subject.particles, "sticks", None)[0]
         ligands = automatic.ligands(replace(subject, color=color))
         shapes += BUILDERS["sticks"](ligands) if len(ligands.particles) else []
         rows = ligands.rows

@@ -194,6 +194,7 @@ class Particles(Frozen):
         colormap: Any = None,
         vmin: float | None = None,
         vmax: float | None = None,
+        log: bool = False,
         radius: ArrayLike | None = None,
         material: Any = None,
         cell: bool = False,
@@ -213,7 +214,7 @@ class Particles(Frozen):
         color_by : str, optional
             A column's name. Numbers get a colormap, vectors by their length, and labels and types
             get a palette. A polymer also takes ``"sequence"`` and ``"secondary_structure"``.
-        colormap, vmin, vmax : optional
+        colormap, vmin, vmax, log : optional
             As for `crt.colormap`.
         radius : float, (N,) array_like or str, optional
             Of the spheres, or of a cartoon's loops. A string is a column's name.
@@ -234,7 +235,7 @@ class Particles(Frozen):
             shows row i, unless rows were left out or a crystal's were copied; then its `rows` gives
             each sphere's row. For ``"auto"``, its `view` is a good ``(view_from, up)``, or None.
         """
-        coloring = Coloring(color, color_by, colormap, vmin, vmax)
+        coloring = Coloring(color, color_by, colormap, vmin, vmax, log)
         return draw(self, style, coloring, radius, material, cell, bonds)
 
     def replaced(

@@ -110,6 +110,7 @@ def _add_render(parser: argparse.ArgumentParser) -> None:
     )
     add("--colormap", metavar="NAME", help="for --color-by or a volume; default: viridis")
     add("--range", type=values.limits, metavar="LOW,HIGH", help="the values at the colormap's ends")
+    add("--log", action="store_true", default=None, help="spread the colormap over the logarithm")
     add("--shading", choices=list(SHADINGS), help="default: path")
     add(
         "--background",
@@ -177,7 +178,6 @@ def _add_grid_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("grids").add_argument
     add("--level", type=values.levels, metavar="LIST", help="draw isosurfaces at these values")
     add("--mode", choices=["glow", "lit", "max"], help="draw a volume; default: glow")
-    add("--log", action="store_true", default=None, help="colour a volume by the logarithm")
     add("--density", type=float, metavar="D", help="a volume's extinction for each unit of length")
 
 

@@ -16,7 +16,7 @@ from crt.scene.checks.arguments import choice
 from crt.scene.materials.colormaps import automatic_range
 from crt.scene.shapes.group import Group
 
-_GRID_ARGUMENTS = {"level", "mode", "log", "density", "opacity"}
+_GRID_ARGUMENTS = {"level", "mode", "density", "opacity"}
 
 
 def load(
@@ -103,16 +103,16 @@ def with_steady_range(source: Source, how: dict[str, Any]) -> dict[str, Any]:
     limits = {name: how[name] for name in ("vmin", "vmax") if how.get(name) is not None}
     if how.get("color_by") is None or len(limits) == 2:
         return how
-    low, high = np.inf, -np.inf
+    low, high, log = np.inf, -np.inf, bool(how.get("log"))
+    wants_colormap = log or bool(limits) or how.get("colormap") is not None
     for data in read_all(source):
         if not isinstance(data, Particles):
             return how
-        wants_colormap = bool(limits) or how.get("colormap") is not None
         values = scaled_column(data, str(how["color_by"]), wants_colormap)
         if values is None:
             return how
-        if np.isfinite(values).any():
-            start, stop = automatic_range(values.astype(float))
+        if np.isfinite(values[values > 0] if log else values).any():
+            start, stop = automatic_range(values.astype(float), log)
             low, high = min(low, start), max(high, stop)
     if low > high:
         return how

@@ -115,6 +115,18 @@ def test_frames_share_a_palette_a_radius_and_a_colour_range(tmp_path):
     assert [color_at(f, 0, 0) for f in crt.load_frames(path, color_by="c_pe")] == [expected] * 2
 
 
+def test_frames_share_a_logarithmic_colour_range(tmp_path):
+    frames = [["0 0 0 100", "4 0 0 0.5"], ["0 0 0 100", "4 0 0 2e4"], ["0 0 0 0", "4 0 0 -1"]]
+    path = write(tmp_path, "a.dump", "".join(dump("x y z mass", rows) for rows in frames))
+    middle, lowest = (
+        color_at(crt.Spheres([(0, 0, 0)], color=crt.colormap([share], vmin=0, vmax=1)), 0, 0)
+        for share in (0.5, 0)
+    )
+    drawn = crt.load_frames(path, color_by="mass", log=True)
+    colors = [color_at(frame, 0, 0) for frame in drawn]
+    np.testing.assert_allclose(colors, [middle, middle, lowest], atol=0.01)
+
+
 def test_extended_xyz_keeps_its_columns_and_cell(tmp_path):
     atoms = ase.Atoms("OHH", WATER, cell=CELL, pbc=True, momenta=WATER * 2, tags=[1, 2, 3])
     atoms.arrays["fixed"] = np.array([True, False, True])
