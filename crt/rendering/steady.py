@@ -18,7 +18,7 @@ from crt.scene.scene import Scene
 from crt.scene.shapes.group import Group, listed, settled
 from crt.scene.shapes.planes import Floor
 from crt.scene.shapes.round import Round
-from crt.scene.shapes.shape import Clipped, ShapeLike
+from crt.scene.shapes.shape import Clipped, Instances, ShapeLike
 from crt.values.classes import Vec3
 
 
@@ -168,7 +168,7 @@ def _earliest(
         is_new_kind = isinstance(shape, Round) and type(shape) is not type(model)
         if is_new_kind or (isinstance(model, Round) and not len(model)):
             result[index] = shape
-        elif isinstance(model, Clipped) and isinstance(shape, Clipped):
+        elif isinstance(model, (Clipped, Instances)) and isinstance(shape, type(model)):
             result[index] = model._replace(shape=_earliest((model.shape,), (shape.shape,))[0])
         elif isinstance(model, Group) and isinstance(shape, Group):
             members = _earliest(model.shapes, shape.shapes)

@@ -128,6 +128,19 @@ def test_a_radius_comes_from_the_first_shape_of_its_kind_that_shows(start):
     assert_same(list(crt.render_frames(frames, **QUICK))[1:], expected)
 
 
+@pytest.mark.parametrize("starts_empty", [False, True])
+def test_instances_keep_the_first_radius_of_their_shape(starts_empty):
+    def staged(points, radius=None):
+        matrices = [np.eye(4), np.diag([1, -2, 1, 1])]
+        copies = crt.Instances(crt.Spheres(points, radius), matrices, color=["red", "blue"])
+        return copies.transformed(np.diag([1, 1, 0.5, 1]))
+
+    camera, radius = crt.Camera((9, 1, 2), (0, 0, 0)), crt.Spheres(POINTS).radius
+    clouds = [POINTS[:0]] * starts_empty + [POINTS, drifting(4)]
+    *_, last = crt.render_frames([(staged(points), camera) for points in clouds], **QUICK)
+    assert_same([last], [crt.render(staged(drifting(4), radius), camera, **QUICK)])
+
+
 def test_an_earlier_render_of_a_scene_does_not_change_its_frame():
     def frames():
         scenes = (crt.Scene([crt.Sphere((0, y, 0), 1), crt.Floor()]) for y in (1, 0))

@@ -109,6 +109,7 @@ class Instances(Shape):
     _shown = ("shape", "transforms")
     shape: ShapeLike
     _matrices: NDArray[np.float64]
+    _style: tuple[Material | None, Appearance]  # what replaces the shape's material and colours
 
     def __init__(
         self,
@@ -136,6 +137,12 @@ class Instances(Shape):
             appearance = Appearance(
                 colors=appearance.colors, see_through=appearance.see_through, given=appearance.given
             )
+        self._set(_matrices=matrices, _style=(material, appearance))
+        self._place(shape, prototype)
+
+    def _place(self, shape: ShapeLike, prototype: Shape) -> None:
+        """Make the primitives of the copies. `prototype` is `shape` as a `Shape`."""
+        matrices, (material, appearance) = self._matrices, self._style
         primitive_arrays = (
             prototype._primitive_arrays
             if material is None
@@ -156,9 +163,7 @@ class Instances(Shape):
             for primitives in primitive_arrays
             if primitives.kind == PrimitiveKind.INSTANCE
         ]
-        self._set(
-            shape=shape, _matrices=matrices, _primitive_arrays=tuple(made), _rows=prototype._rows
-        )
+        self._set(shape=shape, _primitive_arrays=tuple(made), _rows=prototype._rows)
 
     @property
     def transforms(self) -> NDArray[np.float64]:
@@ -166,6 +171,16 @@ class Instances(Shape):
 
     def _moved(self, matrix: NDArray[np.float64]) -> Shape:
         return super()._moved(matrix)._replace(_matrices=freeze(matrix @ self._matrices))
+
+    def _settled(self, first: Shape) -> Self:
+        model = first.shape if isinstance(first, Instances) else first
+        if not (isinstance(self.shape, Shape) and isinstance(model, Shape)) or model is self.shape:
+            return self
+        if (shape := self.shape._settled(model)) is self.shape:
+            return self
+        twin = self._replace()
+        twin._place(shape, shape)
+        return twin
 
 
 def _nested(
