@@ -77,7 +77,7 @@ cdef inline bint takes_nearest_place(
 ) noexcept nogil:
     """Whether this is the ghost's nearest layer so far. If so, any farther one is removed."""
     cdef const Crossing* other
-    cdef int i
+    cdef uint32_t i
     for i in range(crossings.count):
         other = layers.pool + crossings.start + i
         if on_one_shape(bvh, other, ghost):
