@@ -97,7 +97,9 @@ def test_split_primitives_are_hit_as_whole_ones(kind):
 def test_splitting_mends_the_cost_of_thin_shapes_and_leaves_others_alone():
     starts, ends = np.random.default_rng(0).uniform(-1, 1, (2, 2000, 3))
     unsplit = area(np.minimum(starts, ends), np.maximum(starts, ends)).sum() / 12
-    assert sah_cost(crt.Scene(crt.Cylinders(starts, ends, 0.002))) < unsplit / 5
+    scene = crt.Scene(crt.Cylinders(starts, ends, 0.002))
+    width = children(scene)[1].shape[1]  # A line meets more nodes of a narrower tree.
+    assert sah_cost(scene) < unsplit / (5 if width == 8 else 3)
     for shape in (
         crt.Cylinders(starts, starts + 0.05 * ends, 0.01),
         crt.Cylinders(starts, np.add(starts, (2, 0, 0)), 0.002),

@@ -134,11 +134,12 @@ def test_any_number_of_instanced_lamps_gives_their_light(count, shading):
     corners, faces = globe(26)
     places = np.tile(np.eye(4), (count, 1, 1))
     places[:, :3, 3] = np.random.default_rng(0).uniform((-2, 3, -2), (2, 4, 2), (count, 3))
-    lamps = crt.Instances(crt.Mesh(corners * 0.001, faces, GLOW), places)
+    radius = 0.003  # Larger lamps hide each other, and smaller ones' faces near float32's limit.
+    lamps = crt.Instances(crt.Mesh(corners * radius, faces, GLOW), places)
     # From afar, a convex body shows a quarter of its area on average.
     a, b, c = corners[np.vstack([faces[:, :3], faces[:, [0, 2, 3]]])].transpose(1, 0, 2)
     area = np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2
-    expected = sum(ball_share(place, 0.001) for place in places[:, :3, 3]) * area / (4 * np.pi)
+    expected = sum(ball_share(place, radius) for place in places[:, :3, 3]) * area / (4 * np.pi)
     tracemalloc.start()
     try:
         light = direct_light([lamps], shading, 256)

@@ -41,7 +41,9 @@ cdef class MeshTopology:
             self.facing.resize(bvh.count, 0)  # The welder leaves absent triangles out.
         while first < bvh.array_count:
             end = first + 1
-            while end < bvh.array_count and bvh.arrays[end].object_id == bvh.arrays[first].object_id:
+            while end < bvh.array_count and (
+                bvh.arrays[end].object_id == bvh.arrays[first].object_id
+            ):
                 end += 1
             welder.find_boundary(bvh, first, end)
             self.keep_facing(welder, bvh.count)

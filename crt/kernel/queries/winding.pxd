@@ -179,7 +179,9 @@ cdef inline Floats edge_angles(
                 lane = pop_lowest(&doubtful)
                 start = seen_from(packet.rays + lane, vertex, 1)
                 end = seen_from(packet.rays + lane, vertex + 3 * <size_t>step, 1)
-                turns[lane] = (fabsf(turns[lane]) + TINY) * edge_side(start.x, start.y, end.x, end.y)
+                turns[lane] = (
+                    (fabsf(turns[lane]) + TINY) * edge_side(start.x, start.y, end.x, end.y)
+                )
             turn = load(turns)
         total = total - arctan2(turn, cosine)
         a = b
