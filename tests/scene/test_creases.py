@@ -89,3 +89,10 @@ def test_vtks_padded_triangles_are_refused():
     vertices, faces = can()
     with pytest.raises(ValueError, match=r"faces\[:, 1:\]"):
         crt.Mesh(vertices, np.insert(faces, 0, 3, axis=1))
+
+
+@pytest.mark.parametrize("unit", [1e-25, 1e25])
+def test_the_automatic_radius_of_edges_scales_with_a_float32_mesh(unit):
+    corners, faces = np.eye(3, dtype=np.float32), [(0, 1, 2)]
+    radius = crt.Mesh(corners * unit, faces).edges().radius
+    assert radius / unit == pytest.approx(crt.Mesh(corners, faces).edges().radius)

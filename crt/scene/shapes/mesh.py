@@ -1,5 +1,7 @@
 """Triangle meshes, and the small shapes made of them."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -149,9 +151,10 @@ class Mesh(Shape):
         corners = edges.first[kept]
         starts, ends = (points[triangles.flat[at]] for at in (corners, following(corners, 3)))
         if radius is None:
-            radius = 0.0015 * float(np.linalg.norm(np.ptp(points, axis=0))) if kept.any() else 0
+            radius = 0.0015 * math.dist(points.min(axis=0), points.max(axis=0)) if kept.any() else 0
             if angle is None and kept.any():  # A fine mesh must still show between its edges.
-                radius = min(radius, 0.04 * float(np.median(np.linalg.norm(ends - starts, axis=1))))
+                lengths = np.linalg.norm(np.subtract(ends, starts, dtype=float), axis=1)
+                radius = min(radius, 0.04 * float(np.median(lengths)))
         return Cylinders(starts, ends, radius, Diffuse(_EDGE_COLOR), color=color)
 
     def __len__(self) -> int:
