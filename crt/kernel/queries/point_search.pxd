@@ -177,7 +177,10 @@ cdef inline Closest closest_in_leaf(const PointSearch* search, const Bvh* scene)
     for row in range(ROWS_AT_ONCE):
         leaves[row] = geometry
     if kind == CLIPPED:
-        closest = closest_on_clipped(geometry, point, sqrt(<double>search.reach / squared_scale))
+        # The limit is exclusive, so it must stay above zero for a point on the surface.
+        closest = closest_on_clipped(
+            geometry, point, sqrt(<double>search.reach / squared_scale) + 1e-18
+        )
     else:
         closest = closest_on_primitives(
             <PrimitiveKind>kind, LeafView(NULL, &leaves[0]), splat_vector(point)
