@@ -25,6 +25,12 @@ class Scratch:
     def __new__(cls, threads: int, size: int) -> Self: ...
 
 @disjoint_base
+class MeshTopology: ...
+
+@disjoint_base
+class Welder: ...
+
+@disjoint_base
 class Geometry:
     def __new__(
         cls,
