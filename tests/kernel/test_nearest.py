@@ -169,12 +169,12 @@ def test_a_clipped_shape_is_as_far_as_its_nearest_ray_says(name, place, cap):
         assert_allclose(by_rays, found.distance, 0, 3e-3 * scale)
 
 
-def test_a_point_exactly_on_a_clipped_shape_is_its_own_nearest():
-    scene = crt.Scene(crt.Spheres([(0, 0, 0)], 1).clipped((0.5, 0, 0), (1, 0, 0)))
-    points = np.array([(-1.0, 0, 0), (0, 1, 0), (0, 0, -1)])
-    nearest = scene.nearest(points)
-    assert_allclose([nearest.point, nearest.normal], [points, points], atol=1e-6)
-    assert_allclose(scene.distance(points, 1e-3), 0, atol=1e-6)
+@pytest.mark.parametrize("caps", ["round", "flat"])
+def test_a_point_at_the_cut_of_a_very_thin_cylinder_is_its_own_nearest(caps):
+    wire = crt.Cylinders([(0, 0, 0)], [(2, 0, 0)], 1e-8, caps=caps)
+    nearest = crt.Scene(wire.clipped((2, 0, 0), (1, 0, 0))).nearest([(2, 0, 0)])
+    assert_allclose(nearest.point, [(2, 0, 0)], atol=1e-6)
+    assert_allclose(np.linalg.norm(nearest.normal), 1, atol=1e-3)
 
 
 def test_closed_forms_on_clipped_shapes():

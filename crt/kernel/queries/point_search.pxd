@@ -177,10 +177,7 @@ cdef inline Closest closest_in_leaf(const PointSearch* search, const Bvh* scene)
     for row in range(ROWS_AT_ONCE):
         leaves[row] = geometry
     if kind == CLIPPED:
-        # The limit is exclusive, so it must stay above zero for a point on the surface.
-        closest = closest_on_clipped(
-            geometry, point, sqrt(<double>search.reach / squared_scale) + 1e-18
-        )
+        closest = closest_on_clipped(geometry, point, sqrt(<double>search.reach / squared_scale))
     else:
         closest = closest_on_primitives(
             <PrimitiveKind>kind, LeafView(NULL, &leaves[0]), splat_vector(point)
@@ -246,6 +243,7 @@ cdef inline Vector best_point(PointSearch* search, const Bvh* scene) noexcept no
     if search.best_instance != NOTHING:
         move_to_instance(search, scene, search.best_instance)
     search.reference = search.best_leaf
+    search.reach = 1e38  # With a tight limit, rounding could leave out the best primitive itself.
     store_vectors(rows, closest_in_leaf(search, scene).point)
     cdef const float* own = rows + search.best_column
     cdef Vector point = vector(<double>own[0], <double>own[LANES], <double>own[2 * LANES])
