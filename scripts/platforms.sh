@@ -52,11 +52,14 @@ test_kernel() {
 }
 
 # zig_compiler TARGET: makes ./cc and ./c++, as build tools expect a compiler to be one word.
+# They do nothing when asked to link, since the target's OpenMP runtime is not here.
 zig_compiler() {
     local language
     for language in cc c++; do
-        printf '#!/bin/sh\nexec "%s" -m ziglang %s -target %s "$@"\n' \
-            "$tools/python" $language "$1" >$language
+        cat >$language <<SCRIPT
+#!/bin/sh
+case " \$* " in *" -c "*) exec "$tools/python" -m ziglang $language -target $1 "\$@" ;; esac
+SCRIPT
         chmod +x $language
     done
     export CC=$PWD/cc CXX=$PWD/c++ ZIG_GLOBAL_CACHE_DIR=$work/zig ZIG_LOCAL_CACHE_DIR=$work/zig
@@ -69,7 +72,7 @@ compile_only() {
     mkdir "$1" && cd "$1"
     tar -xf "$work"/sdist/*.tar.gz --strip-components 1
     zig_compiler "$1"
-    _PYTHON_HOST_PLATFORM=$2 LDSHARED=true LDCXXSHARED=true \
+    _PYTHON_HOST_PLATFORM=$2 \
         CPPFLAGS="-I$work/openmp/include -I$work/$3/include/python$oldest_python" \
         "$tools/python" setup.py --quiet build_ext
     find build -name '*.o' -exec wc -c {} + | grep _baseline.o
