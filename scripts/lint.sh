@@ -17,6 +17,7 @@ check ruff ruff check .
 check format ruff format --check .
 check cython-lint find crt \( -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi' \) -exec cython-lint {} +
 check mypy mypy
-check stubtest python -m mypy.stubtest crt.values.classes crt.kernel.records crt.kernel._cpu "${kernels[@]}"
+check stubtest python -m mypy.stubtest --mypy-config-file scripts/stubtest.ini \
+    crt.values.classes crt.kernel.records crt.kernel._cpu "${kernels[@]}"
 check manual sphinx-build --quiet --fresh-env --fail-on-warning docs build/manual
 exit $status
